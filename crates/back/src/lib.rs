@@ -1,0 +1,1 @@
+//! The back end of kerngrad: IR to OpenCL C and CUDA C++.

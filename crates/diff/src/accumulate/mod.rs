@@ -1,0 +1,1 @@
+//! Cheaper forms of `accumulate` and `take`, and of clearing buffers.

@@ -1,0 +1,1 @@
+//! Derivatives that a kernel asks for itself, in Enzyme's spelling.

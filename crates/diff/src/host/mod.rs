@@ -1,0 +1,1 @@
+//! What the host can know about a kernel before it is launched.

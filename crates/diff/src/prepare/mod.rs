@@ -1,0 +1,1 @@
+//! Brings a kernel into the form that differentiation needs, or refuses it.

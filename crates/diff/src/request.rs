@@ -1,0 +1,67 @@
+//! What is asked of differentiation, and what it answers.
+
+use std::collections::BTreeSet;
+
+use kerngrad_ir::{Function, Location};
+use kerngrad_plan::Plan;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Mode {
+    Forward,
+    #[default]
+    Reverse,
+    /// Reverse mode in two parts: the primal, which keeps a history, and later the adjoint.
+    Split,
+}
+
+/// Parameters are given by position.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub mode: Mode,
+    pub wrt: Vec<usize>,
+    pub of: Vec<usize>,
+    /// Results are added to, not overwritten.
+    pub accumulate: bool,
+    /// The kernel's buffers end as the primal leaves them. Split mode implies it.
+    pub keep_primal: bool,
+    /// Pairs `(later, first)` of parameters that are one buffer. All others must be disjoint from
+    /// every written buffer. The later one stays in the signature, unused.
+    pub aliases: Vec<(usize, usize)>,
+    /// The names of the [optional passes](crate::optional_passes) to leave out.
+    pub disabled: BTreeSet<String>,
+}
+
+impl Request {
+    pub(crate) fn allows(&self, pass: &str) -> bool {
+        !self.disabled.contains(pass)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Derivative {
+    /// The kernels that the plan launches.
+    pub kernels: Vec<Function>,
+    pub plan: Plan,
+    pub notes: Vec<Note>,
+}
+
+/// One decision about one place in the source, for `kerngrad explain`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Note {
+    pub location: Location,
+    pub topic: Topic,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    /// A value is kept in scratch memory.
+    Taped,
+    /// A value is kept in registers or private memory.
+    Kept,
+    Recomputed,
+    /// An accumulation stays atomic.
+    Atomic,
+    /// An accumulation or a clear was made cheaper.
+    Lowered,
+}

@@ -1,0 +1,1 @@
+//! The front end of kerngrad: kernel source to structured IR.

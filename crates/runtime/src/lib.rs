@@ -1,0 +1,1 @@
+//! Devices, buffers and plan execution for kerngrad.
