@@ -1,0 +1,58 @@
+//! The language to write, and what is known of the device that will run it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// OpenCL C 1.2.
+    OpenCl,
+    /// CUDA C++ that includes no header, for NVRTC and nvcc.
+    ///
+    /// Parameters have OpenCL's sizes. A `local` pointer parameter is a 32-bit unsigned byte offset
+    /// into the launch's dynamic shared memory.
+    Cuda,
+}
+
+/// Where a device's sub-groups come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubGroups {
+    /// Groups of 32 work-items that meet in local memory. Works on any device.
+    Emulated,
+    /// NVIDIA's warps.
+    Warps,
+    /// `cl_intel_subgroups`.
+    Intel,
+    /// `cl_khr_subgroups` with `cl_khr_subgroup_shuffle`. The source must be built as OpenCL C 2.0
+    /// or later.
+    Khronos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub dialect: Dialect,
+    pub sub_groups: SubGroups,
+}
+
+impl Target {
+    /// Source that runs on any OpenCL 1.2 driver.
+    pub const OPENCL: Self = Self { dialect: Dialect::OpenCl, sub_groups: SubGroups::Emulated };
+    pub const CUDA: Self = Self { dialect: Dialect::Cuda, sub_groups: SubGroups::Warps };
+
+    /// The best target for an OpenCL device with this `CL_DEVICE_EXTENSIONS` string. Its source
+    /// needs no build option.
+    pub fn opencl_with(extensions: &str) -> Self {
+        let has = |name| extensions.split_whitespace().any(|extension| extension == name);
+        let sub_groups = if has("cl_nv_device_attribute_query") {
+            SubGroups::Warps
+        } else if has("cl_intel_subgroups") {
+            SubGroups::Intel
+        } else {
+            SubGroups::Emulated
+        };
+        Self { sub_groups, ..Self::OPENCL }
+    }
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::OPENCL
+    }
+}
