@@ -4,6 +4,9 @@ use rustc_hash::FxHashMap;
 
 use crate::{Def, Function, Inst, Region, Value};
 
+/// Readers refuse regions nested deeper than this, so that passes may recurse.
+pub const MAX_NESTING: usize = 256;
+
 /// A snapshot: it knows only what the body held when it was made.
 pub struct Nesting {
     body: Region,

@@ -102,6 +102,10 @@ impl Type {
     pub const F32: Self = Self::Number(Scalar::F32, 1);
     pub const F64: Self = Self::Number(Scalar::F64, 1);
 
+    pub fn is_lane_count(lanes: u8) -> bool {
+        matches!(lanes, 1 | 2 | 3 | 4 | 8 | 16)
+    }
+
     pub fn scalar(self) -> Option<Scalar> {
         match self {
             Self::Number(scalar, _) => Some(scalar),
