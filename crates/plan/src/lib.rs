@@ -4,8 +4,10 @@
 //! runs the [`Step`]s in order on one in-order queue. Launches have no global offset.
 
 mod expr;
+mod json;
 
 pub use expr::{Expr, Fact, Operator};
+pub use json::ParseError;
 use serde::{Deserialize, Serialize};
 
 /// The version of the JSON format that this crate writes.
@@ -33,8 +35,12 @@ pub struct Binding {
     /// The position of the kernel parameter that this is, or is a derivative of.
     pub parameter: usize,
     pub kind: Kind,
-    /// Whether the plan may change it. A written buffer must overlap no other binding.
+    /// Whether the plan may change it. A written buffer must overlap no other binding, its
+    /// aliases aside.
     pub written: bool,
+    /// The earlier binding that must be the very same buffer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
     /// The bytes that a seed or result buffer must have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Expr>,

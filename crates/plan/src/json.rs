@@ -1,0 +1,36 @@
+//! The JSON form of a plan, which `docs/plans.md` describes.
+
+use serde::Deserialize;
+
+use crate::{FORMAT_VERSION, Plan};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    #[error("this is not a plan: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error(
+        "the plan has format version {0}, and this kerngrad reads version {FORMAT_VERSION}; \
+         write it again with `kerngrad diff`"
+    )]
+    Version(u32),
+}
+
+impl Plan {
+    pub fn to_json(&self) -> String {
+        let mut text = serde_json::to_string_pretty(self).expect("a plan has only string keys");
+        text.push('\n');
+        text
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, ParseError> {
+        // The version is read alone first, because another version may have other steps.
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        match serde_json::from_str::<Header>(text)?.version {
+            FORMAT_VERSION => Ok(serde_json::from_str(text)?),
+            other => Err(ParseError::Version(other)),
+        }
+    }
+}

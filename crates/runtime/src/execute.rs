@@ -1,0 +1,238 @@
+//! The interpreter of plans.
+
+use std::collections::HashMap;
+
+use kerngrad_plan::{Argument, Binding, Expr, Fact, Grid, Plan, Role, Step};
+
+use crate::{Arg, Buffer, Error, Geometry, Program, Result, bindings};
+
+/// A plan whose `steps` are queued. It holds its scratch until it is dropped, which need not wait
+/// for the device.
+#[derive(Debug)]
+pub struct Run {
+    state: State,
+    /// Kept for a split plan only.
+    plan: Option<Plan>,
+    peak_scratch: u64,
+}
+
+impl Run {
+    pub(crate) fn start(
+        program: &Program,
+        plan: &Plan,
+        args: &[Arg],
+        geometry: &Geometry,
+        memory_budget: u64,
+    ) -> Result<Self> {
+        let is_split = !plan.resume.is_empty();
+        let mut state = State {
+            program: program.clone(),
+            geometry: *geometry,
+            memory_budget,
+            bound: HashMap::new(),
+            scratch: HashMap::new(),
+            variables: HashMap::new(),
+            peak_scratch: 0,
+        };
+        geometry.check_fits(program.device().info())?;
+        state.bind(plan, |binding| !is_split || binding.role == Role::Argument, args)?;
+        state.run(&plan.steps)?;
+        Ok(Self { peak_scratch: state.peak_scratch, state, plan: is_split.then(|| plan.clone()) })
+    }
+
+    /// Queues the `resume` steps of a split plan, given its seeds and then its results.
+    /// It may be called again with others.
+    pub fn resume(&mut self, seeds_and_results: &[Arg]) -> Result<()> {
+        let Some(plan) = &self.plan else {
+            return Err(Error::Invalid("only a split plan can be resumed".into()));
+        };
+        let mut state = self.state.clone();
+        state.bind(plan, |binding| binding.role != Role::Argument, seeds_and_results)?;
+        state.run(&plan.resume)?;
+        self.peak_scratch = self.peak_scratch.max(state.peak_scratch);
+        Ok(())
+    }
+
+    /// The most bytes of scratch that were named at one time, so far.
+    pub fn peak_scratch(&self) -> u64 {
+        self.peak_scratch
+    }
+}
+
+#[derive(Clone, Debug)]
+struct State {
+    program: Program,
+    geometry: Geometry,
+    memory_budget: u64,
+    bound: HashMap<String, Arg>,
+    scratch: HashMap<String, Arg>,
+    variables: HashMap<String, i64>,
+    peak_scratch: u64,
+}
+
+impl State {
+    /// Gives `args` to the bindings that are `due`, and checks them before anything is queued.
+    fn bind(&mut self, plan: &Plan, due: impl Fn(&Binding) -> bool, args: &[Arg]) -> Result<()> {
+        let due: Vec<&Binding> = plan.bindings.iter().filter(|binding| due(binding)).collect();
+        if due.len() != args.len() {
+            let names: Vec<&str> = due.iter().map(|binding| binding.name.as_str()).collect();
+            let (names, given) = (names.join(", "), args.len());
+            return Err(Error::Invalid(format!("the plan takes ({names}), not {given} arguments")));
+        }
+        for (binding, arg) in due.iter().zip(args) {
+            bindings::check_kind(binding, arg)?;
+            self.program.check_owns(arg)?;
+            self.bound.insert(binding.name.clone(), arg.clone());
+        }
+        for (binding, arg) in due.iter().zip(args) {
+            if let Some(bytes) = &binding.bytes {
+                bindings::check_size(binding, arg, self.size(bytes)?)?;
+            }
+        }
+        let known = plan.bindings.iter();
+        let known = known.filter_map(|binding| Some((binding, self.bound.get(&binding.name)?)));
+        bindings::check_overlaps(&known.collect::<Vec<_>>())
+    }
+
+    fn run(&mut self, steps: &[Step]) -> Result<()> {
+        steps.iter().try_for_each(|step| self.step(step))
+    }
+
+    fn step(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::Let { name, value } => self.define(name, self.number(value)?),
+            Step::Allocate { buffer, bytes } => self.allocate(buffer, self.size(bytes)?)?,
+            Step::Clear { buffer, start } => self.buffer(buffer)?.clear_tail(self.size(start)?)?,
+            Step::Copy { from, to, start } => {
+                self.buffer(to)?.copy_tail(self.buffer(from)?, self.size(start)?)?;
+            }
+            Step::Launch { kernel, arguments, grid } => {
+                self.launch(kernel, arguments, grid.as_deref())?;
+            }
+            Step::Read { name, buffer, index } => {
+                let mut word = [0; 4];
+                self.buffer(buffer)?.read(4 * u64::from(*index), &mut word)?;
+                self.define(name, u32::from_ne_bytes(word).into());
+            }
+            Step::Require { condition, message } => {
+                if self.number(condition)? == 0 {
+                    return Err(Error::Refused(message.clone()));
+                }
+            }
+            Step::If { condition, then, otherwise } => {
+                self.run(if self.number(condition)? != 0 { then } else { otherwise })?;
+            }
+            Step::For { name, end, stride, body } => {
+                self.repeat(name, self.number(end)?, self.number(stride)?, body)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, name: &str, value: i64) {
+        self.variables.insert(name.into(), value);
+    }
+
+    fn allocate(&mut self, name: &str, bytes: u64) -> Result<()> {
+        // The buffer that had the name goes first, so that its memory can serve again.
+        self.scratch.remove(name);
+        let buffer = Buffer::scratch(self.program.device(), bytes)?;
+        self.scratch.insert(name.into(), Arg::Buffer(buffer));
+        self.peak_scratch = self.peak_scratch.max(self.scratch.values().map(Arg::bytes).sum());
+        Ok(())
+    }
+
+    fn repeat(&mut self, name: &str, end: i64, stride: i64, body: &[Step]) -> Result<()> {
+        if end > 0 && stride <= 0 {
+            return Err(Error::Plan(format!("the loop over `{name}` has a stride of {stride}")));
+        }
+        let mut value = 0;
+        while value < end {
+            self.define(name, value);
+            self.run(body)?;
+            value = value.saturating_add(stride);
+        }
+        Ok(())
+    }
+
+    fn launch(&self, kernel: &str, arguments: &[Argument], grid: Option<&Grid>) -> Result<()> {
+        let Some(geometry) = grid.map_or(Ok(Some(self.geometry)), |grid| self.grid(grid))? else {
+            return Ok(());
+        };
+        let args = arguments.iter().map(|argument| match argument {
+            Argument::Named(name) => self.named(name).cloned(),
+            Argument::Local(bytes) => self.size(bytes).map(Arg::Local),
+            Argument::Long(value) => self.number(value).map(Arg::from),
+        });
+        self.program.launch(kernel, &args.collect::<Result<Vec<_>>>()?, &geometry)
+    }
+
+    /// `None` if the grid is empty.
+    fn grid(&self, grid: &Grid) -> Result<Option<Geometry>> {
+        let sizes = |[x, y, z]: &[Expr; 3]| Ok([self.size(x)?, self.size(y)?, self.size(z)?]);
+        let (global, local) = (sizes(&grid.global)?, sizes(&grid.local)?);
+        let dimensions = self.geometry.dimensions();
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        if global[dimensions..].iter().any(|&size| size != 1) {
+            return Err(Error::Plan(format!("{global:?} has more dimensions than the launch")));
+        }
+        Geometry::new(&global[..dimensions], &local[..dimensions]).map(Some)
+    }
+
+    fn named(&self, name: &str) -> Result<&Arg> {
+        self.scratch.get(name).or_else(|| self.bound.get(name)).ok_or_else(|| undefined(name))
+    }
+
+    fn buffer(&self, name: &str) -> Result<&Buffer> {
+        self.named(name)?.as_buffer().ok_or_else(|| Error::Plan(format!("`{name}` is no buffer")))
+    }
+
+    fn size(&self, expr: &Expr) -> Result<u64> {
+        let number = self.number(expr)?;
+        number.try_into().map_err(|_| Error::Plan(format!("a size or offset is {number}")))
+    }
+
+    fn number(&self, expr: &Expr) -> Result<i64> {
+        expr.evaluate(&|fact| self.fact(fact))
+    }
+
+    fn fact(&self, fact: &Fact) -> Result<i64> {
+        let along = |sizes: [u64; 3], axis: u8| sizes.get(usize::from(axis)).copied().unwrap_or(1);
+        let unsigned = match fact {
+            Fact::Variable(name) => {
+                return self.variables.get(name).copied().ok_or_else(|| undefined(name));
+            }
+            Fact::Signed(name) => {
+                let (bits, unused) = self.integer(name)?;
+                return Ok((bits << unused) as i64 >> unused);
+            }
+            Fact::Unsigned(name) => self.integer(name)?.0,
+            Fact::Bytes(name) => self.named(name)?.bytes(),
+            Fact::GlobalSize(axis) => along(self.geometry.global(), *axis),
+            Fact::LocalSize(axis) => along(self.geometry.local(), *axis),
+            Fact::MemoryBudget => self.memory_budget,
+            Fact::LocalMemoryLimit => self.program.device().info().local_memory,
+        };
+        Ok(unsigned.try_into().unwrap_or(i64::MAX))
+    }
+
+    /// The bits of an integer argument, and how many of the 64 lie above its width.
+    fn integer(&self, name: &str) -> Result<(u64, u32)> {
+        let bytes = if let Arg::Value(bytes) = self.named(name)? { &bytes[..] } else { &[] };
+        match *bytes {
+            [a] => Ok((a.into(), 56)),
+            [a, b] => Ok((u16::from_ne_bytes([a, b]).into(), 48)),
+            [a, b, c, d] => Ok((u32::from_ne_bytes([a, b, c, d]).into(), 32)),
+            _ => match bytes.try_into() {
+                Ok(bytes) => Ok((u64::from_ne_bytes(bytes), 0)),
+                Err(_) => Err(Error::Invalid(format!("`{name}` must be an integer"))),
+            },
+        }
+    }
+}
+
+fn undefined(name: &str) -> Error {
+    Error::Plan(format!("`{name}` is used before it is defined"))
+}

@@ -1,0 +1,96 @@
+//! The `opencl` devices. Only OpenCL 1.2 calls are needed, and the loader is found at run time.
+
+mod discover;
+mod error;
+mod memory;
+mod module;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use error::Explain;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::Device;
+use opencl3::event::Event;
+
+use crate::driver::{Backend, Memory, Module, Queue, lock};
+use crate::{Api, DeviceInfo, Error, Result};
+
+pub struct OpenCl;
+
+impl Backend for OpenCl {
+    fn api(&self) -> Api {
+        Api::OpenCl
+    }
+
+    fn devices(&self) -> Result<Vec<DeviceInfo>> {
+        Ok(discover::devices()?.iter().map(|(_, info)| info.clone()).collect())
+    }
+
+    fn open(&self, info: &DeviceInfo) -> Result<Box<dyn Queue>> {
+        let device = discover::devices()?[info.index].0;
+        let context = Context::from_device(&device).explain("create a context")?;
+        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
+            .explain("create a queue")?;
+        let session =
+            Session { queue, context, device, info: info.clone(), span: Mutex::default() };
+        Ok(Box::new(Arc::new(session)))
+    }
+}
+
+struct Session {
+    queue: CommandQueue,
+    context: Context,
+    device: Device,
+    info: DeviceInfo,
+    /// While a job is timed, the events of its first and latest commands. Markers would be
+    /// simpler, but not every driver stamps them.
+    span: Mutex<Option<Vec<Event>>>,
+}
+
+impl Session {
+    /// Takes the event of each command that is queued.
+    fn record(&self, event: Event) {
+        if let Some(events) = lock(&self.span).as_mut() {
+            events.truncate(1);
+            events.push(event);
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // A CPU driver that is still at work when the process exits crashes it.
+        let _ = self.queue.finish();
+    }
+}
+
+impl Queue for Arc<Session> {
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(memory::Allocation::new(self, bytes)?))
+    }
+
+    fn build(&self, source: &str, options: &[&str]) -> Result<Box<dyn Module>> {
+        Ok(Box::new(module::Built::new(self, source, options)?))
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.queue.finish().explain("finish the queued work")
+    }
+
+    fn time(&self, job: &mut dyn FnMut()) -> Result<Duration> {
+        if lock(&self.span).replace(Vec::new()).is_some() {
+            return Err(Error::Invalid("the device is already timing a job".into()));
+        }
+        job();
+        let events = lock(&self.span).take().unwrap_or_default();
+        self.finish()?;
+        let Some((first, last)) = events.first().zip(events.last()) else {
+            return Ok(Duration::ZERO);
+        };
+        let start = first.profiling_command_start().explain("read an event's time")?;
+        let end = last.profiling_command_end().explain("read an event's time")?;
+        Ok(Duration::from_nanos(end.saturating_sub(start)))
+    }
+}

@@ -1,0 +1,107 @@
+//! Compiled kernels and their arguments.
+
+use std::fmt;
+use std::sync::Arc;
+
+use kerngrad_plan::Plan;
+
+use crate::driver::{Module, foreign_buffer, unknown_kernel};
+use crate::{Buffer, Device, Geometry, Result, Run};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Arg {
+    Buffer(Buffer),
+    /// So many bytes of local memory.
+    Local(u64),
+    /// A scalar, vector or struct, as OpenCL lays it out.
+    Value(Vec<u8>),
+}
+
+impl Arg {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Self::Buffer(buffer) => buffer.bytes(),
+            Self::Local(bytes) => *bytes,
+            Self::Value(bytes) => bytes.len() as u64,
+        }
+    }
+
+    pub fn as_buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::Buffer(buffer) => Some(buffer),
+            _ => None,
+        }
+    }
+}
+
+impl From<&Buffer> for Arg {
+    fn from(buffer: &Buffer) -> Self {
+        Self::Buffer(buffer.clone())
+    }
+}
+
+macro_rules! scalar_args {
+    ($($scalar:ty),*) => {$(
+        impl From<$scalar> for Arg {
+            fn from(value: $scalar) -> Self {
+                Self::Value(value.to_ne_bytes().into())
+            }
+        }
+    )*};
+}
+
+scalar_args!(i32, u32, i64, u64, f32, f64);
+
+#[derive(Clone)]
+pub struct Program {
+    module: Arc<dyn Module>,
+    device: Device,
+}
+
+impl Program {
+    pub(crate) fn new(device: &Device, module: Box<dyn Module>) -> Self {
+        Self { module: module.into(), device: device.clone() }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Queues one kernel. The caller answers for each argument being of its parameter's kind.
+    pub fn launch(&self, kernel: &str, args: &[Arg], geometry: &Geometry) -> Result<()> {
+        if kernel.contains('\0') {
+            return Err(unknown_kernel(kernel));
+        }
+        args.iter().try_for_each(|arg| self.check_owns(arg))?;
+        geometry.check_fits(self.device.info())?;
+        if geometry.is_empty() { Ok(()) } else { self.module.launch(kernel, args, geometry) }
+    }
+
+    /// Queues the `steps` of a plan whose kernels are this program's.
+    ///
+    /// `args` follow the plan's bindings; for a split plan, only those in the role of argument.
+    /// Without a `memory_budget`, the [default](crate::DeviceInfo::default_memory_budget) holds.
+    pub fn run(
+        &self,
+        plan: &Plan,
+        args: &[Arg],
+        geometry: &Geometry,
+        memory_budget: Option<u64>,
+    ) -> Result<Run> {
+        let budget = memory_budget.unwrap_or_else(|| self.device.info().default_memory_budget());
+        Run::start(self, plan, args, geometry, budget)
+    }
+
+    pub(crate) fn check_owns(&self, arg: &Arg) -> Result<()> {
+        match arg {
+            Arg::Buffer(buffer) if *buffer.device() != self.device => Err(foreign_buffer()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program(on {})", self.device.info().selector())
+    }
+}
