@@ -323,6 +323,11 @@ impl Function {
         variables
     }
 
+    /// Every variable, whether or not the body refers to it.
+    pub fn all_variables(&self) -> impl Iterator<Item = Value> {
+        self.values.keys().filter(|&value| self.as_variable(value).is_some())
+    }
+
     /// Rewrites every operand and yield in `region`, at any depth.
     pub fn replace_uses(&mut self, region: Region, mut replacement: impl FnMut(Value) -> Value) {
         let mut regions = vec![region];
