@@ -1,0 +1,40 @@
+# `make demo`, `make test` and `make bench` first install what they lack: see scripts/setup.sh.
+
+PROFILE ?= release
+TOOLS := $(CURDIR)/target/tools
+KERNGRAD := cargo run --quiet --locked --profile $(PROFILE) --package kerngrad --
+DEMO := examples/pendulum.cl
+DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
+	--arg dt=0.01 --arg steps=100
+
+.PHONY: demo test lint bench setup setup-test
+
+demo: setup
+	cargo build --locked --profile $(PROFILE) --package kerngrad
+	$(KERNGRAD) devices
+	$(KERNGRAD) diff $(DEMO)
+	$(KERNGRAD) explain $(DEMO)
+	$(KERNGRAD) run $(DEMO) $(DEMO_LAUNCH) --mode reverse --seed height=ones:64
+	$(KERNGRAD) check $(DEMO) $(DEMO_LAUNCH)
+
+test lint: export PATH := $(TOOLS)/venv/bin:$(PATH)
+test: export OCL_ICD_VENDORS := $(TOOLS)/icd/
+test: lint
+	cargo test --locked --workspace --no-fail-fast
+
+lint: setup-test
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	ruff check .
+	ruff format --check .
+	mypy .
+
+# For example: make bench ARGS="--device opencl --size cpu wave spmv"
+bench: setup
+	cargo run --locked --profile $(PROFILE) --package kerngrad-bench -- $(ARGS)
+
+setup:
+	@scripts/setup.sh
+
+setup-test:
+	@scripts/setup.sh --test "$(TOOLS)"

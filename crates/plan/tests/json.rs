@@ -1,0 +1,26 @@
+use kerngrad_plan::{ParseError, Plan};
+use serde_json::Value;
+
+const EVERY_STEP: &str = include_str!("data/every_step.json");
+
+#[test]
+fn a_plan_is_written_as_it_was_read() {
+    let written = Plan::from_json(EVERY_STEP).unwrap().to_json();
+    let value = |text| serde_json::from_str::<Value>(text).unwrap();
+    assert_eq!(value(&written), value(EVERY_STEP));
+}
+
+#[test]
+fn another_version_is_refused_before_its_steps_are_read() {
+    let error = Plan::from_json(r#"{"version": 2, "steps": [{"step": "new"}]}"#).unwrap_err();
+    assert!(matches!(error, ParseError::Version(2)), "{error}");
+}
+
+#[test]
+fn other_text_is_refused() {
+    let deep = format!("{}0{}", r#"["add", 1, "#.repeat(10_000), "]".repeat(10_000));
+    let deep = EVERY_STEP.replace(r#""bytes": 8"#, &format!(r#""bytes": {deep}"#));
+    for text in ["", "{}", &EVERY_STEP.replace("\"clear\"", "\"wipe\""), &deep] {
+        assert!(matches!(Plan::from_json(text), Err(ParseError::Malformed(_))));
+    }
+}

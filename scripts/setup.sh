@@ -1,0 +1,119 @@
+#!/bin/sh
+# Installs what kerngrad lacks on Debian and Ubuntu, and names it elsewhere.
+#
+#   setup.sh             a linker, clang 16 or newer, and PoCL if there is no driver at all
+#   setup.sh --test DIR  also PoCL and Oclgrind; Python tools and Intel's CPU runtime in DIR/venv;
+#                        and DIR/icd, which lists every driver for OCL_ICD_VENDORS
+set -eu
+
+vendors=/etc/OpenCL/vendors
+requirements=$(dirname "$0")/requirements.txt
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# Prints the first of its arguments that exists.
+first_file() {
+  for path; do
+    if [ -e "$path" ]; then echo "$path" && return; fi
+  done
+  return 1
+}
+
+has_clang() {
+  for clang in "${KERNGRAD_CLANG:-clang}" $(seq -f clang-%g 16 40); do
+    major=$("$clang" -dumpversion 2>/dev/null | cut -d. -f1)
+    if [ "${major:-0}" -ge 16 ]; then return; fi
+  done
+  return 1
+}
+
+has_driver() {
+  [ -n "${OCL_ICD_VENDORS:-}" ] || [ "$(uname)" = Darwin ] || has nvidia-smi ||
+    first_file "$vendors"/*.icd >/dev/null
+}
+
+oclgrind_driver() {
+  first_file /usr/lib*/oclgrind/liboclgrind-rt-icd.so /usr/lib/*/oclgrind/liboclgrind-rt-icd.so \
+    /usr/lib*/liboclgrind-rt-icd.so /usr/local/lib*/liboclgrind-rt-icd.so
+}
+
+# Prints the Debian names of the missing packages.
+missing() {
+  has cc || echo gcc libc6-dev
+  has_clang || echo clang
+  if [ -z "$tools" ]; then
+    has_driver || echo pocl-opencl-icd
+    return
+  fi
+  first_file "$vendors"/pocl*.icd >/dev/null || echo pocl-opencl-icd
+  oclgrind_driver >/dev/null || echo oclgrind
+  python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
+}
+
+# The package `clang` is too old on some releases. Clang 19 is the best tested.
+clang_package() {
+  versions=$(apt-cache search --names-only '^clang-[0-9]+$' | sed 's/^clang-\([0-9]*\).*/\1/')
+  version=$(echo "$versions" | grep -x 19 || echo "$versions" | sort -n | tail -n 1)
+  [ "${version:-0}" -ge 16 ] ||
+    fail "this release has no clang 16 or newer; install one, and put it on PATH"
+  echo "clang-$version"
+}
+
+install_packages() {
+  wanted="please install: $* (Debian's names; clang must be 16 or newer)"
+  has apt-get || fail "$wanted"
+  as_root=env
+  if [ "$(id -u)" != 0 ]; then
+    has sudo || fail "$wanted"
+    as_root="sudo env"
+  fi
+  echo "Installing $*"
+  apt="$as_root DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120"
+  # One unreachable source should not stop an installation from the others.
+  $apt update || true
+  packages=
+  for package; do
+    if [ "$package" = clang ]; then package=$(clang_package); fi
+    packages="$packages $package"
+  done
+  $apt install -y --no-install-recommends $packages
+}
+
+install_python_tools() {
+  if cmp -s "$requirements" "$tools/venv/requirements.txt"; then return; fi
+  echo "Installing the test tools in $tools/venv"
+  python3 -m venv --clear "$tools/venv"
+  "$tools/venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+  cp "$requirements" "$tools/venv/requirements.txt"
+}
+
+# Intel's own .icd file holds a wrong path, and Oclgrind comes without one.
+list_drivers() {
+  rm -rf "$tools/icd"
+  mkdir -p "$tools/icd"
+  cp "$vendors"/*.icd "$tools/icd"
+  grep -q liboclgrind "$vendors"/*.icd || oclgrind_driver >"$tools/icd/oclgrind.icd"
+  if intel=$(first_file "$tools/venv/lib/libintelocl.so"); then
+    echo "$intel" >"$tools/icd/intel-cpu.icd"
+  else
+    echo "note: Intel's CPU runtime is not made for this machine, so no test runs on it"
+  fi
+}
+
+tools=
+if [ "${1:-}" = --test ]; then tools=${2:?--test needs a folder}; fi
+
+has cargo || fail "please install Rust 1.95 or newer, with rustup"
+lacking=$(missing)
+if [ -n "$lacking" ]; then install_packages $lacking; fi
+if [ -n "$tools" ]; then
+  # This script may itself run with the environment that it replaces first on PATH.
+  PATH=${PATH#"$tools/venv/bin:"}
+  install_python_tools
+  list_drivers
+fi
