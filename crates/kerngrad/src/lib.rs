@@ -1,1 +1,59 @@
 //! Derivatives of existing GPU kernels.
+//!
+//! Build a [`Bundle`] from [`Source`], take a [`Kernel`], ask it for a [`Derivative`], and launch
+//! either on a [`Queue`]. Building needs clang 16 or newer; launching needs an OpenCL or CUDA driver.
+//!
+//! ```
+//! use kerngrad::{Arguments, Mode, Queue, Range, Request, Source};
+//!
+//! let source = Source::opencl(
+//!     "kernel void square(global const float* x, global float* y) {
+//!          size_t i = get_global_id(0);
+//!          y[i] = x[i] * x[i];
+//!      }",
+//! );
+//! let gradient = source.build()?.kernel("square")?.derivative(&Request::new(Mode::Reverse))?;
+//!
+//! let queue = Queue::preferred()?;
+//! let (x, y) = (queue.upload(&[1.0_f32, 2.0, 3.0])?, queue.zeros::<f32>(3)?);
+//! let (d_x, d_y) = (queue.zeros::<f32>(3)?, queue.upload(&[1.0_f32; 3])?);
+//! let arguments = Arguments::new().arg("x", &x).arg("y", &y).seed("y", &d_y).result("x", &d_x);
+//! // SAFETY: each of the three work-items touches its own element of buffers of three.
+//! unsafe { gradient.launch(&queue, &Range::new([3]), &arguments)? };
+//! assert_eq!(d_x.read()?, [2.0, 4.0, 6.0]);
+//! # Ok::<(), kerngrad::Error>(())
+//! ```
+
+#![warn(missing_docs, missing_debug_implementations)]
+
+mod aliasing;
+mod arguments;
+mod buffer;
+mod bundle;
+mod derivative;
+mod element;
+mod error;
+mod kernel;
+mod note;
+mod parameter;
+mod programs;
+mod queue;
+mod range;
+mod request;
+mod source;
+mod target;
+
+pub use arguments::{Argument, Arguments};
+pub use buffer::Buffer;
+pub use bundle::Bundle;
+pub use derivative::{Derivative, Tape};
+pub use element::{Element, Layout, Scalar};
+pub use error::{Error, ErrorKind, Location, Result};
+pub use kernel::Kernel;
+pub use note::{Note, Topic};
+pub use parameter::{Key, Parameter, ParameterKind};
+pub use queue::{Device, Queue};
+pub use range::Range;
+pub use request::{Mode, Request};
+pub use source::{Source, Standard};
+pub use target::Target;

@@ -1,0 +1,196 @@
+//! What a launch is given, and its check against a signature.
+
+use kerngrad_runtime::{self as runtime, Arg};
+
+use crate::error::quoted;
+use crate::{Buffer, Element, Error, Key, Layout, Parameter, ParameterKind, Result, Scalar};
+
+/// One argument: a [`Buffer`] by reference, a [value](Self::value), or [local](Self::local) memory.
+#[derive(Clone, Debug)]
+pub struct Argument {
+    data: Data,
+    /// The type of its numbers, where they have one.
+    scalar: Option<Scalar>,
+    /// The size of its element, where that is all that is known of its type.
+    opaque_size: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+enum Data {
+    Buffer(runtime::Buffer),
+    Local(usize),
+    Value(Vec<u8>),
+}
+
+impl Argument {
+    /// A scalar, vector or struct by value. Scalars also convert with `From`.
+    pub fn value<T: Element>(value: T) -> Self {
+        Self::untyped_value(bytemuck::bytes_of(&value)).typed::<T>()
+    }
+
+    /// Local memory for so many elements of the parameter's type.
+    pub fn local(elements: usize) -> Self {
+        Self::untyped(Data::Local(elements))
+    }
+
+    /// A buffer whose bytes the kernel takes as its own element type, whatever `T` is.
+    pub fn untyped_buffer<T: Element>(buffer: &Buffer<T>) -> Self {
+        Self::untyped(Data::Buffer(buffer.memory.clone()))
+    }
+
+    /// A by-value argument as the kernel lays it out.
+    pub fn untyped_value(bytes: &[u8]) -> Self {
+        Self::untyped(Data::Value(bytes.into()))
+    }
+
+    fn untyped(data: Data) -> Self {
+        Self { data, scalar: None, opaque_size: None }
+    }
+
+    fn typed<T: Element>(self) -> Self {
+        let opaque_size = T::SCALAR.is_none().then_some(size_of::<T>());
+        Self { scalar: T::SCALAR, opaque_size, ..self }
+    }
+
+    /// Its form for the runtime, or what it is instead of what the parameter takes.
+    fn lower(&self, parameter: &Parameter) -> Result<Arg, String> {
+        let (layout, size) = (parameter.layout(), parameter.layout().size() as u64);
+        let arg = match (&self.data, &parameter.kind) {
+            (Data::Buffer(buffer), ParameterKind::Buffer(_)) => Arg::Buffer(buffer.clone()),
+            (Data::Value(bytes), ParameterKind::Value(_)) => Arg::Value(bytes.clone()),
+            (Data::Local(0), ParameterKind::Local(_)) => return Err("no elements".into()),
+            (&Data::Local(elements), ParameterKind::Local(_)) => {
+                Arg::Local((elements as u64).saturating_mul(size))
+            }
+            (Data::Buffer(_), _) => return Err("a buffer".into()),
+            (Data::Value(_), _) => return Err("a value".into()),
+            (Data::Local(_), _) => return Err("local memory".into()),
+        };
+        self.check_type(layout)?;
+        let bytes = arg.bytes();
+        match arg {
+            Arg::Value(_) if bytes != size => Err(format!("{bytes} bytes and not {size}")),
+            Arg::Buffer(_) if !bytes.is_multiple_of(size.max(1)) => {
+                Err(format!("{bytes} bytes, which is no multiple of {size}"))
+            }
+            _ => Ok(arg),
+        }
+    }
+
+    fn check_type(&self, layout: &Layout) -> Result<(), String> {
+        match (self.scalar, self.opaque_size) {
+            (Some(scalar), _) if !layout.admits(scalar) => Err(format!("`{scalar}` data")),
+            (_, Some(size)) if layout.scalar().is_none() && size != layout.size() => {
+                Err(format!("a struct of {size} bytes and not {}", layout.size()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl<T: Element> From<&Buffer<T>> for Argument {
+    fn from(buffer: &Buffer<T>) -> Self {
+        Self::untyped_buffer(buffer).typed::<T>()
+    }
+}
+
+macro_rules! by_value {
+    ($($ty:ty),*) => {$(
+        impl From<$ty> for Argument {
+            fn from(value: $ty) -> Self {
+                Self::value(value)
+            }
+        }
+    )*};
+}
+
+by_value!(i8, u8, i16, u16, i32, u32, i64, u64, half::f16, f32, f64);
+
+/// The arguments of a launch, with the seeds and results of a derivative.
+///
+/// Each is given under the name or position of a parameter of the kernel, and checked against the
+/// signature at launch. A later one replaces an earlier one for the same parameter.
+///
+/// ```
+/// use kerngrad::{Argument, Arguments, Queue};
+///
+/// let x = Queue::preferred()?.upload(&[1.0_f32, 2.0])?;
+/// let arguments = Arguments::new().arg("x", &x).arg(1, 0.5_f32).arg("tile", Argument::local(64));
+/// # Ok::<(), kerngrad::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    pub(crate) args: Given,
+    pub(crate) seeds: Given,
+    pub(crate) results: Given,
+}
+
+impl Arguments {
+    /// None yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives one of the kernel's own arguments.
+    #[must_use]
+    pub fn arg(mut self, parameter: impl Into<Key>, argument: impl Into<Argument>) -> Self {
+        self.args.0.push((parameter.into(), argument.into()));
+        self
+    }
+
+    /// Gives one of the [seeds](crate::Derivative::seeds) of a derivative.
+    #[must_use]
+    pub fn seed(mut self, parameter: impl Into<Key>, seed: impl Into<Argument>) -> Self {
+        self.seeds.0.push((parameter.into(), seed.into()));
+        self
+    }
+
+    /// Gives the buffer for one of the [results](crate::Derivative::results) of a derivative.
+    #[must_use]
+    pub fn result(mut self, parameter: impl Into<Key>, buffer: impl Into<Argument>) -> Self {
+        self.results.0.push((parameter.into(), buffer.into()));
+        self
+    }
+}
+
+/// The arguments in one role.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Given(Vec<(Key, Argument)>);
+
+impl Given {
+    /// What is given for each parameter of `signature`, checked against the one in `expected`.
+    pub fn lower(
+        &self,
+        role: &str,
+        signature: &[Parameter],
+        expected: &[Parameter],
+    ) -> Result<Vec<Option<Arg>>> {
+        let mut latest = vec![None; signature.len()];
+        for (key, argument) in &self.0 {
+            latest[key.find(signature)?.position] = Some(argument);
+        }
+        let lower = |(own, argument): (&Parameter, &Argument)| {
+            let Some(parameter) = expected.iter().find(|other| other.position == own.position)
+            else {
+                let names = quoted(expected.iter().map(Parameter::name));
+                return Err(Error::usage(format!("`{}` takes no {role}", own.name))
+                    .with_help(format!("those that take one: {names}")));
+            };
+            argument.lower(parameter).map_err(|given| {
+                Error::usage(format!("the {role} `{parameter}` was given {given}"))
+            })
+        };
+        let pairs = signature.iter().zip(latest);
+        pairs.map(|(own, argument)| argument.map(|it| lower((own, it))).transpose()).collect()
+    }
+
+    /// One argument for each parameter of `signature`.
+    pub fn lower_all(&self, signature: &[Parameter]) -> Result<Vec<Arg>> {
+        let args = self.lower("argument", signature, signature)?.into_iter().zip(signature);
+        args.map(|(arg, parameter)| arg.ok_or_else(|| missing("argument", parameter))).collect()
+    }
+}
+
+pub(crate) fn missing(role: &str, parameter: &Parameter) -> Error {
+    Error::usage(format!("the {role} `{parameter}` is missing"))
+}

@@ -1,0 +1,70 @@
+//! A compiled source file.
+
+use std::sync::Arc;
+
+use kerngrad_front::Reading;
+use kerngrad_ir::Function;
+
+use crate::error::quoted;
+use crate::source::Files;
+use crate::{Error, Kernel, Result, Target};
+
+/// The kernels of one [`Source`](crate::Source). It belongs to no device, and clones are cheap.
+#[derive(Clone)]
+pub struct Bundle(Arc<Contents>);
+
+struct Contents {
+    reading: Reading,
+    text: String,
+}
+
+impl Bundle {
+    pub(crate) fn new(reading: Reading, text: String) -> Self {
+        Self(Arc::new(Contents { reading, text }))
+    }
+
+    pub(crate) fn files(&self) -> Files<'_> {
+        Files { paths: &self.0.reading.module.files, main_text: &self.0.text }
+    }
+
+    /// The names of all the kernels in the source.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        let Reading { module, refused, .. } = &self.0.reading;
+        let refused = refused.iter().map(|(name, _)| name.as_str());
+        module.kernels().map(|kernel| kernel.name.as_str()).chain(refused)
+    }
+
+    /// Translates the kernel of this name, expanding its `__enzyme_*` calls.
+    ///
+    /// Keep the kernel: it holds what has been compiled for each queue.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Ok(Kernel::new(self.clone(), self.translate(name)?))
+    }
+
+    /// One self-contained source file with every kernel.
+    pub fn emit(&self, target: Target) -> Result<String> {
+        let kernels = self.kernel_names().map(|name| self.translate(name));
+        let kernels = kernels.collect::<Result<Vec<_>>>()?;
+        target.emit(&kernels).map_err(|diagnostic| self.files().refusal(diagnostic))
+    }
+
+    fn translate(&self, name: &str) -> Result<Function> {
+        let Reading { module, refused, .. } = &self.0.reading;
+        let refusal = |diagnostic| self.files().refusal(diagnostic);
+        if let Some((_, diagnostic)) = refused.iter().find(|(other, _)| other == name) {
+            return Err(refusal(diagnostic.clone()));
+        }
+        let kernel = module.kernels().find(|kernel| kernel.name == name).ok_or_else(|| {
+            let help = format!("the kernels of this source: {}", quoted(self.kernel_names()));
+            Error::usage(format!("there is no kernel `{name}`")).with_help(help)
+        })?;
+        let kernel = kerngrad_opt::flatten(module, kernel).map_err(refusal)?;
+        Ok(kernel)
+    }
+}
+
+impl std::fmt::Debug for Bundle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Bundle").field("kernels", &Vec::from_iter(self.kernel_names())).finish()
+    }
+}

@@ -1,0 +1,93 @@
+//! One kernel of a bundle.
+
+use std::fmt;
+use std::sync::Arc;
+
+use kerngrad_ir::{Diagnostic, Function};
+use kerngrad_runtime::Geometry;
+
+use crate::error::from_runtime;
+use crate::programs::Programs;
+use crate::source::Files;
+use crate::{Arguments, Bundle, Derivative, Error, Key, Parameter, Queue, Range, Request};
+use crate::{Result, Target};
+
+/// A translated kernel, which can be launched on any queue. Clones are cheap.
+#[derive(Clone)]
+pub struct Kernel(Arc<Translation>);
+
+struct Translation {
+    bundle: Bundle,
+    parameters: Vec<Parameter>,
+    programs: Programs,
+}
+
+impl Kernel {
+    pub(crate) fn new(bundle: Bundle, function: Function) -> Self {
+        let parameters = Parameter::all_of(&function);
+        Self(Arc::new(Translation { bundle, parameters, programs: Programs::new(vec![function]) }))
+    }
+
+    /// Its name in the source.
+    pub fn name(&self) -> &str {
+        &self.function().name
+    }
+
+    /// Its signature.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.0.parameters
+    }
+
+    /// The parameter of this name or position.
+    pub fn parameter(&self, key: impl Into<Key>) -> Result<&Parameter> {
+        key.into().find(self.parameters())
+    }
+
+    /// A self-contained source file with this kernel alone.
+    pub fn emit(&self, target: Target) -> Result<String> {
+        self.0.programs.emit(target, self.files())
+    }
+
+    /// Generates a derivative, or refuses at the line that has none.
+    pub fn derivative(&self, request: &Request) -> Result<Derivative> {
+        Derivative::new(self, request)
+    }
+
+    /// Queues a launch. The first on each queue compiles the kernel for its device.
+    ///
+    /// # Safety
+    ///
+    /// Nothing checks the kernel's own accesses, and a device may run it in this process's memory.
+    /// For this range and these arguments, the kernel must stay within its buffers and arrays, be
+    /// free of data races, and bring all of a group's work-items to each barrier.
+    #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
+    pub unsafe fn launch(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<()> {
+        let args = arguments.args.lower_all(self.parameters())?;
+        let geometry = self.geometry(queue, range)?;
+        let program = self.0.programs.on(queue, self.files())?;
+        program.launch(self.name(), &args, &geometry).map_err(from_runtime)
+    }
+
+    pub(crate) fn function(&self) -> &Function {
+        &self.0.programs.kernels[0]
+    }
+
+    pub(crate) fn files(&self) -> Files<'_> {
+        self.0.bundle.files()
+    }
+
+    pub(crate) fn geometry(&self, queue: &Queue, range: &Range) -> Result<Geometry> {
+        range.resolve(self.function().required_group_size, queue.0.info())
+    }
+
+    pub(crate) fn refusal_at_signature(&self, message: String) -> Error {
+        self.files().refusal(Diagnostic::new(self.function().location, message))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parameters = Vec::from_iter(self.parameters().iter().map(Parameter::to_string));
+        write!(f, "Kernel({}({}))", self.name(), parameters.join(", "))
+    }
+}

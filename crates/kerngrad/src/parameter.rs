@@ -1,0 +1,156 @@
+//! The signatures of kernels and derivatives.
+
+use std::fmt;
+
+use kerngrad_ir::{self as ir, Function, ParamKind, Space};
+
+use crate::error::quoted;
+use crate::{Error, Layout, Result};
+
+/// What a parameter takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParameterKind {
+    /// A [`Buffer`](crate::Buffer) of such elements, in global or constant memory.
+    Buffer(Layout),
+    /// A [count](crate::Argument::local) of such elements in local memory.
+    Local(Layout),
+    /// A scalar, vector or struct.
+    Value(Layout),
+}
+
+/// One parameter of a kernel, or one seed or result of a derivative.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub(crate) name: String,
+    pub(crate) position: usize,
+    pub(crate) kind: ParameterKind,
+    pub(crate) written: bool,
+}
+
+impl Parameter {
+    /// The signature of a flattened kernel.
+    pub(crate) fn all_of(kernel: &Function) -> Vec<Self> {
+        let written = written_buffers(kernel);
+        let params = kernel.params.iter().zip(kernel.param_values()).enumerate();
+        params
+            .map(|(position, (param, &value))| Self {
+                name: param.name.clone(),
+                position,
+                kind: kind_of(&param.kind, kernel.ty(value)),
+                written: written.contains(&position),
+            })
+            .collect()
+    }
+
+    /// Its name in the source. A seed or result has the name of the parameter that it belongs to.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its place among the kernel's parameters, from zero.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// What it takes.
+    pub fn kind(&self) -> &ParameterKind {
+        &self.kind
+    }
+
+    /// Whether it is a buffer that a launch may write.
+    pub fn is_written(&self) -> bool {
+        self.written
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        use ParameterKind::*;
+        let (Buffer(layout) | Local(layout) | Value(layout)) = &self.kind;
+        layout
+    }
+
+    pub(crate) fn is_buffer(&self) -> bool {
+        matches!(self.kind, ParameterKind::Buffer(_))
+    }
+}
+
+/// Its declaration, more or less as in OpenCL C.
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            ParameterKind::Buffer(layout) => write!(f, "{layout}* {}", self.name),
+            ParameterKind::Local(layout) => write!(f, "local {layout}* {}", self.name),
+            ParameterKind::Value(layout) => write!(f, "{layout} {}", self.name),
+        }
+    }
+}
+
+fn kind_of(kind: &ParamKind, ty: ir::Type) -> ParameterKind {
+    match kind {
+        ParamKind::Buffer { element, .. } if ty.space() == Some(Space::Local) => {
+            ParameterKind::Local(Layout(element.clone()))
+        }
+        ParamKind::Buffer { element, .. } => ParameterKind::Buffer(Layout(element.clone())),
+        ParamKind::Struct(layout) => ParameterKind::Value(Layout(layout.clone())),
+        &ParamKind::Value { unsigned } => {
+            let (scalar, lanes) = (ty.scalar().unwrap_or(ir::Scalar::I64), ty.lanes());
+            ParameterKind::Value(Layout(ir::Layout::Number { scalar, lanes, unsigned }))
+        }
+    }
+}
+
+/// A write through a pointer chosen at run time counts for every buffer that is not `const`.
+fn written_buffers(kernel: &Function) -> Vec<usize> {
+    let insts = kernel.walk(kernel.body).into_iter().map(|inst| &kernel[inst]);
+    let writes = insts.filter(|inst| inst.op.accesses_memory() && inst.op.effects().writes);
+    let roots: Vec<_> = writes.map(|inst| kernel.root(inst.args[0])).collect();
+    let may_be_global = |v| matches!(kernel.ty(v).space(), Some(Space::Global | Space::Generic));
+    let any_unknown =
+        roots.iter().any(|&root| kernel.root_layout(root).is_none() && may_be_global(root));
+    let is_written = |&position: &usize| {
+        let value = kernel.param_values()[position];
+        let is_mutable =
+            matches!(kernel.params[position].kind, ParamKind::Buffer { is_const: false, .. });
+        may_be_global(value) && (roots.contains(&value) || (any_unknown && is_mutable))
+    };
+    (0..kernel.params.len()).filter(is_written).collect()
+}
+
+/// A parameter's name or position. A name that is a number is a position too.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key(String);
+
+impl Key {
+    pub(crate) fn find<'a>(&self, signature: &'a [Parameter]) -> Result<&'a Parameter> {
+        let by_position = self.0.parse().ok().and_then(|position: usize| signature.get(position));
+        by_position.or_else(|| signature.iter().find(|p| p.name == self.0)).ok_or_else(|| {
+            let names = quoted(signature.iter().map(Parameter::name));
+            Error::usage(format!("the kernel has no parameter `{}`", self.0))
+                .with_help(format!("its parameters: {names}"))
+        })
+    }
+}
+
+impl From<usize> for Key {
+    fn from(position: usize) -> Self {
+        Self(position.to_string())
+    }
+}
+
+impl From<&str> for Key {
+    fn from(name: &str) -> Self {
+        Self(name.into())
+    }
+}
+
+impl From<&String> for Key {
+    fn from(name: &String) -> Self {
+        Self(name.clone())
+    }
+}
+
+impl From<String> for Key {
+    fn from(name: String) -> Self {
+        Self(name)
+    }
+}

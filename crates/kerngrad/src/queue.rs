@@ -1,0 +1,104 @@
+//! Devices, and queues of work on them.
+
+use std::fmt;
+use std::time::Duration;
+
+use kerngrad_runtime as runtime;
+
+use crate::error::from_runtime;
+use crate::{Buffer, Element, Result};
+
+/// The description of a device that a driver offers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Device(runtime::DeviceInfo);
+
+impl Device {
+    /// Every device of every driver that is installed.
+    pub fn all() -> Vec<Self> {
+        runtime::devices().into_iter().map(Self).collect()
+    }
+
+    /// The text with which [`Queue::open`] finds this device, such as `opencl:1`.
+    pub fn selector(&self) -> String {
+        self.0.selector()
+    }
+
+    /// The name that its driver gives it.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The name of its driver's platform.
+    pub fn platform(&self) -> &str {
+        &self.0.platform
+    }
+
+    /// Whether it is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.0.class == runtime::Class::Gpu
+    }
+
+    /// Whether it computes in `double`.
+    pub fn has_double(&self) -> bool {
+        self.0.double
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// An open device, on which launches and transfers run in the order of their calls.
+///
+/// A launch may return before it has finished. Reading a buffer waits for all earlier work, as does
+/// [`finish`](Self::finish). Clones are the same queue.
+#[derive(Clone, Debug)]
+pub struct Queue(pub(crate) runtime::Device);
+
+impl Queue {
+    /// Opens a GPU if there is one, and otherwise any device.
+    pub fn preferred() -> Result<Self> {
+        runtime::Device::open(None).map(Self).map_err(from_runtime)
+    }
+
+    /// Opens `cuda` or `opencl`, optionally followed by `:INDEX` or by `:PART-OF-NAME` of the
+    /// device or its platform, in any letter case.
+    pub fn open(selector: &str) -> Result<Self> {
+        runtime::Device::open(Some(selector)).map(Self).map_err(from_runtime)
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        Device(self.0.info().clone())
+    }
+
+    /// A buffer that holds a copy of `data`.
+    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
+        self.0.upload(bytemuck::cast_slice(data)).map(Buffer::new).map_err(from_runtime)
+    }
+
+    /// A buffer of `len` elements, all zero.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
+        self.0.zeros(bytes).map(Buffer::new).map_err(from_runtime)
+    }
+
+    /// Waits for all that is queued, and reports its failure.
+    pub fn finish(&self) -> Result<()> {
+        self.0.finish().map_err(from_runtime)
+    }
+
+    /// Calls `launches`, waits for what it queued here, and gives the time that the device took.
+    ///
+    /// The first launch of a kernel or derivative on a queue also compiles it: time a later one.
+    pub fn time(&self, launches: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        let mut outcome = Ok(());
+        let elapsed = self.0.time(|| {
+            outcome = launches();
+            Ok(())
+        });
+        outcome.and(elapsed.map_err(from_runtime))
+    }
+}

@@ -1,0 +1,173 @@
+//! Which derivative is wanted.
+
+use std::collections::BTreeSet;
+
+use kerngrad_diff as diff;
+
+use crate::error::quoted;
+use crate::{Error, Kernel, Key, Parameter, ParameterKind, Result};
+
+/// A way to differentiate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mode {
+    /// From tangents of the `wrt` arguments to tangents of the `of` buffers.
+    Forward,
+    /// From cotangents of the `of` buffers to cotangents of the `wrt` arguments.
+    Reverse,
+    /// Reverse mode in two parts: the primal, [recorded](crate::Derivative::record), and later the
+    /// reverse sweep.
+    Split,
+}
+
+/// What to ask of [`Kernel::derivative`].
+///
+/// A launch is taken as a function from the initial contents of the `wrt` arguments to the final
+/// contents of the `of` buffers.
+///
+/// ```
+/// use kerngrad::{Mode, Request};
+///
+/// let request = Request::new(Mode::Reverse).wrt(["x", "scale"]).of(["y"]).keep_primal(true);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub(crate) mode: Mode,
+    wrt: Option<Vec<Key>>,
+    of: Option<Vec<Key>>,
+    accumulate: bool,
+    keep_primal: bool,
+    pub(crate) memory_budget: Option<u64>,
+    disabled: BTreeSet<String>,
+}
+
+impl Request {
+    /// The derivative of every floating-point buffer that the kernel writes, with respect to every
+    /// one that it reads.
+    pub fn new(mode: Mode) -> Self {
+        Self {
+            mode,
+            wrt: None,
+            of: None,
+            accumulate: false,
+            keep_primal: false,
+            memory_budget: None,
+            disabled: BTreeSet::new(),
+        }
+    }
+
+    /// Names the inputs: buffers and by-value arguments that hold floats.
+    #[must_use]
+    pub fn wrt(self, inputs: impl IntoIterator<Item = impl Into<Key>>) -> Self {
+        Self { wrt: Some(inputs.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Names the outputs: buffers that hold floats.
+    #[must_use]
+    pub fn of(self, outputs: impl IntoIterator<Item = impl Into<Key>>) -> Self {
+        Self { of: Some(outputs.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Adds to the results, where they are otherwise overwritten.
+    #[must_use]
+    pub fn accumulate(self, accumulate: bool) -> Self {
+        Self { accumulate, ..self }
+    }
+
+    /// Leaves the kernel's buffers as the primal would, where they are otherwise left unchanged.
+    /// Split mode always does.
+    #[must_use]
+    pub fn keep_primal(self, keep_primal: bool) -> Self {
+        Self { keep_primal, ..self }
+    }
+
+    /// Limits the scratch memory spent on tapes, which is otherwise a share of the device's.
+    #[must_use]
+    pub fn memory_budget(self, bytes: u64) -> Self {
+        Self { memory_budget: Some(bytes), ..self }
+    }
+
+    /// Switches off one of the [optional passes](Self::optional_passes).
+    #[must_use]
+    pub fn disable(mut self, pass: &str) -> Self {
+        self.disabled.insert(pass.into());
+        self
+    }
+
+    /// The passes that change only the speed of a derivative. The set differs between versions.
+    pub fn optional_passes() -> impl Iterator<Item = &'static str> {
+        diff::optional_passes().into_iter()
+    }
+
+    pub(crate) fn resolve(&self, kernel: &Kernel) -> Result<diff::Request> {
+        let is_unknown = |pass: &&String| !Self::optional_passes().any(|known| known == *pass);
+        if let Some(pass) = self.disabled.iter().find(is_unknown) {
+            let help = format!("the optional passes: {}", quoted(Self::optional_passes()));
+            return Err(Error::usage(format!("there is no pass `{pass}`")).with_help(help));
+        }
+        let wrt = match &self.wrt {
+            Some(keys) => positions(kernel, keys, "wrt", can_be_input)?,
+            None => defaults(kernel, diff::default_wrt(kernel.function()), "reads", "wrt")?,
+        };
+        let of = match &self.of {
+            Some(keys) => positions(kernel, keys, "of", Parameter::is_buffer)?,
+            None => defaults(kernel, diff::default_of(kernel.function()), "writes", "of")?,
+        };
+        let mode = match self.mode {
+            Mode::Forward => diff::Mode::Forward,
+            Mode::Reverse => diff::Mode::Reverse,
+            Mode::Split => diff::Mode::Split,
+        };
+        Ok(diff::Request {
+            mode,
+            wrt,
+            of,
+            accumulate: self.accumulate,
+            keep_primal: self.keep_primal || self.mode == Mode::Split,
+            aliases: Vec::new(),
+            disabled: self.disabled.clone(),
+        })
+    }
+}
+
+fn can_be_input(parameter: &Parameter) -> bool {
+    !matches!(parameter.kind, ParameterKind::Local(_))
+}
+
+fn defaults(kernel: &Kernel, mut found: Vec<usize>, verb: &str, list: &str) -> Result<Vec<usize>> {
+    let signature = kernel.parameters();
+    found.retain(|&at| signature[at].is_buffer() && signature[at].layout().has_float());
+    if found.is_empty() {
+        let message = format!("`{}` {verb} no floating-point buffer", kernel.name());
+        let help = format!("name in `{list}` the arguments to differentiate, if it has any");
+        return Err(kernel.refusal_at_signature(message).with_help(help));
+    }
+    Ok(found)
+}
+
+fn positions(
+    kernel: &Kernel,
+    keys: &[Key],
+    list: &str,
+    is_eligible: fn(&Parameter) -> bool,
+) -> Result<Vec<usize>> {
+    let mut positions = Vec::new();
+    for key in keys {
+        let parameter = key.find(kernel.parameters())?;
+        let fault = if positions.contains(&parameter.position) {
+            "it is there already"
+        } else if !parameter.layout().has_float() {
+            "it holds no floating-point number"
+        } else if !is_eligible(parameter) {
+            "it is not a global buffer"
+        } else {
+            positions.push(parameter.position);
+            continue;
+        };
+        return Err(Error::usage(format!("`{parameter}` cannot be in `{list}`: {fault}")));
+    }
+    if positions.is_empty() {
+        return Err(Error::usage(format!("`{list}` names no argument")));
+    }
+    Ok(positions)
+}
