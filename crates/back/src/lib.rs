@@ -1,12 +1,24 @@
 //! The back end of kerngrad: IR to OpenCL C and CUDA C++.
+//!
+//! `fit` rewrites a kernel until the target can spell each operation. `print` then writes it, and
+//! asks the `prelude` for the types and helper functions that it needs.
 
+mod fit;
+mod memory;
+mod prelude;
+mod print;
 mod target;
 
-use kerngrad_ir::{Diagnostic, Function, Location};
+use kerngrad_ir::{Diagnostic, Function};
 
 pub use target::{Dialect, SubGroups, Target};
 
 /// One source file that holds these flattened kernels, with their names and parameter order.
-pub fn emit(_kernels: &[Function], _target: &Target) -> Result<String, Diagnostic> {
-    Err(Diagnostic::new(Location::default(), "no source can be written yet"))
+pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic> {
+    let mut prelude = prelude::Prelude::new(*target);
+    let mut definitions = Vec::new();
+    for kernel in kernels {
+        definitions.push(print::kernel(&fit::fit(kernel, target)?, &mut prelude));
+    }
+    Ok([prelude.finish(), definitions].concat().join("\n\n") + "\n")
 }

@@ -1,0 +1,118 @@
+//! Atomics, accumulations and takes become the relaxed scalar atomics that every dialect has.
+
+use kerngrad_ir::{
+    Access, AtomicOp, Builder, Fenced, Inst, IntOp, MathFn, Op, Ordering, Predicate, Space, Type,
+    Value,
+};
+
+use super::access::lane_addresses;
+use super::scalarize::lanes;
+use crate::prelude::CType;
+use crate::{Dialect, Target};
+
+/// Makes plain accesses of those on private memory, and splits the rest into lanes.
+pub fn split(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
+    let (args, results) = (b.f[inst].args.clone(), b.types(&b.f[inst].results));
+    let is_private = b.ty(*args.first()?) == Type::Pointer(Space::Private);
+    match b.f[inst].op {
+        Op::Accumulate(access, _) if is_private => {
+            update(b, AtomicOp::Add, access, &args, b.ty(args[1]));
+            Some(Vec::new())
+        }
+        Op::Take(access) if is_private => {
+            let zero = b.zero(results[0]);
+            Some(vec![update(b, AtomicOp::Exchange, access, &[args[0], zero], results[0])])
+        }
+        Op::Atomic(op, _) if is_private => {
+            let ty = results.first().copied().unwrap_or_else(|| b.ty(args[1]));
+            Some(vec![update(b, op, Access::aligned(ty.align()), &args, ty)])
+        }
+        Op::Accumulate(access, contention) if b.ty(args[1]).is_vector() => {
+            let addresses = lane_addresses(b, args[0], b.ty(args[1]), access);
+            for ((pointer, access), lane) in addresses.into_iter().zip(lanes(b, args[1])) {
+                b.effect(Op::Accumulate(access, contention), &[pointer, lane]);
+            }
+            Some(Vec::new())
+        }
+        Op::Take(access) => {
+            let (ty, exchange) =
+                (results[0].element(), Op::Atomic(AtomicOp::Exchange, Ordering::Relaxed));
+            let (addresses, zero) = (lane_addresses(b, args[0], results[0], access), b.zero(ty));
+            let take = |(pointer, _)| b.value(exchange.clone(), &[pointer, zero], ty);
+            let taken: Vec<Value> = addresses.into_iter().map(take).collect();
+            Some(vec![b.construct(&taken)])
+        }
+        _ => None,
+    }
+}
+
+/// Does what an atomic does, without atomicity, and returns the old value.
+fn update(b: &mut Builder, op: AtomicOp, access: Access, args: &[Value], ty: Type) -> Value {
+    let old = b.value(Op::Load(access), &args[..1], ty);
+    let Some(&x) = args.get(1) else { return old };
+    let int = |b: &mut Builder, op| b.int_op(op, &[old, x]);
+    let new = match (op, ty.is_float()) {
+        (AtomicOp::Load | AtomicOp::Store | AtomicOp::Exchange, _) => x,
+        (AtomicOp::CompareExchange, _) => {
+            let matches = b.compare(Predicate::Eq, old, x);
+            b.select(matches, args[2], old)
+        }
+        (AtomicOp::Add, true) => b.add(old, x),
+        (AtomicOp::Sub, true) => b.sub(old, x),
+        (AtomicOp::Min, true) => b.math(MathFn::Fmin, &[old, x]),
+        (AtomicOp::Max, true) => b.math(MathFn::Fmax, &[old, x]),
+        (AtomicOp::Add, _) => int(b, IntOp::WrappingAdd),
+        (AtomicOp::Sub, _) => int(b, IntOp::WrappingSub),
+        (AtomicOp::Min, _) => int(b, IntOp::SMin),
+        (AtomicOp::Max, _) => int(b, IntOp::SMax),
+        (AtomicOp::UMin, _) => int(b, IntOp::UMin),
+        (AtomicOp::UMax, _) => int(b, IntOp::UMax),
+        (AtomicOp::And, _) => int(b, IntOp::And),
+        (AtomicOp::Or, _) => int(b, IntOp::Or),
+        (AtomicOp::Xor, _) => int(b, IntOp::Xor),
+    };
+    b.effect(Op::Store(access), &[args[0], new]);
+    old
+}
+
+/// Orders an atomic by fences around its relaxed form.
+pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
+    let Op::Atomic(op, ordering) = b.f[inst].op else { return None };
+    let args = b.f[inst].args.clone();
+    let ty = b.ty(*b.f[inst].results.first().or(args.get(1))?);
+    if !matches!(ordering, Ordering::Relaxed | Ordering::Acquire) {
+        b.effect(Op::Fence(Fenced::ALL, ordering), &[]);
+    }
+    let old = relaxed(b, op, &args, ty, target);
+    if !matches!(ordering, Ordering::Relaxed | Ordering::Release) {
+        b.effect(Op::Fence(Fenced::ALL, ordering), &[]);
+    }
+    Some(vec![old])
+}
+
+fn relaxed(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type, target: &Target) -> Value {
+    let atomic =
+        |b: &mut Builder, op, x| b.value(Op::Atomic(op, Ordering::Relaxed), &[args[0], x], b.ty(x));
+    let bits = CType::signed(ty).bits().ty;
+    let zero = b.zero(bits);
+    let old = match op {
+        AtomicOp::Load if target.dialect == Dialect::Cuda => {
+            b.value(Op::Load(Access { align: ty.align(), volatile: true }), args, ty)
+        }
+        AtomicOp::Load => atomic(b, AtomicOp::Add, zero),
+        AtomicOp::Store | AtomicOp::Exchange => {
+            let x = if ty == Type::F64 { b.bitcast(args[1], bits) } else { args[1] };
+            atomic(b, AtomicOp::Exchange, x)
+        }
+        AtomicOp::Sub => {
+            let negated = if ty.is_float() {
+                b.neg(args[1])
+            } else {
+                b.int_op(IntOp::WrappingSub, &[zero, args[1]])
+            };
+            atomic(b, AtomicOp::Add, negated)
+        }
+        _ => b.value(Op::Atomic(op, Ordering::Relaxed), args, ty),
+    };
+    b.bitcast(old, ty)
+}

@@ -1,0 +1,51 @@
+//! Rewrites a kernel until the target can spell each operation.
+
+mod access;
+mod atomic;
+mod bulk;
+mod constants;
+mod convert;
+mod counting;
+mod geometric;
+mod half;
+mod predicate;
+mod scalarize;
+mod spelling;
+mod support;
+
+use kerngrad_ir::{Builder, Diagnostic, Function, Inst, Value, verify};
+
+use crate::{SubGroups, Target};
+
+/// Gives the values that replace an instruction's results, or `None` to keep it.
+type Rule = fn(&mut Builder, Inst, &Target) -> Option<Vec<Value>>;
+
+/// Each rule sees what those before it have built.
+const RULES: &[Rule] = &[
+    counting::unit_steps,
+    bulk::expand,
+    spelling::expand_shorthands,
+    atomic::split,
+    half::widen,
+    geometric::fit,
+    atomic::fit,
+    access::fit,
+    convert::fit,
+    scalarize::scalarize,
+    spelling::shorten,
+];
+
+pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
+    support::check(kernel, target)?;
+    let mut f = kernel.clone();
+    if target.sub_groups == SubGroups::Emulated {
+        predicate::make_sub_groups_converge(&mut f);
+    }
+    constants::flatten(&mut f);
+    for rule in RULES {
+        f.rewrite(|b, inst| rule(b, inst, target));
+    }
+    kerngrad_opt::remove_dead_code(&mut f);
+    debug_assert_eq!(verify(&f), Ok(()));
+    Ok(f)
+}

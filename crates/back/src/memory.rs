@@ -1,0 +1,40 @@
+//! How the generated source declares memory.
+
+use kerngrad_ir::{Constant, Field, Function, Layout, Scalar, StructLayout, Type, Value};
+
+pub const BYTE: Layout = Layout::Number { scalar: Scalar::I8, lanes: 1, unsigned: true };
+
+/// What is left of `layout` without its array dimensions.
+pub fn element(layout: &Layout) -> &Layout {
+    match layout {
+        Layout::Array(inner, _) => element(inner),
+        _ => layout,
+    }
+}
+
+/// The declared type of the numbers that `pointer` points among, if they are all of one type.
+pub fn declared_number(f: &Function, pointer: Value) -> Option<Type> {
+    match element(f.root_layout(f.root(pointer))?) {
+        &Layout::Number { scalar, lanes, .. } => Some(Type::Number(scalar, lanes)),
+        _ => None,
+    }
+}
+
+/// The fields that the C struct has, with their names. Packed ones are left as plain bytes, since
+/// the dialects do not agree on how to ask for packing.
+pub fn members(layout: &StructLayout) -> impl Iterator<Item = (String, &Field)> {
+    let is_member = |field: &Field| {
+        let align = field.layout.align().max(1);
+        field.layout.size() > 0 && align <= layout.align && field.offset.is_multiple_of(align)
+    };
+    let fields = layout.fields.iter().enumerate().filter(move |(_, field)| is_member(field));
+    fields.map(|(index, field)| (format!("f{index}"), field))
+}
+
+/// The scalars that these little-endian bytes hold.
+pub fn scalars(scalar: Scalar, bytes: &[u8]) -> impl Iterator<Item = Constant> {
+    bytes.chunks(scalar.bytes() as usize).map(move |bytes| Constant {
+        ty: scalar.into(),
+        bits: bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+    })
+}

@@ -1,0 +1,39 @@
+// Collectives on NVIDIA's warps. A work-group has at most 32 of them.
+
+//@ sub_group_width
+static int @sub_group_width(void) {
+  return 32;
+}
+
+//@ sub_group_shuffle type
+static $T @sub_group_shuffle($T x, int member) {
+  return @warp_shuffle(0xffffffffu, x, member);
+}
+
+//@ combine_warps variant type
+// Combines what the last lanes of the first `count` warps hold.
+static $T @combine_warps($T total, int count, $LOCAL$T* slots) {
+  if (@sub_group_local_id() == @sub_group_size() - 1) slots[@sub_group_id()] = total;
+  $BARRIER;
+  $T result = $IDENTITY;
+  for (int warp = 0; warp < count; warp++) result = @combine(result, slots[warp]);
+  $BARRIER;
+  return result;
+}
+
+//@ work_group_reduce variant type
+static $T @work_group_reduce($T x, $LOCAL$T* slots) {
+  return @combine_warps(@sub_group_reduce(x), @num_sub_groups(), slots);
+}
+
+//@ work_group_scan_inclusive variant type
+static $T @work_group_scan_inclusive($T x, $LOCAL$T* slots) {
+  $T within = @sub_group_scan_inclusive(x);
+  return @combine(@combine_warps(within, @sub_group_id(), slots), within);
+}
+
+//@ work_group_scan_exclusive variant type
+static $T @work_group_scan_exclusive($T x, $LOCAL$T* slots) {
+  $T within = @sub_group_scan_exclusive(x);
+  return @combine(@combine_warps(@combine(within, x), @sub_group_id(), slots), within);
+}

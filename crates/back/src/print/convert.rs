@@ -1,0 +1,106 @@
+//! Conversions of value, of bits and of signedness.
+
+use kerngrad_ir::{Conversion, Rounding, Scalar, Type, Value};
+
+use super::Printer;
+use super::expr::{Expr, Shape};
+use crate::prelude::{CType, Specialization};
+
+impl Printer<'_> {
+    /// The same bits with this signedness. Only integers have one.
+    pub(super) fn with_sign(&mut self, expr: Expr, unsigned: bool) -> Expr {
+        let ty = self.prelude.declared_type(expr.ty.ty, unsigned);
+        match (expr.constant, &expr.shape) {
+            _ if ty == expr.ty => expr,
+            (Some(constant), _) => self.constant(constant, unsigned),
+            (_, Shape::Reinterpreted(original)) => (**original).clone(),
+            _ if ty.ty.is_vector() => Expr::call(&format!("as_{}", ty.opencl_name()), &[expr], ty),
+            _ => self.cast(expr.clone(), ty).shaped(Shape::Reinterpreted(Box::new(expr))),
+        }
+    }
+
+    /// C's conversion of a scalar.
+    pub(super) fn cast(&mut self, expr: Expr, ty: CType) -> Expr {
+        if expr.ty == ty { expr } else { expr.cast(&self.prelude.type_name(ty), ty) }
+    }
+
+    pub(super) fn convert(&mut self, conversion: Conversion, value: Value, ty: Type) -> Expr {
+        let (from, cuda) = (CType::signed(self.f.ty(value)), self.prelude.is_cuda());
+        let has_range = conversion.saturate || from.ty.is_float();
+        let to = CType::new(ty, has_range && !conversion.to_signed);
+        let truncates = ty.is_int() && !has_range && to.scalar().bits() <= from.scalar().bits();
+        let operand = match self.operand(value) {
+            Expr { shape: Shape::Reinterpreted(original), .. } if truncates => *original,
+            operand if truncates => operand,
+            operand => self.with_sign(operand, !conversion.from_signed),
+        };
+        let saturate = conversion.saturate && ty.is_int();
+        let rounding = match conversion.rounding {
+            _ if from.ty.is_int() && ty.is_int() => Rounding::Default,
+            Rounding::NearestEven if ty.is_float() => Rounding::Default,
+            rounding => rounding,
+        };
+        let name = match (from.scalar(), to.scalar()) {
+            (Scalar::F16, _) => self.prelude.helper("from_half", Specialization::NONE),
+            (_, Scalar::F16) => {
+                let variant = half_rounding(rounding, cuda);
+                self.prelude
+                    .helper("to_half", Specialization { variant, ..Specialization::of(from) })
+            }
+            _ if cuda => match cuda_intrinsic(operand.ty, to, rounding) {
+                Some(name) => name,
+                None => return self.cast(operand, to),
+            },
+            _ if !ty.is_vector() && !saturate && rounding == Rounding::Default => {
+                return self.cast(operand, to);
+            }
+            _ => {
+                let saturation = if saturate { "_sat" } else { "" };
+                let rounding =
+                    if rounding == Rounding::Default { "" } else { &format!("_{rounding}") };
+                format!("convert_{}{saturation}{rounding}", self.prelude.type_name(to))
+            }
+        };
+        Expr::call(&name, &[operand], to)
+    }
+
+    pub(super) fn bitcast(&mut self, value: Value, ty: Type) -> Expr {
+        let (operand, ty) = (self.operand(value), CType::signed(ty));
+        let name = self.prelude.type_name(ty);
+        let function = if self.prelude.is_cuda() {
+            format!("{}<{name}>", self.prelude.helper("bitcast", Specialization::NONE))
+        } else {
+            format!("as_{name}")
+        };
+        Expr::call(&function, &[operand], ty)
+    }
+}
+
+/// The rounding mode as `vstore_half` or PTX names it.
+fn half_rounding(rounding: Rounding, ptx: bool) -> &'static str {
+    let names = match rounding {
+        Rounding::Default | Rounding::NearestEven => ["rte", "rn"],
+        Rounding::TowardZero => ["rtz", "rz"],
+        Rounding::Up => ["rtp", "rp"],
+        Rounding::Down => ["rtn", "rm"],
+    };
+    names[usize::from(ptx)]
+}
+
+/// The intrinsic for a conversion to a float that a cast would round otherwise.
+fn cuda_intrinsic(from: CType, to: CType, rounding: Rounding) -> Option<String> {
+    let mode = match rounding {
+        Rounding::Default | Rounding::NearestEven => return None,
+        Rounding::TowardZero => "rz",
+        Rounding::Up => "ru",
+        Rounding::Down => "rd",
+    };
+    let sign = if from.unsigned { "u" } else { "" };
+    let source = match (from.scalar(), to.scalar()) {
+        (Scalar::I32, Scalar::F32) => "int",
+        (Scalar::I64, Scalar::F32 | Scalar::F64) => "ll",
+        (Scalar::F64, Scalar::F32) => "double",
+        _ => return None,
+    };
+    Some(format!("__{sign}{source}2{}_{mode}", to.opencl_name()))
+}

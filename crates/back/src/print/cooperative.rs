@@ -1,0 +1,133 @@
+//! Barriers, collectives and what a work-item knows of the launch.
+
+use kerngrad_ir::{
+    Collective, Combine, Fenced, GroupQuery, LaunchQuery, Scope, Space, Type, Value,
+};
+
+use super::Printer;
+use super::expr::Expr;
+use super::statement::Statement;
+use crate::SubGroups;
+use crate::prelude::{CType, SLOTS, Specialization};
+
+fn flags(fenced: Fenced) -> &'static str {
+    match (fenced.local, fenced.global) {
+        (true, true) => "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
+        (false, true) => "CLK_GLOBAL_MEM_FENCE",
+        (true, false) => "CLK_LOCAL_MEM_FENCE",
+        (false, false) => "0",
+    }
+}
+
+fn slots_name(ty: CType) -> String {
+    format!("kg_slots_{}", ty.opencl_name())
+}
+
+impl Printer<'_> {
+    /// Whether the driver has sub-group built-ins. Asking enables them.
+    fn has_native_sub_groups(&mut self) -> bool {
+        match self.prelude.target.sub_groups {
+            SubGroups::Intel => true,
+            SubGroups::Khronos => {
+                self.prelude.enable("cl_khr_subgroups");
+                true
+            }
+            SubGroups::Emulated | SubGroups::Warps => false,
+        }
+    }
+
+    fn call_plain_helper(&mut self, name: &str) -> String {
+        format!("{}()", self.prelude.helper(name, Specialization::NONE))
+    }
+
+    pub(super) fn barrier(&mut self, scope: Scope, fenced: Fenced) {
+        let on_warps = self.prelude.target.sub_groups == SubGroups::Warps;
+        let call = match (scope, self.prelude.is_cuda()) {
+            (Scope::SubGroup, true) if on_warps => "__syncwarp()".to_owned(),
+            (_, true) => "__syncthreads()".to_owned(),
+            (Scope::SubGroup, _) if on_warps => self.call_plain_helper("sync_warp"),
+            (Scope::SubGroup, _) if self.has_native_sub_groups() => {
+                format!("sub_group_barrier({})", flags(fenced))
+            }
+            _ => format!("barrier({})", flags(fenced)),
+        };
+        self.line(format!("{call};"));
+    }
+
+    pub(super) fn fence(&mut self, fenced: Fenced) {
+        let call = match (fenced.global, self.prelude.is_cuda()) {
+            (true, true) => "__threadfence()".to_owned(),
+            (false, true) => "__threadfence_block()".to_owned(),
+            (true, false) => self.call_plain_helper("device_fence"),
+            (false, false) => "mem_fence(CLK_LOCAL_MEM_FENCE)".to_owned(),
+        };
+        self.line(format!("{call};"));
+    }
+
+    pub(super) fn collective(&mut self, scope: Scope, kind: Collective, args: &[Value]) -> Expr {
+        let (name, combine) = match kind {
+            Collective::Reduce(combine) => ("reduce", combine),
+            Collective::InclusiveScan(combine) => ("scan_inclusive", combine),
+            Collective::ExclusiveScan(combine) => ("scan_exclusive", combine),
+            Collective::Broadcast if scope == Scope::WorkGroup => ("broadcast", Combine::Add),
+            _ => ("shuffle", Combine::Add),
+        };
+        let name = format!("{scope}_{name}");
+        let unsigned = !matches!(combine, Combine::Min | Combine::Max);
+        let ty = CType::new(self.f.ty(args[0]), unsigned);
+        let mut operands = vec![self.operand_as(args[0], unsigned)];
+        operands.extend(self.operands_as(&args[1..], false));
+        if scope == Scope::WorkGroup || self.prelude.target.sub_groups == SubGroups::Emulated {
+            if !self.slots.contains(&ty) {
+                self.slots.push(ty);
+            }
+            operands.push(Expr::name(slots_name(ty), ty));
+        } else if self.has_native_sub_groups() && args.len() == 1 && ty.scalar().bits() >= 32 {
+            let operation = combine.name().trim_start_matches("u_");
+            if matches!(operation, "add" | "min" | "max") {
+                return Expr::call(&format!("{name}_{operation}"), &operands, ty);
+            }
+        }
+        let instance = Specialization { variant: combine.name(), ..Specialization::of(ty) };
+        Expr::call(&self.prelude.helper(&name, instance), &operands, ty)
+    }
+
+    /// One array for each type, which all the collectives of a kernel share.
+    pub(super) fn slot_declarations(&mut self) -> Vec<Statement> {
+        let space = self.storage_class(Space::Local);
+        let declaration =
+            |ty| format!("{space}{} {}[{SLOTS}];", self.prelude.type_name(ty), slots_name(ty));
+        self.slots.clone().into_iter().map(declaration).map(Statement::Line).collect()
+    }
+
+    pub(super) fn launch_query(&mut self, query: LaunchQuery, dimension: u8) -> Expr {
+        let long = CType::signed(Type::I64);
+        if !self.prelude.is_cuda() {
+            let call = Expr::name(format!("get_{query}({dimension})"), long.bits());
+            return self.with_sign(call, false);
+        }
+        let axis = ["x", "y", "z"][usize::from(dimension)];
+        let register =
+            |name: &str| Expr::name(format!("{name}.{axis}"), CType::unsigned(Type::I32));
+        let mut wide = |name| self.cast(register(name), long);
+        match query {
+            LaunchQuery::GlobalId => wide("blockIdx")
+                .binary("*", &register("blockDim"))
+                .binary("+", &register("threadIdx")),
+            LaunchQuery::GlobalSize => wide("gridDim").binary("*", &register("blockDim")),
+            LaunchQuery::LocalId => wide("threadIdx"),
+            LaunchQuery::GroupId => wide("blockIdx"),
+            LaunchQuery::LocalSize => wide("blockDim"),
+            LaunchQuery::NumGroups => wide("gridDim"),
+            LaunchQuery::GlobalOffset => Expr::name("0LL".into(), long),
+        }
+    }
+
+    pub(super) fn group_query(&mut self, query: GroupQuery) -> Expr {
+        if query == GroupQuery::WorkDim || self.has_native_sub_groups() {
+            Expr::name(format!("get_{query}()"), CType::unsigned(Type::I32))
+        } else {
+            Expr::name(self.call_plain_helper(query.name()), CType::signed(Type::I32))
+        }
+    }
+}

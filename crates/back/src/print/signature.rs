@@ -1,0 +1,79 @@
+//! A kernel's attributes and parameters.
+
+use kerngrad_ir::{Layout, ParamKind, Space, Type, Value};
+
+use super::Printer;
+use super::expr::Expr;
+use crate::prelude::{CType, Specialization};
+
+const LINE_WIDTH: usize = 100;
+
+impl Printer<'_> {
+    /// Returns the head of the definition, and prints what the body must start with.
+    pub(super) fn signature(&mut self) -> String {
+        let f = self.f;
+        if !f.may_contract && !self.prelude.is_cuda() {
+            self.line("#pragma OPENCL FP_CONTRACT OFF".into());
+        }
+        let head = match (self.prelude.is_cuda(), f.required_group_size) {
+            (false, None) => "kernel void".to_owned(),
+            (false, Some([x, y, z])) => {
+                format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\nkernel void")
+            }
+            (true, None) => "extern \"C\" __global__ void".to_owned(),
+            (true, Some(size)) => {
+                let threads = size.into_iter().fold(1, u32::saturating_mul);
+                format!("extern \"C\" __global__ void __launch_bounds__({threads})")
+            }
+        };
+        let params: Vec<String> = (0..f.params.len()).map(|index| self.parameter(index)).collect();
+        let one_line = format!("{head} {}({})", f.name, params.join(", "));
+        if one_line.lines().all(|line| line.len() <= LINE_WIDTH) {
+            one_line
+        } else {
+            format!("{head} {}(\n    {})", f.name, params.join(",\n    "))
+        }
+    }
+
+    fn parameter(&mut self, index: usize) -> String {
+        let (param, value) = (&self.f.params[index], self.f.param_values()[index]);
+        let name = self.names.fresh(Some(&param.name));
+        let unsigned = param.kind == ParamKind::Value { unsigned: true };
+        let ty = self.prelude.declared_type(self.f.ty(value), unsigned);
+        self.exprs.insert(value, Expr::name(name.clone(), ty));
+        match &param.kind {
+            ParamKind::Value { .. } => format!("{} {name}", self.prelude.type_name(ty)),
+            ParamKind::Struct(layout) => self.prelude.declarator(layout, &name),
+            &ParamKind::Buffer { ref element, is_const, restrict } => {
+                self.buffer(value, &name, element, is_const, restrict)
+            }
+        }
+    }
+
+    fn buffer(
+        &mut self,
+        value: Value,
+        name: &str,
+        element: &Layout,
+        is_const: bool,
+        restrict: bool,
+    ) -> String {
+        let (space, cuda) = (self.space(value), self.prelude.is_cuda());
+        let is_const = if space == Space::Constant { cuda } else { is_const };
+        let constness = if is_const { "const " } else { "" };
+        let (qualifier, element) =
+            (self.prelude.qualifier(space), self.prelude.element_name(element));
+        let ty = format!("{qualifier}{constness}{element}*");
+        if cuda && space == Space::Local {
+            let offset = self.names.fresh(Some(&format!("{name}_offset")));
+            let block = self.prelude.helper("dynamic_shared", Specialization::NONE);
+            self.line(format!("{ty} {name} = ({ty})({block} + {offset});"));
+            return format!("{} {offset}", self.prelude.type_name(CType::unsigned(Type::I32)));
+        }
+        match (restrict, cuda) {
+            (true, true) => format!("{ty} __restrict__ {name}"),
+            (true, false) => format!("{ty} restrict {name}"),
+            (false, _) => format!("{ty} {name}"),
+        }
+    }
+}
