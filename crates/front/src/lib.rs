@@ -1,9 +1,13 @@
 //! The front end of kerngrad: kernel source to structured IR.
 
+mod builtins;
 mod clang;
 mod error;
+mod lanes;
+mod llvm;
+mod lower;
 mod source;
-pub mod structure;
+mod structure;
 
 pub use error::Error;
 use kerngrad_ir::{Diagnostic, Module};
@@ -29,6 +33,7 @@ pub fn read_opencl(source: &Source, options: &Options) -> Result<Module, Error> 
 
 /// Reads OpenCL C, setting aside the kernels that cannot be translated.
 pub fn read_opencl_kernels(source: &Source, options: &Options) -> Result<Reading, Error> {
-    clang::compile_opencl(source, options)?;
-    Ok(Reading { module: Module::default(), refused: Vec::new() })
+    let text = clang::compile_opencl(source, options)?;
+    lower::read_llvm(&text, source.name())
+        .map_err(|diagnostic| Error::Refused { diagnostic, files: vec![source.name().into()] })
 }

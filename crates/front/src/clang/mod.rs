@@ -19,7 +19,7 @@ const FLAGS: &[&[&str]] = &[
     &["-Xclang", "-disable-lifetime-markers"],
     // Pointers are opaque: only debug information says what a buffer holds.
     &["-g", "-fstandalone-debug", "-fdebug-compilation-dir=."],
-    &["-fno-discard-value-names", "-cl-kernel-arg-info"],
+    &["-fno-discard-value-names"],
     // This marks each operation that `FP_CONTRACT` allows to be fused.
     &["-ffp-contract=fast"],
     &["-w", "-fno-color-diagnostics", "-fno-crash-diagnostics"],

@@ -1,0 +1,163 @@
+//! The source's own types, from debug information: unlike LLVM's they know signs, unions, and what
+//! a pointer points to.
+
+use std::sync::Arc;
+
+use kerngrad_ir::{Field, ImageAccess, ImageShape, Layout, Scalar, StructLayout, Type};
+use rustc_hash::FxHashMap;
+
+use super::types::{MAX_LAYOUT_DEPTH, space};
+use crate::llvm::{Metadata, MetadataId, Node, unescape};
+
+const MAX_ALIASES: usize = 256;
+
+pub struct DebugTypes<'a> {
+    metadata: &'a Metadata<'a>,
+    layouts: FxHashMap<MetadataId, Option<Layout>>,
+}
+
+/// A type with its typedefs and qualifiers peeled off.
+pub struct Bare<'a> {
+    /// `None` for `void`.
+    node: Option<Node<'a>>,
+    pub is_const: bool,
+    /// The innermost typedef's name.
+    alias: Option<&'a str>,
+}
+
+impl<'a> DebugTypes<'a> {
+    pub fn new(metadata: &'a Metadata<'a>) -> Self {
+        Self { metadata, layouts: FxHashMap::default() }
+    }
+
+    pub fn bare(&self, id: Option<MetadataId>) -> Bare<'a> {
+        let node = id.and_then(|id| self.metadata.node(id));
+        let mut bare = Bare { node, is_const: false, alias: None };
+        for _ in 0..MAX_ALIASES {
+            let Some(node) = &bare.node else { break };
+            match tag(node) {
+                "typedef" => bare.alias = node.text("name"),
+                "const_type" => bare.is_const = true,
+                "volatile_type" | "restrict_type" | "atomic_type" | "enumeration_type" => {}
+                _ => break,
+            }
+            bare.node = self.metadata.child(node, "baseType");
+        }
+        bare
+    }
+
+    /// What the pointer type `id` points to; `None` for `void`.
+    pub fn pointee(&self, id: Option<MetadataId>) -> Option<MetadataId> {
+        self.bare(id).node.filter(|node| tag(node) == "pointer_type")?.reference("baseType")
+    }
+
+    /// The name of one of OpenCL's opaque types, such as `image2d_ro` or `sampler`.
+    pub fn handle_name(&self, id: Option<MetadataId>) -> Option<&'a str> {
+        let object = self.metadata.node(self.pointee(id)?)?;
+        let name = object.text("name").filter(|_| object.has_flag("DIFlagFwdDecl"))?;
+        name.strip_prefix("opencl_")?.strip_suffix("_t")
+    }
+
+    /// `None` for `void` and other incomplete types.
+    pub fn layout(&mut self, id: Option<MetadataId>) -> Option<Layout> {
+        self.layout_at(id?, 0)
+    }
+
+    fn layout_at(&mut self, id: MetadataId, depth: u32) -> Option<Layout> {
+        if !self.layouts.contains_key(&id) && depth < MAX_LAYOUT_DEPTH {
+            let layout = self.describe(id, depth + 1);
+            self.layouts.insert(id, layout);
+        }
+        self.layouts.get(&id)?.clone()
+    }
+
+    fn describe(&mut self, id: MetadataId, depth: u32) -> Option<Layout> {
+        let Bare { node, alias, .. } = self.bare(Some(id));
+        let node = node?;
+        match tag(&node) {
+            "pointer_type" => match node.number("dwarfAddressSpace") {
+                Some(number) => space(number).ok().map(Layout::Pointer),
+                None => Some(Layout::of(Type::I64)),
+            },
+            "array_type" => self.array(&node, depth),
+            "structure_type" | "union_type" => self.record(&node, alias, depth),
+            _ => number(&node),
+        }
+    }
+
+    fn array(&mut self, node: &Node, depth: u32) -> Option<Layout> {
+        let element = self.layout_at(node.reference("baseType")?, depth)?;
+        let ranges = self.metadata.children(node, "elements");
+        let counts: Vec<u64> =
+            ranges.iter().map(|range| range.number("count").unwrap_or(0)).collect();
+        match (element, &counts[..], node.has_flag("DIFlagVector")) {
+            (Layout::Number { scalar, unsigned, .. }, &[lanes @ (2 | 3 | 4 | 8 | 16)], true) => {
+                Some(Layout::Number { scalar, lanes: lanes as u8, unsigned })
+            }
+            (element, _, false) if counts.len() < MAX_LAYOUT_DEPTH as usize => {
+                Some(counts.into_iter().rfold(element, Layout::array))
+            }
+            _ => None,
+        }
+    }
+
+    fn record(&mut self, node: &Node, alias: Option<&str>, depth: u32) -> Option<Layout> {
+        let size = bytes(node, "size")?;
+        let (mut fields, mut asked) = (Vec::new(), bytes(node, "align").unwrap_or(1));
+        for member in self.metadata.children(node, "elements") {
+            if member.has_flag("DIFlagBitField") {
+                return None;
+            } else if tag(&member) == "member" {
+                let layout = self.layout_at(member.reference("baseType")?, depth)?;
+                fields.push(Field { offset: bytes(&member, "offset").unwrap_or(0), layout });
+                asked = asked.max(bytes(&member, "align").unwrap_or(1));
+            }
+        }
+        let align = alignment(&fields, size).max(asked.next_power_of_two());
+        let is_union = tag(node) == "union_type";
+        if is_union {
+            // Floats come first, because whether memory holds any decides whether it has a shadow.
+            let rank = |field: &Field| (field.layout.has_float(), field.layout.size());
+            fields = fields.into_iter().rev().max_by_key(rank).into_iter().collect();
+        }
+        let name = unescape(node.text("name").or(alias).unwrap_or("anonymous"));
+        Some(Layout::Struct(Arc::new(StructLayout { name, size, align, fields, is_union })))
+    }
+}
+
+fn tag<'a>(node: &Node<'a>) -> &'a str {
+    node.text("tag").and_then(|tag| tag.strip_prefix("DW_TAG_")).unwrap_or_default()
+}
+
+fn bytes(node: &Node, field: &str) -> Option<u64> {
+    node.number(field).map(|bits: u64| bits / 8)
+}
+
+fn number(node: &Node) -> Option<Layout> {
+    let (encoding, bits) = (node.text("encoding")?, node.number("size")?);
+    let scalar =
+        if encoding == "DW_ATE_float" { Scalar::float_of(bits) } else { Scalar::int_of(bits) };
+    Some(Layout::Number { scalar: scalar?, lanes: 1, unsigned: encoding.contains("unsigned") })
+}
+
+/// Debug information does not say that a struct is packed, but its offsets give it away.
+fn alignment(fields: &[Field], size: u64) -> u64 {
+    let natural = fields.iter().map(|field| field.layout.align()).max().unwrap_or(1);
+    let in_place = fields.iter().all(|field| field.offset.is_multiple_of(field.layout.align()));
+    if in_place && size.is_multiple_of(natural) { natural } else { 1 }
+}
+
+/// The type of the handle that [`DebugTypes::handle_name`] names, if the IR has it.
+pub fn handle_type(name: &str) -> Option<Type> {
+    if name == "sampler" {
+        return Some(Type::Sampler);
+    }
+    let (shape, access) = name.rsplit_once('_')?;
+    let access = match access {
+        "ro" => ImageAccess::Read,
+        "wo" => ImageAccess::Write,
+        "rw" => ImageAccess::ReadWrite,
+        _ => return None,
+    };
+    Some(Type::Image(ImageShape::from_name(shape)?, access))
+}

@@ -1,0 +1,53 @@
+//! Spreads refusals from functions to their callers, and refuses recursion.
+
+use kerngrad_ir::{Diagnostic, Function, Location, Op};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashMap;
+
+type Outcome = Result<Function, Diagnostic>;
+
+/// Afterwards, a function that is not refused reaches neither itself nor one that is.
+pub fn settle(names: &[String], mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
+    let calls = call_graph(names, &outcomes);
+    // Callees come before their callers.
+    for cycle in kosaraju_scc(&calls) {
+        for &caller in &cycle {
+            let refusal = calls.edges(caller).find_map(|call| {
+                if cycle.contains(&call.target()) {
+                    Some(recursion(&names[call.target().index()], *call.weight()))
+                } else {
+                    outcomes[call.target().index()].as_ref().err().cloned()
+                }
+            });
+            if let Some(diagnostic) = refusal {
+                outcomes[caller.index()] = Err(diagnostic);
+            }
+        }
+    }
+    outcomes
+}
+
+fn call_graph(names: &[String], outcomes: &[Outcome]) -> DiGraph<(), Location> {
+    let mut graph = DiGraph::new();
+    let nodes: FxHashMap<&str, NodeIndex> =
+        names.iter().map(|name| (name.as_str(), graph.add_node(()))).collect();
+    for f in outcomes.iter().flatten() {
+        // The graph lists the newest edge first.
+        for inst in f.walk(f.body).into_iter().rev() {
+            let callee = match &f[inst].op {
+                Op::Call(callee) => callee,
+                Op::CallDerivative(call) => &call.callee,
+                _ => continue,
+            };
+            graph.add_edge(nodes[f.name.as_str()], nodes[&**callee], f[inst].location);
+        }
+    }
+    graph
+}
+
+fn recursion(callee: &str, location: Location) -> Diagnostic {
+    Diagnostic::new(location, format!("this call of `{callee}` is recursive"))
+        .with_help("OpenCL C forbids recursion: write it as a loop")
+}
