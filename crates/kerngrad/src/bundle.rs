@@ -58,7 +58,8 @@ impl Bundle {
             let help = format!("the kernels of this source: {}", quoted(self.kernel_names()));
             Error::usage(format!("there is no kernel `{name}`")).with_help(help)
         })?;
-        let kernel = kerngrad_opt::flatten(module, kernel).map_err(refusal)?;
+        let mut kernel = kerngrad_opt::flatten(module, kernel).map_err(refusal)?;
+        kerngrad_diff::enzyme::expand_calls(module, &mut kernel).map_err(refusal)?;
         Ok(kernel)
     }
 }

@@ -1,6 +1,7 @@
 //! A derivative of a kernel, and its launches.
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kerngrad_diff as diff;
@@ -27,6 +28,7 @@ struct Family {
     results: Vec<Parameter>,
     distinct: Arc<Variant>,
     aliased: Mutex<Vec<Arc<Variant>>>,
+    peak_scratch: AtomicU64,
 }
 
 struct Variant {
@@ -64,6 +66,7 @@ impl Derivative {
             results: shadows(results, true),
             distinct: Variant::new(kernel, &request, Aliasing::default())?,
             aliased: Mutex::default(),
+            peak_scratch: AtomicU64::new(0),
             request,
         })))
     }
@@ -91,12 +94,17 @@ impl Derivative {
 
     /// The guards, scratch sizes and launches, for a host that runs the [source](Self::emit) itself.
     pub fn plan_json(&self) -> String {
-        serde_json::to_string_pretty(&self.0.distinct.plan).expect("a plan has only string keys")
+        self.0.distinct.plan.to_json()
     }
 
     /// What is taped, recomputed and accumulated atomically, and why, in the order of the source.
     pub fn notes(&self) -> Vec<Note> {
         self.0.distinct.notes.iter().map(|note| Note::new(note, self.0.kernel.files())).collect()
+    }
+
+    /// The most bytes of scratch memory that one of its launches has held so far.
+    pub fn peak_scratch(&self) -> u64 {
+        self.0.peak_scratch.load(Ordering::Relaxed)
     }
 
     /// Queues the whole derivative; in split mode, both of its parts.
@@ -112,10 +120,7 @@ impl Derivative {
         let (variant, mut args) = self.prepare(arguments)?;
         let shadows = self.seeds_and_results(&variant, arguments)?;
         if self.is_split() {
-            return self
-                .start(&variant, queue, range, &args)?
-                .resume(&shadows)
-                .map_err(from_runtime);
+            return self.resume(&mut self.start(&variant, queue, range, &args)?, &shadows);
         }
         args.extend(shadows);
         self.start(&variant, queue, range, &args).map(drop)
@@ -179,7 +184,16 @@ impl Derivative {
     fn start(&self, variant: &Variant, queue: &Queue, range: &Range, args: &[Arg]) -> Result<Run> {
         let geometry = self.0.kernel.geometry(queue, range)?;
         let program = variant.programs.on(queue, self.0.kernel.files())?;
-        program.run(&variant.plan, args, &geometry, self.0.memory_budget).map_err(from_runtime)
+        let run = program.run(&variant.plan, args, &geometry, self.0.memory_budget);
+        run.inspect(|run| self.measure(run)).map_err(from_runtime)
+    }
+
+    fn resume(&self, run: &mut Run, seeds_and_results: &[Arg]) -> Result<()> {
+        run.resume(seeds_and_results).map(|()| self.measure(run)).map_err(from_runtime)
+    }
+
+    fn measure(&self, run: &Run) {
+        self.0.peak_scratch.fetch_max(run.peak_scratch(), Ordering::Relaxed);
     }
 }
 
@@ -219,7 +233,7 @@ impl Tape {
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn reverse(&mut self, arguments: &Arguments) -> Result<()> {
         let shadows = self.derivative.seeds_and_results(&self.variant, arguments)?;
-        self.run.resume(&shadows).map_err(from_runtime)
+        self.derivative.resume(&mut self.run, &shadows)
     }
 }
 

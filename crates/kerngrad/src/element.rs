@@ -145,8 +145,9 @@ impl Layout {
         self.0.has_float()
     }
 
-    /// Whether an array of `scalar` may stand for an array of these.
-    pub(crate) fn admits(&self, scalar: Scalar) -> bool {
+    /// Whether an array of `scalar` may stand for an array of these: it [fits](Scalar::fits) one of
+    /// their numbers, or is the bytes of a struct.
+    pub fn admits(&self, scalar: Scalar) -> bool {
         let is_bytes = self.scalar().is_none() && scalar.size() == 1;
         is_bytes || self.0.any_scalar(&|own| Scalar::from_ir(own, false).fits(scalar))
     }

@@ -63,7 +63,8 @@ impl Parameter {
         self.written
     }
 
-    pub(crate) fn layout(&self) -> &Layout {
+    /// The type of its value, or of each of its elements.
+    pub fn layout(&self) -> &Layout {
         use ParameterKind::*;
         let (Buffer(layout) | Local(layout) | Value(layout)) = &self.kind;
         layout

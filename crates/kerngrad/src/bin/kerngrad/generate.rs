@@ -1,0 +1,74 @@
+//! `compile`, `diff` and `explain`: the commands that need no device.
+
+use std::path::{Path, PathBuf};
+
+use kerngrad::{Location, Note};
+
+use crate::failure::{Failure, Result};
+use crate::options::{CompileOptions, DerivativeOptions, DiffOptions};
+use crate::output;
+
+pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
+    let target = emit.emit.supported()?;
+    let text = match source.kernel {
+        Some(_) => source.kernel()?.emit(target)?,
+        None => source.bundle()?.emit(target)?,
+    };
+    match &emit.output {
+        Some(path) => save(&source.file, &[(path.clone(), text.into())]),
+        None => output::print(&text),
+    }
+}
+
+pub fn diff(DiffOptions { derivative: options, emit }: &DiffOptions) -> Result<()> {
+    let (target, request) = (emit.emit.supported()?, options.request()?);
+    let derivative = options.source.kernel()?.derivative(&request)?;
+    let text = derivative.emit(target)?;
+    let Some(path) = &emit.output else { return output::print(&text) };
+    let plan_path = path.with_extension("json");
+    if plan_path == *path {
+        return Err(Failure::wrong_call("the source and its plan cannot share one file")
+            .with_help("give -o the name of the source: the plan takes the ending .json"));
+    }
+    let mut files = vec![(path.clone(), text.into())];
+    if !output::is_stream(path) {
+        files.push((plan_path, (derivative.plan_json() + "\n").into()));
+    }
+    save(&options.source.file, &files)
+}
+
+fn save(input: &Path, files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    let input = input.canonicalize().ok().filter(|input| input.is_file());
+    match files.iter().find(|(path, _)| input.is_some() && path.canonicalize().ok() == input) {
+        Some((path, _)) => Err(Failure::wrong_call(format!(
+            "writing `{}` would replace the source",
+            path.display()
+        ))),
+        None => output::write_files(files),
+    }
+}
+
+pub fn explain(options: &DerivativeOptions) -> Result<()> {
+    let request = options.request()?;
+    let kernel = options.source.kernel()?;
+    let notes = kernel.derivative(&request)?.notes();
+    if notes.is_empty() {
+        return output::print("nothing is taped, recomputed or accumulated atomically\n");
+    }
+    let mut lines = Vec::new();
+    for notes in notes.chunk_by(|a, b| line_of(a) == line_of(b)) {
+        lines.push(notes[0].location().map_or_else(|| format!("{}:", kernel.name()), heading));
+        lines.extend(notes.iter().map(|note| format!("    {:<11}{}", note.topic(), note.text())));
+    }
+    lines.dedup();
+    output::print_lines(lines)
+}
+
+fn line_of(note: &Note) -> Option<(&str, u32)> {
+    note.location().map(|location| (location.file(), location.line()))
+}
+
+fn heading(location: &Location) -> String {
+    let text = location.text().unwrap_or_default().trim();
+    format!("{}:{}: {text}", location.file(), location.line())
+}

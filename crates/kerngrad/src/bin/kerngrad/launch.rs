@@ -1,0 +1,180 @@
+//! A kernel with the arguments of the command line, on a device.
+
+use kerngrad::{Argument, Arguments, Buffer, Derivative, Kernel, Parameter, Queue, Range};
+
+use crate::array::Array;
+use crate::failure::{Failure, Result};
+use crate::options::Assignment;
+use crate::value::Value;
+
+/// The value that `assignments` give to each of `expected`, if any.
+pub fn assigned(
+    option: &str,
+    assignments: &[Assignment],
+    kernel: &Kernel,
+    expected: &[Parameter],
+) -> Result<Vec<Option<Value>>> {
+    let mut values = vec![None; expected.len()];
+    for Assignment { name, value } in assignments {
+        let position = kernel.parameter(name)?.position();
+        let Some(index) = expected.iter().position(|it| it.position() == position) else {
+            let names = Vec::from_iter(expected.iter().map(Parameter::name)).join(", ");
+            return Err(Failure::wrong_call(format!("`{name}` takes no {option}"))
+                .with_help(format!("those that take one: {names}")));
+        };
+        if values[index].replace(Value::parse(option, &expected[index], value)?).is_some() {
+            return Err(Failure::wrong_call(format!("{option} is given twice for `{name}`")));
+        }
+    }
+    Ok(values)
+}
+
+/// As [`assigned`], where none may be left out.
+pub fn all_assigned(
+    option: &str,
+    assignments: &[Assignment],
+    kernel: &Kernel,
+    expected: &[Parameter],
+) -> Result<Vec<Value>> {
+    let values = assigned(option, assignments, kernel, expected)?.into_iter().zip(expected);
+    let require = |(value, parameter): (Option<Value>, &Parameter)| {
+        value.ok_or_else(|| {
+            Failure::wrong_call(format!("{option} is missing for `{parameter}`"))
+                .with_help(format!("add {option} {}=VALUE", parameter.name()))
+        })
+    };
+    values.map(require).collect()
+}
+
+/// A value, with its copy on the device if it is a buffer.
+pub struct Resident {
+    pub parameter: Parameter,
+    pub initial: Value,
+    buffer: Option<Buffer<u8>>,
+    argument: Argument,
+}
+
+impl Resident {
+    pub fn new(queue: &Queue, parameter: &Parameter, initial: Value) -> Result<Self> {
+        let (argument, buffer) = match &initial {
+            Value::Buffer(array) => {
+                let buffer = queue.upload(&array.bytes)?;
+                (Argument::untyped_buffer(&buffer), Some(buffer))
+            }
+            Value::ByValue(array) => (Argument::untyped_value(&array.bytes), None),
+            &Value::Local(count) => (Argument::local(count), None),
+        };
+        Ok(Self { parameter: parameter.clone(), initial, buffer, argument })
+    }
+
+    pub fn all(queue: &Queue, parameters: &[Parameter], values: Vec<Value>) -> Result<Vec<Self>> {
+        parameters.iter().zip(values).map(|(it, value)| Self::new(queue, it, value)).collect()
+    }
+
+    /// The initial contents of one that is differentiated or written.
+    pub fn array(&self) -> &Array {
+        self.initial.array().expect("local memory is neither an input nor an output")
+    }
+
+    /// Zeros for its seed or result `shadow`.
+    pub fn zero_shadow(&self, shadow: &Parameter) -> Value {
+        let array = self.array().shadow(self.parameter.layout(), shadow.layout());
+        match shadow.kind() {
+            kerngrad::ParameterKind::Value(_) => Value::ByValue(array),
+            _ => Value::Buffer(array),
+        }
+    }
+
+    pub fn set(&mut self, bytes: &[u8]) -> Result<()> {
+        match &self.buffer {
+            Some(buffer) => buffer.write(bytes)?,
+            None => self.argument = Argument::untyped_value(bytes),
+        }
+        Ok(())
+    }
+
+    pub fn restore(&mut self) -> Result<()> {
+        self.set(&self.array().bytes.clone())
+    }
+
+    pub fn read(&self) -> Result<Array> {
+        let Array { dtype, shape, bytes } = self.array();
+        let bytes = self.buffer.as_ref().map_or_else(|| Ok(bytes.clone()), Buffer::read)?;
+        Ok(Array { dtype: dtype.clone(), shape: shape.clone(), bytes })
+    }
+}
+
+/// Everything that a launch is given.
+pub struct Launch {
+    pub queue: Queue,
+    pub range: Range,
+    /// One for each of the kernel's parameters.
+    pub args: Vec<Resident>,
+    pub seeds: Vec<Resident>,
+    pub results: Vec<Resident>,
+}
+
+#[expect(unsafe_code, reason = "the command runs the user's kernel unchecked")]
+impl Launch {
+    pub fn new(queue: &Queue, range: Range, kernel: &Kernel, args: Vec<Value>) -> Result<Self> {
+        let args = Resident::all(queue, kernel.parameters(), args)?;
+        Ok(Self { queue: queue.clone(), range, args, seeds: Vec::new(), results: Vec::new() })
+    }
+
+    /// Seeds or results on the device, zero where no value is given.
+    pub fn shadows(
+        &self,
+        shadows: &[Parameter],
+        values: impl IntoIterator<Item = Option<Value>>,
+    ) -> Result<Vec<Resident>> {
+        let mut values = values.into_iter();
+        let place = |shadow: &Parameter| {
+            let zeros = self.args[shadow.position()].zero_shadow(shadow);
+            let len = |value: &Value| value.array().map_or(0, |array| array.len(shadow.layout()));
+            match values.next().flatten() {
+                Some(value) if len(&value) != len(&zeros) => Err(Failure::wrong_call(format!(
+                    "`{shadow}` has {} elements, but its derivative was given {}",
+                    len(&zeros),
+                    len(&value)
+                ))),
+                value => Resident::new(&self.queue, shadow, value.unwrap_or(zeros)),
+            }
+        };
+        shadows.iter().map(place).collect()
+    }
+
+    /// Undoes what the kernel wrote.
+    pub fn restore(&mut self) -> Result<()> {
+        self.args.iter_mut().filter(|it| it.parameter.is_written()).try_for_each(Resident::restore)
+    }
+
+    fn arguments(&self) -> Arguments {
+        let pair = |it: &Resident| (it.parameter.position(), it.argument.clone());
+        let all =
+            self.args.iter().map(pair).fold(Arguments::new(), |all, (at, it)| all.arg(at, it));
+        let all = self.seeds.iter().map(pair).fold(all, |all, (at, it)| all.seed(at, it));
+        self.results.iter().map(pair).fold(all, |all, (at, it)| all.result(at, it))
+    }
+
+    pub fn primal(&self, kernel: &Kernel) -> kerngrad::Result<()> {
+        // SAFETY: the user vouches for the kernel and its arguments by asking to run them, and the
+        // process holds nothing but their own data.
+        unsafe { kernel.launch(&self.queue, &self.range, &self.arguments()) }
+    }
+
+    pub fn derivative(&self, derivative: &Derivative) -> kerngrad::Result<()> {
+        // SAFETY: as for the primal.
+        unsafe { derivative.launch(&self.queue, &self.range, &self.arguments()) }
+    }
+
+    pub fn record(&self, derivative: &Derivative) -> kerngrad::Result<kerngrad::Tape> {
+        // SAFETY: as for the primal.
+        unsafe { derivative.record(&self.queue, &self.range, &self.arguments()) }
+    }
+
+    /// The tape must be this launch's, whose arguments have not been touched since.
+    pub fn reverse(&self, tape: &mut kerngrad::Tape) -> kerngrad::Result<()> {
+        // SAFETY: `check`, the one caller, runs its primals on another set of buffers.
+        unsafe { tape.reverse(&self.arguments()) }
+    }
+}

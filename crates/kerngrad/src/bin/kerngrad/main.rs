@@ -1,0 +1,62 @@
+//! The `kerngrad` command. It uses only the public library.
+
+mod array;
+mod check;
+mod failure;
+mod generate;
+mod launch;
+mod npy;
+mod options;
+mod output;
+mod run;
+mod settings;
+mod value;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use kerngrad::Device;
+
+use crate::failure::{Failure, Result};
+use crate::options::Command;
+
+/// The passes recurse as deeply as the user's kernel nests.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    std::panic::set_hook(Box::new(|panic| {
+        let cause = panic.payload_as_str().unwrap_or("unknown cause");
+        let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
+        output::warn(&format!("error: internal error, a bug in kerngrad: {cause}{place}"));
+    }));
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(command));
+    match worker.map(|worker| worker.join()) {
+        Ok(Ok(Ok(()))) => ExitCode::SUCCESS,
+        Ok(Ok(Err(failure))) => failure.report(),
+        Ok(Err(_reported_by_the_hook)) => ExitCode::FAILURE,
+        Err(cause) => Failure::refusal(format!("cannot start a thread: {cause}")).report(),
+    }
+}
+
+fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Devices => list_devices(),
+        Command::Compile(options) => generate::compile(&options),
+        Command::Diff(options) => generate::diff(&options),
+        Command::Explain(options) => generate::explain(&options),
+        Command::Run(options) => run::run(&options),
+        Command::Check(options) => check::check(&options),
+    }
+}
+
+fn list_devices() -> Result<()> {
+    let devices = Device::all();
+    if devices.is_empty() {
+        output::warn("no device found: install an OpenCL driver, such as PoCL, or NVIDIA's driver");
+    }
+    output::print_lines(devices.iter().map(|device| {
+        let class = if device.is_gpu() { ", GPU" } else { "" };
+        format!("{:<9} {} ({}{class})", device.selector(), device.name(), device.platform())
+    }))
+}

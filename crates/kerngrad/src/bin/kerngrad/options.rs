@@ -1,0 +1,207 @@
+//! The syntax of the command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueEnum};
+
+/// Derivatives of existing GPU kernels.
+#[derive(Parser)]
+#[command(name = "kerngrad", version)]
+pub enum Command {
+    /// List the devices that can run kernels
+    Devices,
+    /// Translate a file, expanding its __enzyme_* calls
+    Compile(CompileOptions),
+    /// Write the source of a derivative, and with -o its launch plan as JSON beside it
+    Diff(DiffOptions),
+    /// Say by source line what a derivative tapes, recomputes and accumulates atomically
+    Explain(DerivativeOptions),
+    /// Launch a kernel or, with --mode, its derivative
+    Run(RunOptions),
+    /// Compare a derivative with finite differences of its kernel
+    Check(LaunchOptions),
+}
+
+#[derive(Args)]
+pub struct CompileOptions {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    #[command(flatten)]
+    pub emit: EmitOptions,
+}
+
+#[derive(Args)]
+pub struct DiffOptions {
+    #[command(flatten)]
+    pub derivative: DerivativeOptions,
+    #[command(flatten)]
+    pub emit: EmitOptions,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    #[command(flatten)]
+    pub launch: LaunchOptions,
+    /// Write the results into this folder as .npy files, and print no summary
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Repeat the launch N times on the device, and print the median time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub time: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct SourceOptions {
+    /// The source file
+    pub file: PathBuf,
+    /// The kernel, where the file has several
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Look for included files in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_dirs: Vec<PathBuf>,
+    /// The version of OpenCL C [default: CL1.2, or CL3.0 where the source needs it]
+    #[arg(long, ignore_case = true)]
+    pub std: Option<Standard>,
+    /// The language of the file [default: by its ending]
+    #[arg(long)]
+    pub language: Option<Language>,
+}
+
+#[derive(Args)]
+pub struct EmitOptions {
+    /// The language to write
+    #[arg(long, value_name = "TARGET", default_value = "opencl")]
+    pub emit: Target,
+    /// The file to write [default: standard output]
+    #[arg(short, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct DerivativeOptions {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// The kind of derivative [default: reverse; for `run`, the kernel itself]
+    #[arg(long)]
+    pub mode: Option<Mode>,
+    /// The inputs [default: the floating-point buffers that the kernel reads]
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    pub wrt: Vec<String>,
+    /// The outputs [default: the floating-point buffers that the kernel writes]
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    pub of: Vec<String>,
+    /// Add to the results, where they are otherwise overwritten
+    #[arg(long)]
+    pub accumulate: bool,
+    /// Keep the kernel's own results too
+    #[arg(long)]
+    pub primal: bool,
+    /// Switch off an optional pass
+    #[arg(long, value_name = "PASS,…", value_delimiter = ',')]
+    pub disable: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct LaunchOptions {
+    #[command(flatten)]
+    pub derivative: DerivativeOptions,
+    /// The number of work-items, for CUDA too
+    #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',', required = true)]
+    pub global: Vec<usize>,
+    /// The size of a work-group [default: the one required, or a divisor of --global]
+    #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',')]
+    pub local: Vec<usize>,
+    /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N or local:N
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub args: Vec<Assignment>,
+    /// A cotangent of --of or, in forward mode, a tangent of --wrt
+    #[arg(long = "seed", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub seeds: Vec<Assignment>,
+    /// cuda or opencl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
+    #[arg(long)]
+    pub device: Option<String>,
+    /// The most scratch memory to spend on tapes, such as 512M
+    #[arg(long, value_name = "BYTES", value_parser = byte_count)]
+    pub memory_budget: Option<u64>,
+    #[arg(long, hide = true)]
+    pub emit: Option<Target>,
+    #[arg(long, hide = true)]
+    pub tangent: Vec<String>,
+    #[arg(long, hide = true)]
+    pub shared_bytes: Option<u64>,
+}
+
+#[derive(Clone)]
+pub struct Assignment {
+    pub name: String,
+    pub value: String,
+}
+
+fn assignment(text: &str) -> Result<Assignment, &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok(Assignment { name: name.into(), value: value.into() })
+}
+
+fn byte_count(text: &str) -> Result<u64, &'static str> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit =
+        ["", "K", "M", "G"].iter().position(|it| text[digits.len()..].eq_ignore_ascii_case(it));
+    let bytes =
+        digits.parse::<u64>().ok().zip(unit).and_then(|(n, i)| n.checked_mul(1 << (10 * i)));
+    bytes.ok_or("expected a number of bytes, optionally followed by K, M or G")
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Standard {
+    #[value(name = "CL1.2")]
+    Cl12,
+    #[value(name = "CL2.0")]
+    Cl20,
+    #[value(name = "CL3.0")]
+    Cl30,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Language {
+    Opencl,
+    #[value(hide = true)]
+    Cuda,
+    #[value(hide = true)]
+    Sycl,
+    #[value(hide = true)]
+    Spirv,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Target {
+    Opencl,
+    Cuda,
+    Ir,
+    #[value(hide = true)]
+    Spirv,
+    #[value(hide = true)]
+    Sycl,
+    #[value(hide = true)]
+    C,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Mode {
+    Reverse,
+    Forward,
+    Split,
+    #[value(hide = true)]
+    Jacobian,
+    #[value(hide = true)]
+    Hessian,
+    #[value(hide = true)]
+    Hvp,
+    #[value(hide = true)]
+    Error,
+    #[value(hide = true)]
+    Numerical,
+}

@@ -1,0 +1,155 @@
+//! What the options mean to the library.
+
+use clap::ValueEnum;
+use kerngrad::{Bundle, Kernel, Queue, Range, Request, Source};
+
+use crate::failure::{Failure, Result};
+use crate::options::*;
+
+pub fn spelling(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+impl SourceOptions {
+    pub fn bundle(&self) -> Result<Bundle> {
+        let mut source = Source::opencl_file(&self.file)?;
+        let language = self.language()?;
+        if language != Language::Opencl {
+            let what = format!("reading the language `{}`", spelling(&language));
+            return Err(Failure::not_yet(what, "this version reads OpenCL C"));
+        }
+        for define in &self.defines {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            source = source.define(name, value);
+        }
+        source = self.include_dirs.iter().fold(source, Source::include_dir);
+        let standard = self.std.map(|standard| match standard {
+            Standard::Cl12 => kerngrad::Standard::Cl12,
+            Standard::Cl20 => kerngrad::Standard::Cl20,
+            Standard::Cl30 => kerngrad::Standard::Cl30,
+        });
+        Ok(standard.into_iter().fold(source, Source::standard).build()?)
+    }
+
+    /// The kernel that is named, or the only one.
+    pub fn kernel(&self) -> Result<Kernel> {
+        let bundle = self.bundle()?;
+        let names: Vec<&str> = bundle.kernel_names().collect();
+        match (self.kernel.as_deref(), names.as_slice()) {
+            (Some(name), _) | (None, &[name]) => Ok(bundle.kernel(name)?),
+            (None, []) => Err(Failure::refusal(format!("`{}` has no kernel", self.file.display()))),
+            (None, _) => Err(Failure::wrong_call("the source has several kernels")
+                .with_help(format!("choose one with --kernel: {}", names.join(", ")))),
+        }
+    }
+
+    fn language(&self) -> Result<Language> {
+        let ending = self.file.extension().unwrap_or_default().to_ascii_lowercase();
+        let by_ending = match ending.to_str() {
+            Some("cl") => Some(Language::Opencl),
+            Some("cu") => Some(Language::Cuda),
+            Some("cpp") => Some(Language::Sycl),
+            Some("spv") => Some(Language::Spirv),
+            _ => None,
+        };
+        self.language.or(by_ending).ok_or_else(|| {
+            Failure::wrong_call(format!("the language of `{}` is not known", self.file.display()))
+                .with_help("give it the ending .cl, or pass --language opencl")
+        })
+    }
+}
+
+impl Target {
+    pub fn supported(self) -> Result<kerngrad::Target> {
+        match self {
+            Self::Opencl => Ok(kerngrad::Target::OpenCl),
+            Self::Cuda => Ok(kerngrad::Target::Cuda),
+            Self::Ir => Ok(kerngrad::Target::Ir),
+            _ => Err(Failure::not_yet(
+                format!("the target `{}`", spelling(&self)),
+                "this version writes opencl, cuda and ir",
+            )),
+        }
+    }
+}
+
+impl DerivativeOptions {
+    /// The request in `mode`, which takes the place of the one that was named.
+    pub fn request_in(&self, mode: Mode) -> Result<Request> {
+        let mode = match mode {
+            Mode::Reverse => kerngrad::Mode::Reverse,
+            Mode::Forward => kerngrad::Mode::Forward,
+            Mode::Split => kerngrad::Mode::Split,
+            _ => {
+                let what = format!("the mode `{}`", spelling(&mode));
+                return Err(Failure::not_yet(what, "this version has reverse, forward and split"));
+            }
+        };
+        let mut request = Request::new(mode).accumulate(self.accumulate).keep_primal(self.primal);
+        if !self.wrt.is_empty() {
+            request = request.wrt(&self.wrt);
+        }
+        if !self.of.is_empty() {
+            request = request.of(&self.of);
+        }
+        Ok(self.disable.iter().fold(request, |request, pass| request.disable(pass)))
+    }
+
+    pub fn request(&self) -> Result<Request> {
+        self.request_in(self.mode.unwrap_or(Mode::Reverse))
+    }
+}
+
+impl LaunchOptions {
+    pub fn request_in(&self, mode: Mode) -> Result<Request> {
+        let request = self.derivative.request_in(mode)?;
+        Ok(self.memory_budget.into_iter().fold(request, Request::memory_budget))
+    }
+
+    /// An option that was given, and means something only for a derivative.
+    pub fn derivative_option(&self) -> Option<&'static str> {
+        let DerivativeOptions { wrt, of, accumulate, disable, .. } = &self.derivative;
+        let given = [
+            ("--wrt", !wrt.is_empty()),
+            ("--of", !of.is_empty()),
+            ("--seed", !self.seeds.is_empty()),
+            ("--accumulate", *accumulate),
+            ("--disable", !disable.is_empty()),
+            ("--memory-budget", self.memory_budget.is_some()),
+        ];
+        given.into_iter().find_map(|(option, is_given)| is_given.then_some(option))
+    }
+
+    pub fn range(&self) -> Range {
+        let range = Range::new(&self.global);
+        if self.local.is_empty() { range } else { range.local(&self.local) }
+    }
+
+    pub fn queue(&self) -> Result<Queue> {
+        self.refuse_later_options()?;
+        let queue = self.device.as_deref().map_or_else(Queue::preferred, Queue::open)?;
+        let selector = queue.device().selector();
+        match self.emit.as_ref().map(spelling) {
+            Some(target) if !selector.starts_with(&target) => {
+                Err(Failure::wrong_call(format!("`{selector}` cannot run the target `{target}`")))
+            }
+            _ => Ok(queue),
+        }
+    }
+
+    fn refuse_later_options(&self) -> Result<()> {
+        self.emit.map(Target::supported).transpose()?;
+        let device = self.device.as_deref().unwrap_or_default().to_lowercase();
+        let (what, instead) = match device.split(':').next() {
+            Some(kind @ ("cpu" | "sycl")) => {
+                (format!("the device `{kind}`"), "use opencl or cuda: see `kerngrad devices`")
+            }
+            _ if !self.tangent.is_empty() => ("--tangent".into(), "forward mode takes --seed"),
+            _ if self.shared_bytes.is_some() => {
+                ("--shared-bytes".into(), "size a local argument with --arg NAME=local:N")
+            }
+            _ => return Ok(()),
+        };
+        Err(Failure::not_yet(what, instead))
+    }
+}

@@ -1,0 +1,166 @@
+//! The VALUE of `--arg` and `--seed`.
+
+use std::path::Path;
+
+use kerngrad::{Layout, Parameter, ParameterKind};
+use npyz::DType;
+
+use crate::array::{Array, Slot, is_unsigned};
+use crate::failure::{Failure, Result};
+use crate::npy;
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Buffer(Array),
+    ByValue(Array),
+    Local(usize),
+}
+
+impl Value {
+    /// Reads `text` as what `parameter` takes. `option` is for messages, and makes an argument's
+    /// random numbers differ from its seed's.
+    pub fn parse(option: &str, parameter: &Parameter, text: &str) -> Result<Self> {
+        let stream = option.bytes().fold(parameter.position() as u64, |n, b| n * 31 + u64::from(b));
+        let rng = &mut fastrand::Rng::with_seed(stream);
+        let value = match parameter.kind() {
+            ParameterKind::Buffer(layout) => buffer(layout, text, rng).map(Self::Buffer),
+            ParameterKind::Value(layout) => by_value(layout, text, rng).map(Self::ByValue),
+            ParameterKind::Local(_) => match text.strip_prefix("local:") {
+                Some(count) => element_count(count).map(Self::Local),
+                None => Err("local memory is given as local:N".into()),
+            },
+            _ => Err("no value of this kind can be given yet".into()),
+        };
+        value.map_err(|cause| {
+            Failure::wrong_call(format!("{option} for `{parameter}` cannot be `{text}`: {cause}"))
+        })
+    }
+
+    pub fn array(&self) -> Option<&Array> {
+        match self {
+            Self::Buffer(array) | Self::ByValue(array) => Some(array),
+            Self::Local(_) => None,
+        }
+    }
+}
+
+fn buffer(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
+    if let Some((fill, count)) = generator(text) {
+        return generate(layout, fill, Some(element_count(count)?), rng);
+    }
+    let array = file(layout, text, "a buffer is FILE.npy, zeros:N, ones:N or random:N")?;
+    let is_padded = layout.scalar().is_some() && layout.numbers().count() == 3;
+    if is_padded && matches!(array.dtype, DType::Plain(_)) && array.shape.last() == Some(&3) {
+        return Err(format!("each `{layout}` takes the room of four numbers; pad the last axis"));
+    }
+    if !array.bytes.len().is_multiple_of(layout.size().max(1)) {
+        return Err(format!("its shape {:?} is no whole number of `{layout}`", array.shape));
+    }
+    Ok(array)
+}
+
+fn by_value(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
+    if let Some((fill, "1")) = generator(text) {
+        return generate(layout, fill, None, rng);
+    }
+    if !is_file(text) {
+        return numbers(layout, text);
+    }
+    let mut array = file(layout, text, "")?;
+    let unpadded = layout.numbers().last().map_or(0, |(offset, scalar)| offset + scalar.size());
+    if !(unpadded..=layout.size()).contains(&array.bytes.len()) {
+        return Err(format!("its shape {:?} is not that of one `{layout}`", array.shape));
+    }
+    array.bytes.resize(layout.size(), 0);
+    Ok(array)
+}
+
+fn is_file(text: &str) -> bool {
+    let path = Path::new(text);
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
+        || (text.parse::<f64>().is_err() && path.exists())
+}
+
+fn file(layout: &Layout, text: &str, expected: &str) -> Result<Array, String> {
+    if !is_file(text) {
+        return Err(expected.into());
+    }
+    let array = npy::read(Path::new(text))?;
+    npy::check_dtype(&array, layout).map(|()| array)
+}
+
+#[derive(Clone, Copy)]
+enum Fill {
+    Zeros,
+    Ones,
+    Random,
+}
+
+fn generator(text: &str) -> Option<(Fill, &str)> {
+    match text.split_once(':')? {
+        ("zeros", count) => Some((Fill::Zeros, count)),
+        ("ones", count) => Some((Fill::Ones, count)),
+        ("random", count) => Some((Fill::Random, count)),
+        _ => None,
+    }
+}
+
+fn element_count(text: &str) -> Result<usize, String> {
+    text.parse().map_err(|_| format!("`{text}` is not a number of elements"))
+}
+
+/// Random floats lie in (0, 1]. Random integers lie below the count, so they can index the buffer.
+fn generate(
+    layout: &Layout,
+    fill: Fill,
+    count: Option<usize>,
+    rng: &mut fastrand::Rng,
+) -> Result<Array, String> {
+    let mut array = Array::zeros(layout, count).ok_or("it does not fit in memory")?;
+    let numbers: Vec<Slot> =
+        layout.numbers().map(|(offset, scalar)| Slot { offset, scalar }).collect();
+    for element in array.bytes.chunks_mut(layout.size().max(1)) {
+        for &slot in &numbers {
+            let value = match fill {
+                Fill::Zeros => return Ok(array),
+                Fill::Ones => 1.0,
+                Fill::Random if slot.scalar.is_float() => 1.0 - rng.f64(),
+                Fill::Random => {
+                    let most = *integer_range(slot).end() as usize;
+                    rng.usize(..=most.min(count.unwrap_or(1) - 1)) as f64
+                }
+            };
+            slot.set(element, value);
+        }
+    }
+    Ok(array)
+}
+
+/// One number for all the lanes or fields, or one for each.
+fn numbers(layout: &Layout, text: &str) -> Result<Array, String> {
+    let mut array = Array::zeros(layout, None).ok_or("it does not fit in memory")?;
+    let (slots, texts) = (array.slots(layout), Vec::from_iter(text.split(',').map(str::trim)));
+    if texts.len() != 1 && texts.len() != slots.len() {
+        return Err(format!("it has {} numbers and not {}", texts.len(), slots.len()));
+    }
+    for (slot, text) in slots.into_iter().zip(texts.into_iter().cycle()) {
+        let is_valid = if slot.scalar.is_float() {
+            text.parse::<f64>().is_ok_and(|value| {
+                slot.set(&mut array.bytes, value);
+                slot.get(&array.bytes).is_finite() == value.is_finite()
+            })
+        } else {
+            let value = text.parse().ok().filter(|value| integer_range(slot).contains(value));
+            value.inspect(|&value| slot.set_bits(&mut array.bytes, value as u64)).is_some()
+        };
+        if !is_valid {
+            return Err(format!("`{text}` is not a number that `{}` can hold", slot.scalar));
+        }
+    }
+    Ok(array)
+}
+
+fn integer_range(slot: Slot) -> std::ops::RangeInclusive<i128> {
+    let count = 1_i128 << (8 * slot.scalar.size());
+    if is_unsigned(slot.scalar) { 0..=count - 1 } else { -count / 2..=count / 2 - 1 }
+}
