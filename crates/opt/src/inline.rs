@@ -1,14 +1,13 @@
 //! Copies the bodies of called functions into their callers.
 
 use kerngrad_ir::{
-    Access, Builder, Def, Diagnostic, Function, Inst, Location, Module, Op, ParamKind, Region,
-    Space, Type, Value, Variable,
+    Access, Builder, Def, Diagnostic, Function, Inst, Location, MAX_NESTING, Module, Op, ParamKind,
+    Region, Space, Type, Value, Variable,
 };
 use rustc_hash::FxHashMap;
 
 const MAX_INSTRUCTIONS: usize = 2_000_000;
 const MAX_CALL_DEPTH: usize = 128;
-const MAX_NESTING: usize = 512;
 
 /// Appends a copy of the body of `callee`, reading `args`, and returns what it returns.
 ///
@@ -133,7 +132,7 @@ struct Frame<'f> {
 impl<'m> Inliner<'m> {
     fn new(caller: &Function, functions: Option<&'m Functions<'m>>) -> Self {
         let symbol = |value| Some((caller.as_variable(value)?.symbol.clone()?, value));
-        Self { functions, symbols: caller.variables().into_iter().filter_map(symbol).collect() }
+        Self { functions, symbols: caller.all_variables().filter_map(symbol).collect() }
     }
 
     fn callee(&self, op: &Op) -> Option<&'m Function> {
@@ -210,8 +209,11 @@ impl<'m> Inliner<'m> {
         *frame.values.entry(old).or_insert_with(|| match (&data.def, data.ty) {
             (&Def::Constant(constant), _) => f.constant(constant),
             (Def::Variable(variable), Type::Pointer(space)) => {
-                let name = data.name.as_deref().unwrap_or("variable");
-                let mut add = || f.add_variable(name, space, Variable::clone(variable));
+                let mut add = || {
+                    let copy = f.add_variable("", space, Variable::clone(variable));
+                    f[copy].name = data.name.clone();
+                    copy
+                };
                 match &variable.symbol {
                     Some(symbol) => *self.symbols.entry(symbol.clone()).or_insert_with(add),
                     None => add(),

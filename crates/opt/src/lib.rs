@@ -1,12 +1,32 @@
 //! The simplifier of kerngrad.
+//!
+//! No pass changes a float result, turns a branch that gives floats into a selection, or runs an
+//! access that could fault where the source would not have run it. The passes take the kernel to be
+//! free of data races and its loops to end.
 
+mod atomics;
+mod branches;
+mod copies;
+mod dead_code;
+mod fold;
+mod forward;
 mod inline;
+mod loops;
+mod pipeline;
+mod pointers;
+mod promote;
+mod query;
 
 use kerngrad_ir::{Diagnostic, Function, Module};
 
 pub use inline::inline;
+pub use pipeline::simplify;
 
 /// Inlines every call in `function` and simplifies it.
+///
+/// Wherever it is possible, variables are then values, copies of bytes are typed loads and stores,
+/// each access is a chain of offsets from a parameter or variable, counted loops are `For`, and
+/// float atomics written as loops are single operations.
 pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnostic> {
     let mut flat = function.clone();
     inline::inline_calls(module, &mut flat)?;
@@ -14,10 +34,8 @@ pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnos
     Ok(flat)
 }
 
-/// Simplifies `f` without changing any result.
-pub fn simplify(f: &mut Function) {
-    remove_dead_code(f);
+/// Removes instructions, results and carried values that nothing observable depends on, and writes
+/// to private and local variables that are never read.
+pub fn remove_dead_code(f: &mut Function) {
+    dead_code::sweep(f);
 }
-
-/// Removes what no result depends on.
-pub fn remove_dead_code(_f: &mut Function) {}

@@ -1,0 +1,208 @@
+//! Loops that retry a compare-and-swap until it succeeds.
+//!
+//! Only the trip that succeeds has an effect, and there the expected value is the old one. So the
+//! loop is one atomic update followed by that trip, whatever the earlier trips expected.
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+use kerngrad_ir::{AtomicOp, Builder, Carried, Function, Inst, MathFn, Op, Predicate, Value};
+
+use super::trial::{Trial, unwrapped};
+use super::{Spin, only_reads};
+use crate::fold::holds;
+
+pub(super) fn replace(b: &mut Builder, spin: &Spin) -> Option<Vec<Value>> {
+    let retry = Retry::of(b.f, spin)?;
+    let (op, operand) = retry.update()?;
+    let (swap, carried_desired) = (retry.swap, retry.carried(retry.desired));
+    let (Op::Atomic(_, ordering), source) = (b.f[swap].op.clone(), retry.expected) else {
+        return None;
+    };
+    let roles = [source, retry.desired];
+    let is_used = |param| {
+        b.f.walk_from(&[spin.inst])
+            .into_iter()
+            .flat_map(|inst| b.f.uses(inst))
+            .any(|value| value == param)
+    };
+    if b.f[spin.body].params.iter().any(|&param| !roles.contains(&param) && is_used(param)) {
+        return None;
+    }
+
+    b.location = b.f[swap].location;
+    let mut map = spin.copy_prelude(b);
+    let operand = map.get(operand);
+    let old = b.value(Op::Atomic(op, ordering), &[map.get(spin.pointer), operand], b.ty(operand));
+    map.insert(source, b.bitcast(old, b.ty(source)));
+    if let Some(Carried { param, .. }) = carried_desired {
+        let new = match op {
+            AtomicOp::Add => b.add(old, operand),
+            AtomicOp::Sub => b.sub(old, operand),
+            AtomicOp::Min => b.math(MathFn::Fmin, &[old, operand]),
+            _ => b.math(MathFn::Fmax, &[old, operand]),
+        };
+        map.insert(param, b.bitcast(new, b.ty(param)));
+    }
+    // The last trip, in which every access to the address sees the old value.
+    for inst in b.f.walk(spin.body) {
+        if matches!(b.f[inst].op, Op::Load(_) | Op::Atomic(..)) && !spin.prelude.contains(&inst) {
+            (b.f[inst].op, b.f[inst].args) = (Op::Bitcast, vec![old]);
+        }
+    }
+    Some(b.copy_contents(spin.body, &mut map).split_off(1))
+}
+
+struct Retry<'a> {
+    f: &'a Function,
+    spin: &'a Spin,
+    swap: Inst,
+    expected: Value,
+    desired: Value,
+}
+
+/// One way that a trip can go.
+#[derive(Clone, Copy)]
+struct Case {
+    succeeds: bool,
+    /// How the old value compares with an operand.
+    order: Option<(Value, Ordering)>,
+}
+
+impl<'a> Retry<'a> {
+    fn of(f: &'a Function, spin: &'a Spin) -> Option<Self> {
+        let &[swap] = &spin.swaps[..] else { return None };
+        let (Op::Atomic(AtomicOp::CompareExchange, _), &[_, expected, desired]) =
+            (&f[swap].op, &f[swap].args[..])
+        else {
+            return None;
+        };
+        Some(Self {
+            f,
+            spin,
+            swap,
+            expected: unwrapped(f, expected),
+            desired: unwrapped(f, desired),
+        })
+    }
+
+    fn carried(&self, param: Value) -> Option<Carried> {
+        self.f.carried(self.spin.inst).into_iter().find(|carried| carried.param == param)
+    }
+
+    fn under<T>(&self, case: Case, question: impl FnOnce(&Trial) -> T) -> T {
+        let found = self.f[self.swap].results[0];
+        let oracle = |predicate, x, y| match case.order {
+            _ if [x, y] == [found, self.expected] || [y, x] == [found, self.expected] => {
+                matches!(predicate, Predicate::Eq | Predicate::Ne)
+                    .then_some(case.succeeds == (predicate == Predicate::Eq))
+            }
+            Some((operand, order)) if [x, y] == [self.expected, operand] => {
+                Some(holds(predicate, Some(order)))
+            }
+            Some((operand, order)) if [y, x] == [self.expected, operand] => {
+                Some(holds(predicate, Some(order.reverse())))
+            }
+            _ => None,
+        };
+        question(&Trial::new(self.f, &oracle))
+    }
+
+    /// The operation that the loop carries out, and its operand.
+    fn update(&self) -> Option<(AtomicOp, Value)> {
+        let failure = Case { succeeds: false, order: None };
+        let update = match self.carried(self.desired) {
+            // Computed ahead: before the loop for the first trip, and after each failure for the next.
+            Some(desired) => {
+                let expected = self.carried(self.expected)?;
+                let [old, new] = self.under(failure, |trial| {
+                    [expected.next, desired.next].map(|next| trial.resolve(next))
+                });
+                let first = self.arithmetic(
+                    unwrapped(self.f, expected.initial),
+                    unwrapped(self.f, desired.initial),
+                );
+                self.arithmetic(old, new).filter(|&later| first == Some(later))
+            }
+            None => self.arithmetic(self.expected, self.desired),
+        };
+        let update =
+            update.filter(|_| self.tries(None) == Some(true)).or_else(|| self.extremum())?;
+        let ty = self.f.ty(update.1);
+        (ty.is_float() && !ty.is_vector() && !self.spin.varying.contains(&update.1))
+            .then_some(update)
+    }
+
+    fn arithmetic(&self, old: Value, new: Value) -> Option<(AtomicOp, Value)> {
+        let (op, &[x, y]) = self.f.definition(new)? else { return None };
+        let op = match op {
+            Op::Add => AtomicOp::Add,
+            Op::Sub => AtomicOp::Sub,
+            Op::Math(MathFn::Fmin, _) => AtomicOp::Min,
+            Op::Math(MathFn::Fmax, _) => AtomicOp::Max,
+            _ => return None,
+        };
+        let is_old = |value| unwrapped(self.f, value) == old;
+        is_old(x).then_some((op, y)).or((is_old(y) && op != AtomicOp::Sub).then_some((op, x)))
+    }
+
+    /// Whether a trip tries the swap, if the loop then ends exactly when it does not fail.
+    fn tries(&self, order: Option<(Value, Ordering)>) -> Option<bool> {
+        let [success, failure] = [true, false].map(|succeeds| Case { succeeds, order });
+        let again = |case| self.under(case, |trial| trial.holds(self.f[self.spin.body].yields[0]));
+        let tries = self.under(success, |trial| trial.reaches(self.spin.body, self.swap))?;
+        let is_sound =
+            !again(success)? && (!tries || (again(failure)? && self.is_refreshed(failure)));
+        is_sound.then_some(tries)
+    }
+
+    /// Whether the trip after a failure expects something that the address has held.
+    fn is_refreshed(&self, failure: Case) -> bool {
+        let source = self.carried(self.expected).map_or(self.expected, |carried| {
+            self.under(failure, |trial| trial.resolve(carried.next))
+        });
+        let is_read = |inst| {
+            inst == self.swap
+                || (only_reads(self.f, inst) && self.f[inst].args[0] == self.spin.pointer)
+        };
+        self.spin.varying.contains(&source) && self.f.producer(source).is_some_and(is_read)
+    }
+
+    /// A minimum or maximum that is written with comparisons, which may skip the swap.
+    fn extremum(&self) -> Option<(AtomicOp, Value)> {
+        let operand = self.f.walk(self.spin.body).into_iter().find_map(|inst| {
+            match (&self.f[inst].op, &self.f[inst].args[..]) {
+                (Op::Compare(Predicate::Lt | Predicate::Le), &[x, y]) => {
+                    [x, y].into_iter().find(|side| !self.spin.varying.contains(side))
+                }
+                _ => None,
+            }
+        })?;
+        let [when_less, when_equal, when_greater] =
+            [Less, Equal, Greater].map(|order| self.takes(operand, order));
+        when_equal?;
+        match (when_less?, when_greater?) {
+            (true, false) => Some((AtomicOp::Max, operand)),
+            (false, true) => Some((AtomicOp::Min, operand)),
+            _ => None,
+        }
+    }
+
+    /// Whether the address ends up holding `operand` rather than its old value, given their order.
+    fn takes(&self, operand: Value, order: Ordering) -> Option<bool> {
+        let bits = unwrapped(self.f, operand);
+        if !self.tries(Some((bits, order)))? {
+            // Skipping is sound only on a value that was really there.
+            let first =
+                self.carried(self.expected).map_or(self.expected, |carried| carried.initial);
+            return self.spin.read_behind(self.f, first).map(|_| false);
+        }
+        let stored = self.under(Case { succeeds: true, order: Some((bits, order)) }, |trial| {
+            trial.resolve(self.desired)
+        });
+        match self.arithmetic(self.expected, stored) {
+            Some((AtomicOp::Max, other)) if other == operand => Some(order == Less),
+            Some((AtomicOp::Min, other)) if other == operand => Some(order == Greater),
+            _ => [bits, self.expected].contains(&stored).then_some(stored == bits),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Passes that leave fewer branches.
+
+mod flatten;
+mod merge;
+
+pub(crate) use flatten::flatten_cheap;
+pub(crate) use merge::merge;

@@ -1,0 +1,119 @@
+//! Addresses, and accesses that need no knowledge of other accesses.
+
+use kerngrad_ir::{Builder, Constant, Function, Inst, Op, Space, Type, Value};
+
+use crate::query::{Extension, is_undefined, is_zero};
+
+const GENERIC: Type = Type::Pointer(Space::Generic);
+
+/// The pointer that was cast to the generic pointer `pointer`.
+pub(super) fn specific(f: &Function, pointer: Value) -> Option<Value> {
+    let (Op::CastSpace, &[inner]) = f.definition(pointer)? else { return None };
+    (f.ty(pointer) == GENERIC).then_some(inner)
+}
+
+pub(super) fn offset(b: &mut Builder, base: Value, index: Value, stride: u64) -> Option<Value> {
+    if stride == 0 || is_zero(b.f, index) || is_undefined(b.f, base) {
+        return Some(base);
+    }
+    // A cast moves outwards until it meets the access, which drops it.
+    if let Some(base) = specific(b.f, base) {
+        let moved = b.offset(base, index, stride);
+        return Some(b.value(Op::CastSpace, &[moved], GENERIC));
+    }
+    if let Some(Extension { narrow, signed: true }) = Extension::of(b.f, index) {
+        return (b.ty(narrow) == Type::I32).then(|| b.offset(base, narrow, stride));
+    }
+    let (op, &[root, first]) = b.f.definition(base)? else { return None };
+    let total = b.f.as_int(first)?.checked_add(b.f.as_int(index)?)?;
+    (*op == Op::Offset { stride }).then(|| {
+        let total = b.int(Type::I64, total);
+        b.offset(root, total, stride)
+    })
+}
+
+pub(super) fn cast_space(b: &mut Builder, pointer: Value, ty: Type) -> Option<Value> {
+    match specific(b.f, pointer) {
+        _ if b.ty(pointer) == ty => Some(pointer),
+        _ if is_undefined(b.f, pointer) => Some(b.f.undefined(ty)),
+        Some(inner) if b.ty(inner) == ty => Some(inner),
+        Some(_) => Some(b.zero(ty)),
+        None => None,
+    }
+}
+
+/// Turns arithmetic on the number of an address back into an offset from it.
+pub(super) fn int_to_pointer(b: &mut Builder, address: Value, ty: Type) -> Option<Value> {
+    let pointer = |value| match b.f.definition(value)? {
+        (Op::PointerToInt, &[pointer]) if b.ty(pointer) == ty => Some(pointer),
+        _ => None,
+    };
+    match b.f.definition(address)? {
+        (Op::Add | Op::Int(kerngrad_ir::IntOp::WrappingAdd), &[x, y]) => {
+            let (base, bytes) =
+                pointer(x).map(|base| (base, y)).or(pointer(y).map(|base| (base, x)))?;
+            Some(b.offset(base, bytes, 1))
+        }
+        _ => pointer(address),
+    }
+}
+
+pub(super) fn access(b: &mut Builder, inst: Inst) -> Option<Vec<Value>> {
+    let (op, args) = (b.f[inst].op.clone(), b.f[inst].args.clone());
+    let types = b.types(&b.f[inst].results);
+    let pointers = if matches!(op, Op::CopyBytes(_)) { 2 } else { 1 };
+    if let Some((i, inner)) = (0..pointers).find_map(|i| Some((i, specific(b.f, args[i])?))) {
+        let copy = b.inst(op, &args, &types, &[]);
+        b.f[copy].args[i] = inner;
+        return Some(b.f[copy].results.clone());
+    }
+    let is_private = b.ty(args[0]) == Type::Pointer(Space::Private);
+    match (op, &args[..]) {
+        _ if is_undefined(b.f, args[0]) => {
+            Some(types.iter().map(|&ty| b.f.undefined(ty)).collect())
+        }
+        (Op::Load(access), &[pointer]) if !access.volatile => {
+            load_constant(b, pointer, types[0]).map(|value| vec![value])
+        }
+        (Op::Store(_), &[_, value]) if is_undefined(b.f, value) => Some(Vec::new()),
+        (Op::CopyBytes(_) | Op::FillBytes(_), &[_, _, bytes]) if is_zero(b.f, bytes) => {
+            Some(Vec::new())
+        }
+        (Op::Accumulate(..), &[_, value])
+            if b.f.as_constant(value).and_then(Constant::real) == Some(0.0) =>
+        {
+            Some(Vec::new())
+        }
+        (Op::Accumulate(access, _), &[pointer, value]) if is_private => {
+            let old = b.value(Op::Load(access), &[pointer], b.ty(value));
+            let sum = b.add(old, value);
+            b.effect(Op::Store(access), &[pointer, sum]);
+            Some(Vec::new())
+        }
+        (Op::Take(access), &[pointer]) if is_private => {
+            let (old, zero) = (b.value(Op::Load(access), &[pointer], types[0]), b.zero(types[0]));
+            b.effect(Op::Store(access), &[pointer, zero]);
+            Some(vec![old])
+        }
+        _ => None,
+    }
+}
+
+/// A number at a fixed place in a constant variable.
+fn load_constant(b: &mut Builder, pointer: Value, ty: Type) -> Option<Value> {
+    let scalar = ty.scalar().filter(|_| b.ty(pointer) == Type::Pointer(Space::Constant))?;
+    let address = b.f.address(pointer);
+    let start = usize::try_from(address.constant).ok().filter(|_| address.terms.is_empty())?;
+    let bytes =
+        b.f.as_variable(address.root)?
+            .initial
+            .as_ref()?
+            .get(start..)?
+            .get(..ty.bytes() as usize)?;
+    let little_endian =
+        |lane: &[u8]| lane.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let lanes: Vec<u64> = bytes.chunks(scalar.bytes() as usize).map(little_endian).collect();
+    let lanes: Vec<Value> =
+        lanes.into_iter().map(|bits| b.f.constant(Constant { ty: ty.element(), bits })).collect();
+    Some(b.construct(&lanes))
+}

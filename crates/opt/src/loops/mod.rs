@@ -1,0 +1,80 @@
+//! Passes on loops, and the shapes that they look for.
+
+mod count;
+mod hoist;
+mod induction;
+mod progression;
+mod unroll;
+
+pub(crate) use count::count;
+pub(crate) use hoist::hoist;
+pub(crate) use induction::close_inductions;
+use kerngrad_ir::{Builder, Function, Inst, IntOp, Op, Predicate, Value};
+pub(crate) use unroll::unroll;
+
+use crate::query::{agreement, arm_yields};
+
+/// The last branch in a `Loop`, where it decides whether the loop goes on.
+#[derive(Clone, Copy)]
+pub(crate) struct LoopTest {
+    pub branch: Inst,
+    /// The arm after which the loop goes on.
+    pub staying: usize,
+}
+
+impl LoopTest {
+    pub fn of(f: &Function, inst: Inst) -> Option<Self> {
+        let body = &f[*f[inst].regions.first().filter(|_| matches!(f[inst].op, Op::Loop))?];
+        let branch = *body.insts.iter().rfind(|&&inner| matches!(f[inner].op, Op::If))?;
+        let again = body.yields[0];
+        let same = agreement(f, f[branch].args[0], again).or_else(|| {
+            let (_, flags) = arm_yields(f, again).filter(|&(giver, _)| giver == branch)?;
+            let (first, second) = (f.as_bool(flags[0])?, f.as_bool(flags[1])?);
+            (first != second).then_some(first)
+        })?;
+        Some(Self { branch, staying: usize::from(!same) })
+    }
+
+    /// What `value` is when the loop goes on, and what it is when the loop ends.
+    pub fn sides(self, f: &Function, value: Value) -> [Value; 2] {
+        match arm_yields(f, value) {
+            Some((inst, yields)) if inst == self.branch => {
+                [yields[self.staying], yields[1 - self.staying]]
+            }
+            _ => [value; 2],
+        }
+    }
+}
+
+/// How often a `For` with constant bounds runs.
+pub(crate) fn constant_trips(f: &Function, inst: Inst) -> Option<u64> {
+    let Op::For(counting) = f[inst].op else { return None };
+    let bound = |i: usize| {
+        let constant = f.as_constant(f[inst].args[i])?;
+        Some(if counting.unsigned { i128::from(constant.bits) } else { constant.signed().into() })
+    };
+    let length = u64::try_from(bound(1)? - bound(0)?).unwrap_or(0);
+    let step = u64::try_from(bound(2)?).ok().filter(|&step| step > 0)?;
+    Some(length.div_ceil(step))
+}
+
+/// How often a `For` with these bounds runs, as an unsigned number of the index's type.
+fn trips(b: &mut Builder, [start, end, step]: [Value; 3], unsigned: bool) -> Value {
+    if b.f.as_int(step) == Some(1) {
+        let last = b.int_op(if unsigned { IntOp::UMax } else { IntOp::SMax }, &[end, start]);
+        return b.int_op(IntOp::WrappingSub, &[last, start]);
+    }
+    let (zero, one) = (b.zero(b.ty(start)), b.int(b.ty(start), 1));
+    let length = b.int_op(IntOp::WrappingSub, &[end, start]);
+    let reach = b.int_op(IntOp::WrappingSub, &[length, one]);
+    let further = b.int_op(IntOp::UDiv, &[reach, step]);
+    let count = b.int_op(IntOp::WrappingAdd, &[further, one]);
+    let runs = b.compare(if unsigned { Predicate::ULt } else { Predicate::Lt }, start, end);
+    b.select(runs, count, zero)
+}
+
+/// `initial` after `count` applications of `op`, a wrapping sum or difference, with `step`.
+fn advanced(b: &mut Builder, initial: Value, op: IntOp, count: Value, step: Value) -> Value {
+    let distance = b.int_op(IntOp::WrappingMul, &[count, step]);
+    b.int_op(op, &[initial, distance])
+}

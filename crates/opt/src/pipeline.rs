@@ -1,0 +1,59 @@
+//! The order of the passes.
+
+use kerngrad_ir::{Function, verify};
+
+use crate::{atomics, branches, copies, dead_code, fold, forward, loops, pointers, promote};
+
+/// A pass returns whether it changed anything.
+type Pass = (&'static str, fn(&mut Function) -> bool);
+
+const CLEAN_UP: [Pass; 2] = [("fold", fold::fold), ("remove dead code", dead_code::sweep)];
+
+/// A stage runs only when those before it have nothing left to do.
+const STAGES: &[&[Pass]] = &[
+    &[("promote", promote::promote), ("type copies", copies::type_fixed_copies)],
+    &[
+        ("root pointers", pointers::root_pointers),
+        ("flatten branches", branches::flatten_cheap),
+        ("merge branches", branches::merge),
+        ("forward memory", forward::forward),
+        ("hoist", loops::hoist),
+    ],
+    &[
+        ("recognise atomics", atomics::recognise),
+        ("count loops", loops::count),
+        ("close inductions", loops::close_inductions),
+    ],
+    &[("unroll", loops::unroll)],
+    &[
+        ("expand pointer tables", pointers::expand_tables),
+        ("type all copies", copies::type_all_copies),
+    ],
+];
+
+/// Real kernels settle in about ten. Stopping early leaves correct code that is less simple.
+const MAX_ROUNDS: usize = 200;
+
+/// Simplifies `f` without changing any result.
+pub fn simplify(f: &mut Function) {
+    run(f, &STAGES[0][..1]);
+    run(f, &CLEAN_UP);
+    for _ in 0..MAX_ROUNDS {
+        // Folding hardly ever undoes a stage, so it need not settle before the stages run.
+        let advanced = STAGES.iter().any(|stage| run(f, stage));
+        if !run(f, &CLEAN_UP) && !advanced {
+            return;
+        }
+    }
+}
+
+fn run(f: &mut Function, passes: &[Pass]) -> bool {
+    let mut changed = false;
+    for (name, pass) in passes {
+        if pass(f) {
+            changed = true;
+            debug_assert_eq!(verify(f), Ok(()), "after the pass `{name}`:\n{f}");
+        }
+    }
+    changed
+}
