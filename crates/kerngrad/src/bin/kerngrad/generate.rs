@@ -32,7 +32,7 @@ pub fn diff(DiffOptions { derivative: options, emit }: &DiffOptions) -> Result<(
     }
     let mut files = vec![(path.clone(), text.into())];
     if !output::is_stream(path) {
-        files.push((plan_path, (derivative.plan_json() + "\n").into()));
+        files.push((plan_path, derivative.plan_json().into()));
     }
     save(&options.source.file, &files)
 }

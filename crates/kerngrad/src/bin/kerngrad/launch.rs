@@ -129,18 +129,24 @@ impl Launch {
     ) -> Result<Vec<Resident>> {
         let mut values = values.into_iter();
         let place = |shadow: &Parameter| {
-            let zeros = self.args[shadow.position()].zero_shadow(shadow);
-            let len = |value: &Value| value.array().map_or(0, |array| array.len(shadow.layout()));
-            match values.next().flatten() {
-                Some(value) if len(&value) != len(&zeros) => Err(Failure::wrong_call(format!(
-                    "`{shadow}` has {} elements, but its derivative was given {}",
-                    len(&zeros),
-                    len(&value)
-                ))),
-                value => Resident::new(&self.queue, shadow, value.unwrap_or(zeros)),
-            }
+            let zeros = || self.args[shadow.position()].zero_shadow(shadow);
+            let value = values.next().flatten().unwrap_or_else(zeros);
+            value.array().map_or(Ok(()), |array| self.check_size(shadow, array))?;
+            Resident::new(&self.queue, shadow, value)
         };
         shadows.iter().map(place).collect()
+    }
+
+    /// A seed or result has as many elements as its argument.
+    pub fn check_size(&self, shadow: &Parameter, array: &Array) -> Result<()> {
+        let own = &self.args[shadow.position()];
+        let (due, given) = (own.array().len(own.parameter.layout()), array.len(shadow.layout()));
+        if due == given {
+            return Ok(());
+        }
+        let name = shadow.name();
+        let message = format!("`{name}` has {due} elements, but its derivative was given {given}");
+        Err(Failure::wrong_call(message))
     }
 
     /// Undoes what the kernel wrote.
