@@ -1,7 +1,7 @@
 # `make demo`, `make test` and `make bench` first install what they lack: see scripts/setup.sh.
 
 PROFILE ?= release
-TOOLS := $(CURDIR)/target/tools
+TOOLS := target/tools
 KERNGRAD := cargo run --quiet --locked --profile $(PROFILE) --package kerngrad --
 DEMO := examples/pendulum.cl
 DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
@@ -17,17 +17,16 @@ demo: setup
 	$(KERNGRAD) run $(DEMO) $(DEMO_LAUNCH) --mode reverse --seed height=ones:64
 	$(KERNGRAD) check $(DEMO) $(DEMO_LAUNCH)
 
-test lint: export PATH := $(TOOLS)/venv/bin:$(PATH)
-test: export OCL_ICD_VENDORS := $(TOOLS)/icd/
 test: lint
-	cargo test --locked --workspace --no-fail-fast
+	PATH="$(CURDIR)/$(TOOLS)/venv/bin:$$PATH" OCL_ICD_VENDORS="$(CURDIR)/$(TOOLS)/icd/" \
+		cargo test --locked --workspace --no-fail-fast
 
 lint: setup-test
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	ruff check .
-	ruff format --check .
-	mypy .
+	$(TOOLS)/venv/bin/ruff check .
+	$(TOOLS)/venv/bin/ruff format --check .
+	$(TOOLS)/venv/bin/mypy .
 
 # For example: make bench ARGS="--device opencl --size cpu wave spmv"
 bench: setup
@@ -37,4 +36,4 @@ setup:
 	@scripts/setup.sh
 
 setup-test:
-	@scripts/setup.sh --test "$(TOOLS)"
+	@scripts/setup.sh --test "$(CURDIR)/$(TOOLS)"

@@ -112,8 +112,6 @@ has cargo || fail "please install Rust 1.95 or newer, with rustup"
 lacking=$(missing)
 if [ -n "$lacking" ]; then install_packages $lacking; fi
 if [ -n "$tools" ]; then
-  # This script may itself run with the environment that it replaces first on PATH.
-  PATH=${PATH#"$tools/venv/bin:"}
   install_python_tools
   list_drivers
 fi

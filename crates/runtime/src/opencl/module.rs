@@ -57,7 +57,7 @@ impl Built {
 
 /// Warnings are off because some drivers print them to the process's standard error.
 fn command_line(info: &DeviceInfo, options: &[&str]) -> String {
-    let mut line = format!("-w {}", options.join(" "));
+    let mut line = [&["-w"], options].concat().join(" ");
     if let Some((major, minor)) = info.opencl_c.filter(|_| !line.contains("-cl-std=")) {
         line += &format!(" -cl-std=CL{major}.{minor}");
         if major >= 2 {

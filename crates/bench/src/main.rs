@@ -1,0 +1,159 @@
+//! The benchmark: for each workload, the original and translated primal, the baseline and
+//! generated adjoint, and forward mode, all checked and timed on one device.
+
+mod compare;
+mod generated;
+mod reference;
+mod report;
+mod timing;
+mod workload;
+mod workloads;
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use kerngrad::{Mode, Queue, Request};
+use kerngrad_runtime::{Class, Device};
+
+use compare::{Dot, elementwise};
+use generated::Generated;
+use report::{Outcome, Report, Row};
+use timing::Timing;
+use workload::{Random, Size, Workload};
+use workloads::WORKLOADS;
+
+/// Times generated derivatives against baseline adjoints, and checks their results.
+///
+/// The exit status is 1 if a result is wrong or a row fails, but not if kerngrad refuses a row.
+#[derive(Parser)]
+struct Options {
+    /// The rows to run [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|it| it.name)))]
+    workloads: Vec<String>,
+    /// `cuda` or `opencl`, then optionally `:INDEX` or `:PART-OF-NAME` [default: a GPU if any]
+    #[arg(long)]
+    device: Option<String>,
+    /// [default: the one that suits the device]
+    #[arg(long)]
+    size: Option<Size>,
+    /// The timed runs of each job
+    #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
+    /// A slow job stops repeating after so many seconds
+    #[arg(long, value_name = "SECONDS", default_value_t = 2)]
+    patience: u64,
+    /// Optional passes to switch off
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(Request::optional_passes()))]
+    disable: Vec<String>,
+    /// Also writes the results to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+struct Bench {
+    /// The references run here, where nothing of the compiler touches them.
+    device: Device,
+    queue: Queue,
+    size: Size,
+    timing: Timing,
+    disabled: Vec<String>,
+}
+
+impl Bench {
+    fn new(options: &Options) -> Result<Self, Box<dyn Error>> {
+        let device = Device::open(options.device.as_deref())?;
+        let suitable = match device.info().class {
+            Class::Gpu => Size::Gpu,
+            Class::Cpu => Size::Cpu,
+            Class::Other => Size::Check,
+        };
+        let patience = Duration::from_secs(options.patience);
+        Ok(Self {
+            queue: Queue::open(&device.info().selector())?,
+            device,
+            size: options.size.unwrap_or(suitable),
+            timing: Timing { repeats: options.repeats, patience },
+            disabled: options.disable.clone(),
+        })
+    }
+
+    fn row(&self, workload: &Workload) -> kerngrad_runtime::Result<Row> {
+        let (problem, mut random) = ((workload.make)(self.size), Random::new(1));
+        let mut draw = |names: &[&str]| {
+            Vec::from_iter(names.iter().map(|name| random.floats(-1.0, 1.0, problem.len(name))))
+        };
+        let (seeds, tangents) = (draw(problem.of), draw(problem.wrt));
+        let reference = reference::measure(&self.device, workload, &problem, &seeds, self.timing)?;
+
+        let generated = Generated::new(&self.queue, workload, &problem, self.timing);
+        let generated = || generated.as_ref().map_err(Clone::clone);
+        let derivative = |mode, seeds| generated()?.derivative(mode, &self.disabled, seeds);
+        let (primal_ms, baseline_ms) = (reference.primal_ms, reference.baseline_ms);
+        Ok(Row {
+            workload: workload.name,
+            primal_ms,
+            baseline_ms,
+            translated: Outcome::judge(generated().and_then(Generated::primal), primal_ms, |y| {
+                elementwise(y, &reference.outputs)
+            }),
+            adjoint: Outcome::judge(derivative(Mode::Reverse, &seeds), baseline_ms, |gradients| {
+                elementwise(gradients, &reference.gradients)
+            }),
+            // ⟨Jv, w⟩ = ⟨v, Jᵀw⟩, with the baseline's Jᵀw.
+            forward: Outcome::judge(derivative(Mode::Forward, &tangents), primal_ms, |results| {
+                Dot::of(results, &seeds).error(&Dot::of(&tangents, &reference.gradients))
+            }),
+        })
+    }
+}
+
+/// Whether every row ran, and was right or refused.
+fn run(options: Options) -> Result<bool, Box<dyn Error>> {
+    let bench = Bench::new(&options)?;
+    let mut report = Report {
+        device: bench.device.info().to_string(),
+        size: bench.size,
+        repeats: options.repeats,
+        disabled: options.disable,
+        rows: Vec::new(),
+    };
+    let is_chosen = |workload: &&Workload| {
+        options.workloads.is_empty() || options.workloads.iter().any(|name| name == workload.name)
+    };
+    let mut all_ran = true;
+    report.print_header();
+    for workload in WORKLOADS.iter().filter(is_chosen) {
+        match bench.row(workload) {
+            Ok(row) => {
+                row.print();
+                report.rows.push(row);
+            }
+            Err(error) => {
+                println!("{:14} FAILED in the original or the baseline: {error}", workload.name);
+                all_ran = false;
+            }
+        }
+    }
+    report.print_footer();
+    if let Some(path) = options.json {
+        std::fs::write(&path, serde_json::to_string_pretty(&report)? + "\n")
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    Ok(all_ran && !report.rows.iter().any(Row::is_faulty))
+}
+
+fn main() -> ExitCode {
+    match run(Options::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

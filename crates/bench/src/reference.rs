@@ -1,0 +1,149 @@
+//! The original primal and the baseline adjoint, which the driver builds from their own text.
+
+use std::collections::HashMap;
+
+use kerngrad_runtime::{Api, Arg, Buffer, Device, Geometry, Program, Result, Vendor};
+
+use crate::timing::Timing;
+use crate::workload::{Data, Problem, Shape, Workload};
+
+const CUDA_OPTIONS: &[&str] = &["-default-device"];
+
+pub struct Reference {
+    pub primal_ms: f64,
+    pub baseline_ms: f64,
+    /// The contents of `of`.
+    pub outputs: Vec<Vec<f32>>,
+    /// The cotangents of `wrt`.
+    pub gradients: Vec<Vec<f32>>,
+}
+
+/// `seeds` are the cotangents of `of`.
+pub fn measure(
+    device: &Device,
+    workload: &Workload,
+    problem: &Problem,
+    seeds: &[Vec<f32>],
+    timing: Timing,
+) -> Result<Reference> {
+    let named = Named::new(device, problem, seeds)?;
+    let time = |source, cleared: &[&str], launches: &[(&str, Shape)]| {
+        let program = build(device, source)?;
+        let launches = launches.iter().map(|(kernel, shape)| {
+            Ok((*kernel, named.arguments(source, kernel), geometry(shape)?))
+        });
+        let launches = launches.collect::<Result<Vec<_>>>()?;
+        let job = || {
+            cleared.iter().try_for_each(|name| named.buffer(name).clear())?;
+            launches.iter().try_for_each(|(kernel, args, grid)| program.launch(kernel, args, grid))
+        };
+        timing.median(|| device.time(job))
+    };
+    let read_all = |prefix, names: &[&str]| -> Result<_> {
+        names.iter().map(|name| named.read(&format!("{prefix}{name}"))).collect()
+    };
+    Ok(Reference {
+        primal_ms: time(workload.primal, &[], &[(workload.name, problem.shape.clone())])?,
+        baseline_ms: time(workload.baseline, problem.cleared, &problem.launches)?,
+        outputs: read_all("", problem.of)?,
+        gradients: read_all("d_", problem.wrt)?,
+    })
+}
+
+/// Everything that the kernels' parameters may name.
+struct Named(HashMap<String, Arg>);
+
+impl Named {
+    fn new(device: &Device, problem: &Problem, seeds: &[Vec<f32>]) -> Result<Self> {
+        let upload = |bytes: &[u8]| device.upload(bytes).map(Arg::Buffer);
+        let zeros = |floats: usize| device.zeros(4 * floats as u64).map(Arg::Buffer);
+        let mut named = HashMap::new();
+        for (name, data) in &problem.args {
+            let arg = match *data {
+                Data::Floats(ref values) => upload(bytemuck::cast_slice(values))?,
+                Data::Ints(ref values) => upload(bytemuck::cast_slice(values))?,
+                Data::Zeros(len) => zeros(len)?,
+                Data::Float(value) => value.into(),
+                Data::Int(value) => (value as i32).into(),
+            };
+            named.insert(name.to_string(), arg);
+        }
+        for (name, seed) in problem.of.iter().zip(seeds) {
+            named.insert(format!("d_{name}"), upload(bytemuck::cast_slice(seed))?);
+        }
+        for name in problem.wrt {
+            named.insert(format!("d_{name}"), zeros(problem.len(name))?);
+        }
+        for &(name, len) in &problem.scratch {
+            named.insert(name.into(), zeros(len)?);
+        }
+        Ok(Self(named))
+    }
+
+    fn arguments(&self, source: &str, kernel: &str) -> Vec<Arg> {
+        let header = format!("kernel void {kernel}(");
+        let (_, rest) = source.split_once(&header).expect("the workload defines its kernels");
+        let parameters = rest.split(')').next().unwrap_or_default().split(',');
+        let names = parameters.filter_map(|parameter| parameter.split_whitespace().last());
+        names.map(|name| self.0[name].clone()).collect()
+    }
+
+    fn buffer(&self, name: &str) -> &Buffer {
+        self.0[name].as_buffer().expect("the workload clears and reads only buffers")
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<f32>> {
+        let buffer = self.buffer(name);
+        let mut values = vec![0.0; buffer.bytes() as usize / 4];
+        buffer.read(0, bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values)
+    }
+}
+
+fn geometry(shape: &Shape) -> Result<Geometry> {
+    let widen = |sizes: &[usize]| Vec::from_iter(sizes.iter().map(|&size| size as u64));
+    Geometry::new(&widen(&shape.global), &widen(&shape.local))
+}
+
+fn build(device: &Device, source: &str) -> Result<Program> {
+    let opencl = || format!("{}{source}", include_str!("prelude.cl"));
+    match (device.info().api, device.info().vendor) {
+        (Api::Cuda, _) => device.build_with_options(&as_cuda(source), CUDA_OPTIONS),
+        (Api::OpenCl, Vendor::Nvidia) => device.build_with_options(&opencl(), &["-DNVIDIA"]),
+        (Api::OpenCl, _) => device.build(&opencl()),
+    }
+}
+
+/// Macros cannot drop a pointer's address space: `local` must stay on arrays, and `__global__` is
+/// itself a macro that holds the word `global`.
+fn as_cuda(source: &str) -> String {
+    let source = source.replace("global ", "").replace("local float*", "float*");
+    format!("{}{source}", include_str!("prelude.cu"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use kerngrad_runtime::{Error, compile_cuda};
+
+    use super::*;
+    use crate::workloads::WORKLOADS;
+
+    /// A call that fell back on `double` would make a baseline slow without making it wrong.
+    #[test]
+    fn every_source_compiles_as_cuda_in_single_precision() {
+        const NEWER_THAN_NVRTC: (u32, u32) = (99, 0);
+        for source in WORKLOADS.iter().flat_map(|workload| [workload.primal, workload.baseline]) {
+            let ptx = match compile_cuda(&as_cuda(source), NEWER_THAN_NVRTC, CUDA_OPTIONS) {
+                Err(Error::Unavailable(why)) => {
+                    return writeln!(std::io::stderr(), "skipped: {why}").unwrap();
+                }
+                ptx => String::from_utf8(ptx.unwrap()).unwrap(),
+            };
+            assert_eq!(ptx.matches(".entry").count(), source.matches("kernel void").count());
+            assert_eq!(ptx.contains("ld.shared"), source.contains("local float"), "{source}");
+            assert!(!ptx.contains(".f64"), "{source}");
+        }
+    }
+}
