@@ -120,3 +120,6 @@ fn lower_function<'a>(
     kerngrad_ir::verify(&f)?;
     Ok(f)
 }
+
+#[cfg(test)]
+mod tests;
