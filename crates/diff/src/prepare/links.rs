@@ -1,6 +1,6 @@
 //! How values pass through regions, and what pointers may point into.
 
-use kerngrad_ir::{Def, Function, Inst, Op, Space, Value};
+use kerngrad_ir::{AtomicOp, Def, Function, Inst, Op, Space, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The pairs `(from, to)` of values that an `If` or a loop hands on unchanged.
@@ -102,4 +102,21 @@ impl Pointees {
 fn is_opaque(f: &Function, value: Value) -> bool {
     f.ty(value).is_pointer()
         && matches!(f.definition(value), Some((Op::Load(_) | Op::IntToPointer, _)))
+}
+
+/// How a message speaks of a root.
+pub fn name_of(f: &Function, root: Value) -> String {
+    let name = f[root].name.as_ref().filter(|_| is_root(f, root));
+    name.map_or_else(|| "memory that needs a derivative".into(), |name| format!("`{name}`"))
+}
+
+/// Whether `inst` is an atomic that leaves memory as it is, like OpenCL 1.2's `atomic_or(p, 0)`.
+pub fn atomic_only_reads(f: &Function, inst: Inst) -> bool {
+    use AtomicOp::*;
+    match (&f[inst].op, f[inst].args.as_slice()) {
+        (Op::Atomic(Load, _), _) => true,
+        (Op::Atomic(Add | Sub | Or | Xor, _), &[_, operand]) => f.as_int(operand) == Some(0),
+        (Op::Atomic(CompareExchange, _), &[_, expected, desired]) => expected == desired,
+        _ => false,
+    }
 }

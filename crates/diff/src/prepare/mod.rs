@@ -1,16 +1,40 @@
 //! Brings a kernel into the form that differentiation needs, or refuses it.
+//!
+//! Afterwards:
+//! - Active memory is reached through its root, by loads, stores, [`Op::Accumulate`], [`Op::Take`]
+//!   and float atomics, whose results are inactive unless they only load.
+//! - No integer is written over an active float. An integer read from one is inactive.
+//! - Floats of different sizes never share bytes, and `half` shares a root with no other float.
+//! - An atomic minimum or maximum on local memory has no derivative of its own.
+//! - Active collectives are linear, and no bit cast or image is active.
+//!
+//! [`Op::Accumulate`]: kerngrad_ir::Op::Accumulate
+//! [`Op::Take`]: kerngrad_ir::Op::Take
 
 mod activity;
+mod bits;
+mod collectives;
+mod contents;
+mod extrema;
 mod links;
+mod order;
+mod refusals;
 
 pub use activity::Activity;
 use kerngrad_ir::{Diagnostic, Function, Value};
+pub use order::order_dependence;
 
+/// Rewrites a flattened function, keeping its parameters and results. `wrt` holds parameters, and
+/// `of` pointer parameters.
 pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
-    let _ = Activity::through_integers(f, wrt, of);
-    Ok(Activity::of(f, wrt, of))
-}
-
-pub fn order_dependence(_: &Function, _: &Activity, _: &[Value]) -> Option<Diagnostic> {
-    None
+    let contents = bits::retype(f, wrt, of);
+    let mut activity = Activity::of(f, wrt, of);
+    refusals::check(f, &activity, &contents)?;
+    bits::refuse_mangling(f, wrt, of, &contents)?;
+    order::refuse_handovers(f, &activity)?;
+    if extrema::repeat_winners(f, &activity)? | collectives::linearise(f, &activity) {
+        kerngrad_opt::simplify(f);
+        activity = Activity::of(f, wrt, of);
+    }
+    Ok(activity)
 }
