@@ -1,11 +1,12 @@
 //! Rewrites the minima, maxima and products of a group with collectives that are linear.
 
 use kerngrad_ir::{
-    Builder, Collective, Combine, Counting, Function, GroupQuery, IntOp, MathFn, Op, Predicate,
-    Scope, Type, Value,
+    Builder, Collective, Combine, Counting, Function, IntOp, MathFn, Op, Predicate, Scope, Type,
+    Value,
 };
 
 use super::Activity;
+use crate::rules::largest_group;
 
 pub fn linearise(f: &mut Function, activity: &Activity) -> bool {
     use Collective::{ExclusiveScan, InclusiveScan, Reduce};
@@ -20,7 +21,8 @@ pub fn linearise(f: &mut Function, activity: &Activity) -> bool {
         let value = b.f[inst].args[0];
         Some(vec![match (kind, combine) {
             (Reduce(_), Combine::Mul) => {
-                let (products, last) = (scan(b, scope, combine, value, value), last_member(b, scope));
+                let (products, last) =
+                    (scan(b, scope, combine, value, value), last_member(b, scope));
                 b.collective(scope, Collective::Broadcast, &[products, last])
             }
             (Reduce(_), _) => {
@@ -72,11 +74,7 @@ fn scan(b: &mut Builder, scope: Scope, combine: Combine, value: Value, start: Va
         Combine::Max => b.math(MathFn::Fmax, &[lower, higher]),
         _ => b.mul(lower, higher),
     };
-    // Emulated sub-groups meet at barriers, so all of them take the same number of steps.
-    let largest = match scope {
-        Scope::SubGroup => b.group(GroupQuery::MaxSubGroupSize),
-        Scope::WorkGroup => b.members(scope),
-    };
+    let largest = largest_group(b, scope);
     let [zero, one, width] = [0, 1, 32].map(|number| b.int(Type::I32, number));
     let highest = b.sub(largest, one);
     let unused = b.int_op(IntOp::Clz, &[highest]);
@@ -90,7 +88,8 @@ fn scan(b: &mut Builder, scope: Scope, combine: Combine, value: Value, start: Va
         let other = b.select(exists, received, total);
         let is_higher = b.compare(Predicate::Lt, partner, own);
         let extended = apply(b, other, prefix);
-        let (lower, higher) = (b.select(is_higher, other, total), b.select(is_higher, total, other));
+        let (lower, higher) =
+            (b.select(is_higher, other, total), b.select(is_higher, total, other));
         vec![b.select(is_higher, extended, prefix), apply(b, lower, higher)]
     })[0]
 }

@@ -50,7 +50,8 @@ impl Contents {
         let counted = counted.filter_map(|&inst| {
             Some((f[inst].regions[0], f.as_int(f[inst].args[0])?..f.as_int(f[inst].args[1])?))
         });
-        let mut contents = Self { floats: Default::default(), counted: counted.collect(), suspects };
+        let mut contents =
+            Self { floats: Default::default(), counted: counted.collect(), suspects };
         for &root in declared {
             contents.add_declared(f, root);
         }
@@ -75,7 +76,9 @@ impl Contents {
         }
         let floats = self.floats.entry(root).or_default();
         for leaf in layout.leaves() {
-            let Some(scalar) = leaf.ty.scalar().filter(|scalar| scalar.is_float()) else { continue };
+            let Some(scalar) = leaf.ty.scalar().filter(|scalar| scalar.is_float()) else {
+                continue;
+            };
             let starts = (0..period).step_by(layout.size() as usize);
             floats.extend(starts.map(|start| ((start + leaf.offset) % period, scalar)));
         }
@@ -150,7 +153,9 @@ impl Contents {
 
     fn range(&self, f: &Function, index: Value) -> Option<Range<i64>> {
         let index = match f.definition(index) {
-            Some((Op::Convert(_), &[narrow])) if f.ty(narrow).bytes() < f.ty(index).bytes() => narrow,
+            Some((Op::Convert(_), &[narrow])) if f.ty(narrow).bytes() < f.ty(index).bytes() => {
+                narrow
+            }
             _ => index,
         };
         let Def::Param(body) = f[index].def else { return None };
@@ -205,6 +210,7 @@ fn alignment(f: &Function, inst: Inst, ty: Type) -> u64 {
 
 /// Drops the places that arithmetic on bytes seems to reach, but that the access cannot be at.
 fn aligned(starts: BTreeSet<u64>, align: u64) -> BTreeSet<u64> {
-    let fitting: BTreeSet<u64> = starts.iter().copied().filter(|start| start % align == 0).collect();
+    let fitting: BTreeSet<u64> =
+        starts.iter().copied().filter(|start| start % align == 0).collect();
     if fitting.is_empty() { starts } else { fitting }
 }

@@ -21,7 +21,8 @@ pub fn is_extremum(f: &Function, activity: &Activity, inst: Inst, space: Space) 
 
 pub fn repeat_winners(f: &mut Function, activity: &Activity) -> Result<bool, Diagnostic> {
     let insts = f.walk(f.body);
-    let atomics = insts.iter().copied().filter(|&inst| is_extremum(f, activity, inst, Space::Local));
+    let atomics =
+        insts.iter().copied().filter(|&inst| is_extremum(f, activity, inst, Space::Local));
     let atomics: Vec<Inst> = atomics.collect();
     if atomics.is_empty() {
         return Ok(false);
@@ -29,7 +30,8 @@ pub fn repeat_winners(f: &mut Function, activity: &Activity) -> Result<bool, Dia
     let nesting = Nesting::of(f);
     let mut contests = Vec::new();
     for atomic in atomics {
-        let is_used = insts.iter().any(|&inst| f.uses(inst).any(|used| used == f[atomic].results[0]));
+        let is_used =
+            insts.iter().any(|&inst| f.uses(inst).any(|used| used == f[atomic].results[0]));
         let span = span(f, &nesting, atomic).filter(|_| !is_used).ok_or_else(|| {
             let message = "this atomic minimum or maximum on local memory has no derivative here";
             Diagnostic::new(f[atomic].location, message).with_help(
@@ -104,7 +106,8 @@ impl Contest {
         let (pointer, value) = (b.f[self.atomic].args[0], b.f[self.atomic].args[1]);
         let detached = b.value(Op::Detach, &[value], ty);
         let old = b.value(op.clone(), &[pointer, detached], ty);
-        let (low, high) = if let Op::Atomic(AtomicOp::Min, _) = op { (old, value) } else { (value, old) };
+        let (low, high) =
+            if let Op::Atomic(AtomicOp::Min, _) = op { (old, value) } else { (value, old) };
         let (loses, is_number) =
             (b.compare(Predicate::Le, low, high), b.compare(Predicate::Eq, value, value));
         let wins = b.not(loses);

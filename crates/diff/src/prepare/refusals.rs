@@ -14,7 +14,8 @@ type Refusal = (String, &'static str);
 
 pub fn check(f: &Function, activity: &Activity, contents: &Contents) -> Result<(), Diagnostic> {
     let insts = f.walk(f.body);
-    let extrema = insts.iter().copied().filter(|&inst| is_extremum(f, activity, inst, Space::Global));
+    let extrema =
+        insts.iter().copied().filter(|&inst| is_extremum(f, activity, inst, Space::Global));
     let (pointees, nesting) = (Pointees::of(f), Nesting::of(f));
     let checks = Checks { f, activity, contents, pointees, nesting, extrema: extrema.collect() };
     for inst in insts {
@@ -105,11 +106,11 @@ impl Checks<'_> {
             let message = format!("{name} holds both `half` and wider floats");
             return Some((message, "keep the `half` values in a buffer of their own"));
         }
-        let differs = |(offset, other): (i64, Scalar)| {
-            other != scalar || offset % scalar.bytes() as i64 != 0
-        };
+        let differs =
+            |(offset, other): (i64, Scalar)| other != scalar || offset % scalar.bytes() as i64 != 0;
         self.contents.under(self.f, inst).into_iter().any(differs).then(|| {
-            let message = format!("these bytes of {name} are also used as floats of another size or offset");
+            let message =
+                format!("these bytes of {name} are also used as floats of another size or offset");
             (message, "give each type of float memory of its own")
         })
     }
@@ -121,9 +122,8 @@ impl Checks<'_> {
             let message = "the result of this atomic depends on the order of work-items, and has no derivative";
             return Some((message.into(), "use a scan, or read the memory after a barrier"));
         }
-        (matches!(kind, AtomicOp::Min | AtomicOp::Max) && !is_shared).then(|| {
-            ("this atomic is on memory that is not shared".into(), "use `fmin` or `fmax`")
-        })
+        (matches!(kind, AtomicOp::Min | AtomicOp::Max) && !is_shared)
+            .then(|| ("this atomic is on memory that is not shared".into(), "use `fmin` or `fmax`"))
     }
 
     fn read_of_extremum(&self, inst: Inst, root: Value) -> Option<Refusal> {
@@ -133,20 +133,26 @@ impl Checks<'_> {
         };
         (self.gives_active(inst) && self.extrema.iter().any(precedes)).then(|| {
             let name = name_of(f, root);
-            let message = format!("this reads {name} in the launch that takes its atomic minimum or maximum");
+            let message =
+                format!("this reads {name} in the launch that takes its atomic minimum or maximum");
             (message, "read it in a second kernel, or take the extremum in local memory")
         })
     }
 
     fn integer_write(&self, inst: Inst, root: Value) -> Option<Refusal> {
         let op = &self.f[inst].op;
-        if !op.effects().writes || !self.is_exposed(root) || self.contents.under(self.f, inst).is_empty() {
+        if !op.effects().writes
+            || !self.is_exposed(root)
+            || self.contents.under(self.f, inst).is_empty()
+        {
             return None;
         }
         let name = name_of(self.f, root);
         Some(match op {
             Op::Atomic(AtomicOp::CompareExchange, _) => (
-                format!("this compare-and-swap on the floats of {name} is not a plain sum, minimum or maximum"),
+                format!(
+                    "this compare-and-swap on the floats of {name} is not a plain sum, minimum or maximum"
+                ),
                 "let the loop do nothing but add, or take `fmin` or `fmax`, until the swap succeeds",
             ),
             Op::Atomic(..) => (

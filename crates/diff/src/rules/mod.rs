@@ -5,10 +5,12 @@
 
 mod collectives;
 mod partials;
+mod routes;
 mod term;
 
 use kerngrad_ir::{Accuracy, Builder, Function, Inst, InstData, MathFn, Op, Scalar, Type, Value};
 use partials::Site;
+pub(crate) use routes::largest_group;
 use term::{Term, Writer};
 
 /// The type of a value's tangent and cotangent.

@@ -83,7 +83,8 @@ impl<'a> Marks<'a> {
         contents: &'a Contents,
     ) -> Self {
         let (pointees, (values, memory)) = (Pointees::of(f), Default::default());
-        let mut marks = Self { f, origin, activity, contents, pointees, values, memory, changed: true };
+        let mut marks =
+            Self { f, origin, activity, contents, pointees, values, memory, changed: true };
         while std::mem::take(&mut marks.changed) {
             insts.iter().for_each(|&inst| marks.visit(inst));
         }
@@ -96,7 +97,9 @@ impl<'a> Marks<'a> {
         match self.origin {
             Origin::Mantissa => self.any(operand),
             Origin::Rounding if self.f[inst].op != Op::Bitcast => false,
-            Origin::Rounding => self.regrouped(operand, ty).iter().any(|lane| lane & mantissa(ty) != 0),
+            Origin::Rounding => {
+                self.regrouped(operand, ty).iter().any(|lane| lane & mantissa(ty) != 0)
+            }
         }
     }
 
@@ -113,7 +116,8 @@ impl<'a> Marks<'a> {
 
     fn mark(&mut self, value: Value, lanes: &[u64]) {
         let (ty, old) = (self.f.ty(value), self.get(value));
-        let new: Lanes = old.iter().zip(lanes).map(|(old, new)| old | new & lane_bits(ty)).collect();
+        let new: Lanes =
+            old.iter().zip(lanes).map(|(old, new)| old | new & lane_bits(ty)).collect();
         if ty.is_int() && new != old {
             self.values.insert(value, new);
             self.changed = true;
@@ -149,15 +153,15 @@ impl<'a> Marks<'a> {
     fn access(&mut self, inst: Inst) {
         let f = self.f;
         let InstData { op, args, results, .. } = &f[inst];
-        let holds_marks = |pointer| {
-            self.pointees.roots(f, pointer).iter().any(|root| self.memory.contains(root))
-        };
+        let holds_marks =
+            |pointer| self.pointees.roots(f, pointer).iter().any(|root| self.memory.contains(root));
         let writes_marks = match op {
             Op::CopyBytes(_) => holds_marks(args[1]) || self.holds_mantissas(args[1]),
             _ => args[1..].iter().any(|&arg| f.ty(arg).is_int() && self.any(arg)),
         };
         if let Some(&result) = results.first().filter(|&&result| f.ty(result).is_int()) {
-            let lanes = if holds_marks(args[0]) { vec![u64::MAX; 16] } else { self.floats_read(inst) };
+            let lanes =
+                if holds_marks(args[0]) { vec![u64::MAX; 16] } else { self.floats_read(inst) };
             self.mark(result, &lanes);
         }
         if writes_marks {
@@ -189,7 +193,8 @@ impl<'a> Marks<'a> {
     fn regrouped(&self, value: Value, ty: Type) -> Lanes {
         let size = self.f.ty(value).element().bytes() as usize;
         let lanes = self.get(value).into_iter();
-        let bytes: Vec<u8> = lanes.flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect();
+        let bytes: Vec<u8> =
+            lanes.flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect();
         group(&bytes, ty)
     }
 
@@ -245,5 +250,7 @@ fn mantissa(ty: Type) -> u64 {
 
 fn group(bytes: &[u8], ty: Type) -> Lanes {
     let lanes = bytes.chunks(ty.element().bytes() as usize);
-    lanes.map(|lane| lane.iter().rev().fold(0, |marks, &byte| marks << 8 | u64::from(byte))).collect()
+    lanes
+        .map(|lane| lane.iter().rev().fold(0, |marks, &byte| marks << 8 | u64::from(byte)))
+        .collect()
 }

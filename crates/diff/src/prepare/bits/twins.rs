@@ -54,8 +54,10 @@ impl Twins<'_> {
         self.location = self.f[cast].location;
         let (value, ty) = (self.f[cast].args[0], self.f.ty(self.f[cast].results[0]));
         let (bytes, size) = (ty.element().bytes(), ty.element().bytes().min(4));
-        let words: Vec<Word> =
-            (0..ty.bytes()).step_by(size as usize).map(|offset| Word { value, offset, size }).collect();
+        let words: Vec<Word> = (0..ty.bytes())
+            .step_by(size as usize)
+            .map(|offset| Word { value, offset, size })
+            .collect();
         let lanes = words.chunks((bytes / size) as usize);
         let progress = lanes.clone().any(|lane| self.find(&self.origins(lane)).is_some());
         progress.then(|| lanes.map(|lane| self.float(lane)).collect())
@@ -104,19 +106,23 @@ impl Twins<'_> {
     fn lane(&mut self, words: &[Word]) -> Option<Value> {
         let Word { value, offset, .. } = words[0];
         let ty = float_type(words);
-        let whole = words.iter().zip([offset, offset + 4]).all(|(word, offset)| {
-            word.value == value && word.offset == offset
-        });
+        let whole = words
+            .iter()
+            .zip([offset, offset + 4])
+            .all(|(word, offset)| word.value == value && word.offset == offset);
         (whole && self.f.ty(value).element() == ty && offset % ty.bytes() == 0)
             .then(|| self.after(words).extract(value, (offset / ty.bytes()) as u8))
     }
 
     fn chosen(&mut self, words: &[Word]) -> Option<Value> {
-        let choices: Vec<Choice> = words.iter().map(|word| word.choice(self.f)).collect::<Option<_>>()?;
+        let choices: Vec<Choice> =
+            words.iter().map(|word| word.choice(self.f)).collect::<Option<_>>()?;
         let condition = common(choices.iter().map(|choice| Some(choice.condition)))?;
-        let zero = Word { value: self.f.constant(Constant::int(Type::I64, 0)), offset: 0, ..words[0] };
+        let zero =
+            Word { value: self.f.constant(Constant::int(Type::I64, 0)), offset: 0, ..words[0] };
         let [then, otherwise] = [0, 1].map(|arm| {
-            let words: Vec<Word> = choices.iter().map(|choice| choice.arms[arm].unwrap_or(zero)).collect();
+            let words: Vec<Word> =
+                choices.iter().map(|choice| choice.arms[arm].unwrap_or(zero)).collect();
             self.float(&words)
         });
         let b = &mut self.after(words);
@@ -150,16 +156,21 @@ impl Twins<'_> {
 
     /// The result of a branch, a shuffle or a load.
     fn moved(&mut self, words: &[Word]) -> Option<Value> {
-        let insts: Vec<Inst> = words.iter().map(|word| self.f.producer(word.value)).collect::<Option<_>>()?;
+        let insts: Vec<Inst> =
+            words.iter().map(|word| self.f.producer(word.value)).collect::<Option<_>>()?;
         common(insts.iter().map(|&inst| Some(self.nesting.parent(inst))))?;
         match self.f[insts[0]].op {
             Op::If => Some(self.branched(words, common(insts.into_iter().map(Some))?)),
             Op::Load(access) => self.loaded(words, &insts, access),
-            Op::Collective(scope, kind @ (Collective::Broadcast | Collective::Shuffle | Collective::ShuffleXor)) => {
-                let (_, member) = common(insts.iter().map(|&inst| {
-                    Some((&self.f[inst].op, *self.f[inst].args.get(1)?))
-                }))?;
-                let sent = self.float(&moved_to(words, insts.iter().map(|&inst| self.f[inst].args[0])));
+            Op::Collective(
+                scope,
+                kind @ (Collective::Broadcast | Collective::Shuffle | Collective::ShuffleXor),
+            ) => {
+                let (_, member) = common(
+                    insts.iter().map(|&inst| Some((&self.f[inst].op, *self.f[inst].args.get(1)?))),
+                )?;
+                let sent =
+                    self.float(&moved_to(words, insts.iter().map(|&inst| self.f[inst].args[0])));
                 Some(self.after(words).collective(scope, kind, &[sent, member]))
             }
             _ => None,
@@ -187,7 +198,8 @@ impl Twins<'_> {
             let [a, b] = [low, high].map(|load| insts.iter().position(|&inst| inst == load));
             let between = f.walk_from(&insts[a.min(b)?..a.max(b)?]);
             let adjacent = matches!(f[high].op, Op::Load(_))
-                && distance(f, pointer, f[high].args[0])? == (offset + 4) as i64 - top.offset as i64;
+                && distance(f, pointer, f[high].args[0])?
+                    == (offset + 4) as i64 - top.offset as i64;
             if !adjacent || between.iter().any(|&inst| f[inst].op.effects().writes) {
                 return None;
             }
@@ -230,7 +242,8 @@ impl Twins<'_> {
     fn cast(&mut self, words: &[Word]) -> Value {
         let b = &mut self.after(words);
         let int = if words[0].size == 2 { Scalar::I16 } else { Scalar::I32 };
-        let parts: Vec<Value> = words.iter().map(|word| slice(b, word.value, word.offset, int)).collect();
+        let parts: Vec<Value> =
+            words.iter().map(|word| slice(b, word.value, word.offset, int)).collect();
         let bits = b.construct(&parts);
         b.bitcast(bits, float_type(words))
     }
@@ -249,9 +262,11 @@ impl Twins<'_> {
     }
 
     fn place_added(self) {
-        let inner = self.f.walk(self.f.body).into_iter().flat_map(|inst| self.f[inst].regions.clone());
+        let inner =
+            self.f.walk(self.f.body).into_iter().flat_map(|inst| self.f[inst].regions.clone());
         for region in inner.chain([self.f.body]).collect::<Vec<_>>() {
-            let added = |anchor| self.added.get(&anchor).into_iter().flat_map(|&new| &self.f[new].insts);
+            let added =
+                |anchor| self.added.get(&anchor).into_iter().flat_map(|&new| &self.f[new].insts);
             let mut insts: Vec<Inst> = added(Anchor::Start(region)).copied().collect();
             for &inst in &self.f[region].insts {
                 insts.push(inst);

@@ -110,7 +110,9 @@ impl Word {
             either_way(x, y, |x, mask| Some((x, whole_mask(f, mask, lane, MASK_DEPTH)?)))
         };
         match (op, args) {
-            (Op::Int(IntOp::And), _) => masked(self.value).and_then(|(x, m)| choice(m, [Some(x), None])),
+            (Op::Int(IntOp::And), _) => {
+                masked(self.value).and_then(|(x, m)| choice(m, [Some(x), None]))
+            }
             (Op::Add | Op::Int(IntOp::Or | IntOp::Xor | IntOp::WrappingAdd), &[p, q]) => {
                 either_way(p, q, |p, q| {
                     let (x, mask) = masked(p)?;
@@ -118,7 +120,9 @@ impl Word {
                         return choice(other, [Some(y), Some(x)]);
                     }
                     // `q ^ ((x ^ q) & mask)`
-                    let (inner @ Op::Int(IntOp::Xor), &[a, b]) = f.definition(x)? else { return None };
+                    let (inner @ Op::Int(IntOp::Xor), &[a, b]) = f.definition(x)? else {
+                        return None;
+                    };
                     let x = either_way(a, b, |a, b| (b == q && inner == op).then_some(a))?;
                     choice(mask, [Some(x), Some(q)])
                 })
@@ -152,7 +156,11 @@ pub fn possible_ones(f: &Function, value: Value, lane: u8, depth: u32) -> u64 {
         Some((Op::Convert(conversion), &[x]))
             if f.ty(value).is_int() && !f.ty(x).is_float() && !conversion.from_signed =>
         {
-            if conversion.saturate { u64::MAX } else { of(x) }
+            if conversion.saturate {
+                u64::MAX
+            } else {
+                of(x)
+            }
         }
         Some((Op::Construct, lanes)) => possible_ones(f, lanes[usize::from(lane)], 0, depth - 1),
         Some((&Op::Extract(lane), &[x])) => possible_ones(f, x, lane, depth - 1),

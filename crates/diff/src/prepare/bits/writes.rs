@@ -34,7 +34,8 @@ fn store(b: &mut Builder, inst: Inst, access: Access, floats: &[(i64, Scalar)]) 
         return Some(());
     }
     for (offset, scalar) in pieces {
-        let (place, piece) = (b.offset_bytes(pointer, offset as i64), slice(b, value, offset, scalar));
+        let (place, piece) =
+            (b.offset_bytes(pointer, offset as i64), slice(b, value, offset, scalar));
         let align = 1 << (access.align | offset).trailing_zeros();
         b.effect(Op::Store(Access { align, ..access }), &[place, piece]);
     }
@@ -62,7 +63,12 @@ fn pieces(floats: &[(i64, Scalar)], bytes: u64) -> Option<Vec<(u64, Scalar)>> {
 }
 
 /// Merges a store of one word of a `double` with the store of its other word just before it.
-fn join_halves(b: &mut Builder, inst: Inst, access: Access, floats: &[(i64, Scalar)]) -> Option<()> {
+fn join_halves(
+    b: &mut Builder,
+    inst: Inst,
+    access: Access,
+    floats: &[(i64, Scalar)],
+) -> Option<()> {
     let &[(start @ (0 | -4), Scalar::F64)] = floats else { return None };
     let f = &*b.f;
     let root = f.root(f[inst].args[0]);
@@ -73,9 +79,8 @@ fn join_halves(b: &mut Builder, inst: Inst, access: Access, floats: &[(i64, Scal
     let position = f[b.region].insts.iter().rposition(interferes)?;
     let before = f[b.region].insts[position];
     let [low, high] = if start == 0 { [inst, before] } else { [before, inst] };
-    let is_word = |store: Inst| {
-        matches!(f[store].op, Op::Store(_)) && f.ty(f[store].args[1]) == Type::I32
-    };
+    let is_word =
+        |store: Inst| matches!(f[store].op, Op::Store(_)) && f.ty(f[store].args[1]) == Type::I32;
     if !(is_word(low) && is_word(high) && distance(f, f[low].args[0], f[high].args[0]) == Some(4)) {
         return None;
     }

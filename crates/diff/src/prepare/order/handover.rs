@@ -22,17 +22,25 @@ pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnos
     };
     let accesses: Vec<Inst> = insts.iter().copied().filter(is_shared_float).collect();
     let influence = Influence::of(f);
-    let signals: Vec<Signal> = signals.into_iter().filter_map(|inst| Signal::new(f, &influence, inst)).collect();
-    let reads = accesses.iter().filter(|&&inst| f[inst].results.iter().any(|&v| activity.is_active(v)));
+    let signals: Vec<Signal> =
+        signals.into_iter().filter_map(|inst| Signal::new(f, &influence, inst)).collect();
+    let reads =
+        accesses.iter().filter(|&&inst| f[inst].results.iter().any(|&v| activity.is_active(v)));
     for &read in reads {
         let root = f.root(f[read].args[0]);
         let writes = accesses.iter().filter(|&&write| {
-            f.root(f[write].args[0]) == root && influence.writes(write) && !atomic_only_reads(f, write)
+            f.root(f[write].args[0]) == root
+                && influence.writes(write)
+                && !atomic_only_reads(f, write)
         });
-        let mut pairs = writes.map(|&write| Pair { f, insts: &insts, influence: &influence, write, read });
-        if pairs.any(|pair| pair.races() || signals.iter().any(|signal| pair.is_ordered_by(signal))) {
+        let mut pairs =
+            writes.map(|&write| Pair { f, insts: &insts, influence: &influence, write, read });
+        if pairs.any(|pair| pair.races() || signals.iter().any(|signal| pair.is_ordered_by(signal)))
+        {
             let name = name_of(f, root);
-            let message = format!("this reads values of {name} that other work-groups or work-items hand over within the launch");
+            let message = format!(
+                "this reads values of {name} that other work-groups or work-items hand over within the launch"
+            );
             return Err(Diagnostic::new(f[read].location, message).with_help(
                 "read them in a second kernel; within a work-group, wait for them at a barrier",
             ));
@@ -45,7 +53,9 @@ pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnos
 fn is_signal(f: &Function, inst: Inst) -> bool {
     match f[inst].op {
         Op::Atomic(kind, _) => kind != AtomicOp::Store,
-        Op::Load(access) => access.volatile && f.ty(f[inst].args[0]).space() != Some(Space::Private),
+        Op::Load(access) => {
+            access.volatile && f.ty(f[inst].args[0]).space() != Some(Space::Private)
+        }
         _ => false,
     }
 }
@@ -123,7 +133,8 @@ impl Pair<'_> {
     fn is_ordered_by(&self, signal: &Signal) -> bool {
         let Self { f, write, read, .. } = *self;
         if signal.waits {
-            return self.in_order(&[signal.inst, read]) && !(is_local(f, read) && self.has_barrier(signal.inst, read));
+            return self.in_order(&[signal.inst, read])
+                && !(is_local(f, read) && self.has_barrier(signal.inst, read));
         }
         // Whoever draws the last ticket reads what the others wrote before they drew theirs.
         let is_ticket = matches!(f[signal.inst].op, Op::Atomic(..))
@@ -134,9 +145,13 @@ impl Pair<'_> {
             return false;
         }
         // In a queue of work, the ticket names memory that only its holder touches.
-        let is_queue = [write, read].iter().all(|&inst| signal.reached.contains(&f[inst].args[0]));
+        let is_queue =
+            [write, read].iter().all(|&inst| self.influence.is_placed_by(inst, &signal.reached));
         let is_fenced = self.any_between(write, signal.inst, |op| matches!(op, Op::Fence(..)))
-            || !matches!(f[signal.inst].op, Op::Atomic(_, Ordering::Relaxed | Ordering::Sequential));
+            || !matches!(
+                f[signal.inst].op,
+                Op::Atomic(_, Ordering::Relaxed | Ordering::Sequential)
+            );
         is_fenced || !is_queue
     }
 }

@@ -3,7 +3,7 @@
 use kerngrad_ir::{Function, ImageOp, Inst, InstData, Nesting, Op, Value};
 use rustc_hash::FxHashSet;
 
-use crate::prepare::links::{Edges, Pointees, handed_on};
+use crate::prepare::links::{Edges, Pointees, handed_on, is_root};
 
 /// The address of a write is no influence on the memory here: callers treat it on its own.
 pub struct Influence<'f> {
@@ -33,6 +33,12 @@ impl<'f> Influence<'f> {
     pub fn guards(&self, inst: Inst) -> impl Iterator<Item = Value> {
         let around = self.nesting.ancestors(self.nesting.parent(inst));
         around.flat_map(|around| control(self.f, around)).copied()
+    }
+
+    /// Whether the address that `inst` accesses is among the values `reached`.
+    pub fn is_placed_by(&self, inst: Inst, reached: &FxHashSet<Value>) -> bool {
+        let pointer = self.f[inst].args[0];
+        !is_root(self.f, pointer) && reached.contains(&pointer)
     }
 
     pub fn writes(&self, inst: Inst) -> bool {
@@ -69,7 +75,7 @@ impl<'f> Influence<'f> {
                 connect(control(f, inst), &[results.as_slice(), &f[regions[0]].params].concat());
             }
             // A root stands for its contents, which are no influence on an address inside it.
-            Op::Offset { .. } if f.root_layout(args[0]).is_some() => connect(&args[1..], results),
+            Op::Offset { .. } if is_root(f, args[0]) => connect(&args[1..], results),
             Op::Image(ImageOp::Write) => connect(&written(), &args[..1]),
             _ => connect(args, results),
         }

@@ -40,20 +40,30 @@ pub fn order_dependence(f: &Function, activity: &Activity, of: &[Value]) -> Opti
         decided(&atomics[..count]).is_none()
     });
     let name = name_of(f, decided(&atomics[..=culprit])?);
-    let message = format!("the result of this atomic decides what goes where in {name}, so a second run would differ");
-    Some(Diagnostic::new(f[atomics[culprit]].location, message).with_help(
-        "use split mode, which keeps the first run; or find the positions by a scan",
-    ))
+    let message = format!(
+        "the result of this atomic decides what goes where in {name}, so a second run would differ"
+    );
+    Some(
+        Diagnostic::new(f[atomics[culprit]].location, message).with_help(
+            "use split mode, which keeps the first run; or find the positions by a scan",
+        ),
+    )
 }
 
 /// Memory that is written at positions that atomics hand out, with those atomics.
 type Shuffled = BTreeMap<Value, BTreeSet<Inst>>;
 
 /// The values and roots that may differ from run to run because of `atomics`.
-fn unsteady(f: &Function, insts: &[Inst], influence: &Influence, atomics: &[Inst]) -> FxHashSet<Value> {
+fn unsteady(
+    f: &Function,
+    insts: &[Inst],
+    influence: &Influence,
+    atomics: &[Inst],
+) -> FxHashSet<Value> {
     let mut sources: Vec<Value> = atomics.iter().map(|&atomic| f[atomic].results[0]).collect();
     let last_wins = |&&atomic: &&Inst| {
-        let is_swap = matches!(f[atomic].op, Op::Atomic(AtomicOp::Exchange | AtomicOp::CompareExchange, _));
+        let is_swap =
+            matches!(f[atomic].op, Op::Atomic(AtomicOp::Exchange | AtomicOp::CompareExchange, _));
         is_swap && f.ty(f[atomic].results[0]).is_int()
     };
     sources.extend(atomics.iter().filter(last_wins).flat_map(|&atomic| influence.roots(atomic)));
@@ -61,7 +71,7 @@ fn unsteady(f: &Function, insts: &[Inst], influence: &Influence, atomics: &[Inst
         let mut reached = influence.reach(&sources);
         let mut shuffled = Shuffled::new();
         for &inst in insts.iter().filter(|&&inst| influence.writes(inst)) {
-            if reached.contains(&f[inst].args[0]) {
+            if influence.is_placed_by(inst, &reached) {
                 for root in influence.roots(inst) {
                     shuffled.entry(root).or_default().extend(sweep::sources(f, f[inst].args[0]));
                 }

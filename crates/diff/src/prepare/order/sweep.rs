@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kerngrad_ir::{AtomicOp, Carried, Function, Inst, InstData, IntOp, MathFn, Op, Predicate, Value};
+use kerngrad_ir::{
+    AtomicOp, Carried, Function, Inst, InstData, IntOp, MathFn, Op, Predicate, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Shuffled;
@@ -88,18 +90,22 @@ impl<'a> Sweep<'a> {
         };
         let counts = |pointer| {
             self.shuffled[&root].iter().any(|&ticket| {
-                matches!(f[ticket].op, Op::Atomic(..)) && f.root(f[ticket].args[0]) == f.root(pointer)
+                matches!(f[ticket].op, Op::Atomic(..))
+                    && f.root(f[ticket].args[0]) == f.root(pointer)
             })
         };
         let to_count = matches!(f.definition(end), Some((Op::Load(_) | Op::Atomic(..), &[p, ..])) if counts(p));
-        one_record && (f.as_int(first), f.as_int(step)) == (Some(0), Some(1)) && (to_count || to_capacity)
+        one_record
+            && (f.as_int(first), f.as_int(step)) == (Some(0), Some(1))
+            && (to_count || to_capacity)
     }
 
     /// Gives `None` where the order of the trips may show.
     fn visit(&mut self, inst: Inst) -> Option<()> {
         let f = self.f;
         let InstData { op, args, results, regions, .. } = &f[inst];
-        let roles: Vec<Option<Role>> = args.iter().map(|arg| self.roles.get(arg).copied()).collect();
+        let roles: Vec<Option<Role>> =
+            args.iter().map(|arg| self.roles.get(arg).copied()).collect();
         let role = match (op, roles.as_slice()) {
             (Op::If, _) => {
                 regions.iter().flat_map(|&arm| &f[arm].insts).try_for_each(|&inner| {
@@ -129,16 +135,23 @@ impl<'a> Sweep<'a> {
     fn position(&self, inst: Inst, roles: &[Option<Role>]) -> Option<Role> {
         let InstData { op, args, results, .. } = &self.f[inst];
         let constant = args.last().and_then(|&arg| self.f.as_int(arg));
-        let (Role::Position { stride, offset }, None) = (roles.iter().find_map(|&role| role)?, roles.iter().flatten().nth(1))
+        let (Role::Position { stride, offset }, None) =
+            (roles.iter().find_map(|&role| role)?, roles.iter().flatten().nth(1))
         else {
             return None;
         };
         let (factor, term) = match *op {
-            Op::Convert(_) if self.f.ty(results[0]).is_int() && self.f.ty(results[0]).bytes() >= 4 => (1, 0),
+            Op::Convert(_)
+                if self.f.ty(results[0]).is_int() && self.f.ty(results[0]).bytes() >= 4 =>
+            {
+                (1, 0)
+            }
             Op::Add | Op::Int(IntOp::WrappingAdd) => (1, constant?),
             Op::Mul | Op::Int(IntOp::WrappingMul) => (constant?, 0),
             Op::Int(IntOp::Shl) => (1_i64.checked_shl(constant?.try_into().ok()?)?, 0),
-            Op::Offset { stride } if roles[0].is_some() => (1, constant?.checked_mul(stride as i64)?),
+            Op::Offset { stride } if roles[0].is_some() => {
+                (1, constant?.checked_mul(stride as i64)?)
+            }
             Op::Offset { stride } => (stride as i64, self.f.address(args[0]).constant),
             _ => return None,
         };
@@ -169,7 +182,8 @@ impl<'a> Sweep<'a> {
     }
 
     fn choose(&mut self, result: Value, condition: Value, arms: [Value; 2]) -> Option<()> {
-        let role = match [condition, arms[0], arms[1]].map(|value| self.roles.get(&value).copied()) {
+        let role = match [condition, arms[0], arms[1]].map(|value| self.roles.get(&value).copied())
+        {
             [None, None, None] => return Some(()),
             [None, Some(Role::Total(first)), Some(Role::Total(second))] if first == second => {
                 Role::Total(first)
