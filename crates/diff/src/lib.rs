@@ -3,6 +3,7 @@
 pub mod accumulate;
 pub mod enzyme;
 pub mod host;
+pub mod index;
 pub mod prepare;
 mod request;
 pub mod rules;

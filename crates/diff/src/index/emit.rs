@@ -1,0 +1,99 @@
+//! Polynomials as instructions.
+
+use kerngrad_ir::*;
+
+use super::geometry::without_global_sizes;
+use super::{Atom, Derived, Guard, Id, Poly, Unknown};
+
+/// Computes polynomials in 64 bits.
+#[derive(Clone, Default)]
+pub struct Emitter {
+    /// What stands for some unknowns. Ids not named here are the work-item's own.
+    pub bound: Vec<(Atom, Value)>,
+}
+
+impl Emitter {
+    /// The result is exact under [`Guard::computable`], which is added to `guard`. Every trip in
+    /// `poly` must be bound, and every opaque value in scope.
+    pub fn value(&self, b: &mut Builder, poly: &Poly, guard: &mut Guard) -> Value {
+        guard.include(&Guard::computable(poly));
+        let mut sum = b.zero(Type::I64);
+        for (monomial, coefficient) in poly.terms().collect::<Vec<_>>().into_iter().rev() {
+            let mut term = b.int(Type::I64, coefficient.abs() as i64);
+            let (global_sizes, others) = without_global_sizes(monomial);
+            for dimension in global_sizes {
+                let size = b.launch(LaunchQuery::GlobalSize, dimension);
+                term = b.mul(size, term);
+            }
+            for atom in &others {
+                let factor = self.atom(b, atom, guard);
+                term = b.mul(factor, term);
+            }
+            sum = if coefficient < 0 { b.sub(sum, term) } else { b.add(sum, term) };
+        }
+        sum
+    }
+
+    /// Whether all of `tests` are at least zero.
+    pub fn all(&self, b: &mut Builder, tests: &[Poly], guard: &mut Guard) -> Value {
+        tests.iter().filter(|test| test.as_constant().is_none_or(|test| test < 0)).fold(
+            b.bool(true),
+            |all, test| {
+                let negative = test.terms().filter(|&(_, coefficient)| coefficient < 0);
+                let lesser =
+                    negative.fold(Poly::default(), |sum, (m, c)| sum - Poly::term(m.to_vec(), c));
+                let [x, y] = [&lesser, &(test + &lesser)].map(|side| self.value(b, side, guard));
+                let holds = b.compare(Predicate::Le, x, y);
+                b.and(all, holds)
+            },
+        )
+    }
+
+    fn atom(&self, b: &mut Builder, atom: &Atom, guard: &mut Guard) -> Value {
+        if let Some(&(_, value)) = self.bound.iter().rfind(|(other, _)| other == atom) {
+            return value;
+        }
+        match *atom {
+            Atom::Argument(reading) | Atom::Own(Unknown::Opaque(reading)) => {
+                let conversion =
+                    if reading.signed { Conversion::SIGNED } else { Conversion::UNSIGNED };
+                b.convert_with(conversion, reading.value, Scalar::I64)
+            }
+            Atom::LocalSize(dimension) => b.launch(LaunchQuery::LocalSize, dimension),
+            Atom::NumGroups(dimension) => b.launch(LaunchQuery::NumGroups, dimension),
+            Atom::Own(Unknown::Id(Id::Global, dimension)) => {
+                b.launch(LaunchQuery::GlobalId, dimension)
+            }
+            Atom::Own(Unknown::Id(Id::Local, dimension)) => {
+                b.launch(LaunchQuery::LocalId, dimension)
+            }
+            Atom::Own(Unknown::Id(Id::Group, dimension)) => {
+                b.launch(LaunchQuery::GroupId, dimension)
+            }
+            Atom::Derived(ref derived) => self.derived(b, derived, guard),
+            Atom::Own(_) | Atom::Other(_) => unreachable!("trips are bound"),
+        }
+    }
+
+    fn derived(&self, b: &mut Builder, derived: &Derived, guard: &mut Guard) -> Value {
+        let mut operands: Vec<Value> =
+            derived.operands().iter().map(|poly| self.value(b, poly, guard)).collect();
+        let zero = b.zero(Type::I64);
+        if let [test, x, y] = operands[..] {
+            let holds = b.compare(Predicate::Le, zero, test);
+            return b.select(holds, x, y);
+        }
+        // The divisor is known to be positive only where the source divided.
+        let one = b.int(Type::I64, 1);
+        operands[1] = b.int_op(IntOp::SMax, &[operands[1], one]);
+        let truncated = b.int_op(IntOp::SRem, &operands);
+        let (is_negative, raised) =
+            (b.compare(Predicate::Lt, truncated, zero), b.add(truncated, operands[1]));
+        let remainder = b.select(is_negative, raised, truncated);
+        if let Derived::Remainder(_) = derived {
+            return remainder;
+        }
+        let multiple = b.sub(operands[0], remainder);
+        b.int_op(IntOp::SDiv, &[multiple, operands[1]])
+    }
+}

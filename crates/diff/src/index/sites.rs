@@ -1,0 +1,183 @@
+//! The accesses of a function to each buffer and variable.
+
+use std::rc::Rc;
+
+use kerngrad_ir::analysis::{Level, Uniformity};
+use kerngrad_ir::*;
+use rustc_hash::FxHashMap;
+
+use super::epochs::Epochs;
+use super::overlap::Meeting;
+use super::{Facts, Geometry, Guard, Guarded, Id, Overlap, Place, Poly, Unknown};
+
+/// Comparing every pair of more accesses than this takes too long.
+const MAX_SITES: usize = 400;
+
+/// One access to memory.
+#[derive(Clone)]
+pub struct Site {
+    pub inst: Inst,
+    pub ty: Type,
+    /// In bytes from the root.
+    pub offset: Guarded<Poly>,
+    pub facts: Rc<Facts>,
+    /// Whether it runs whenever the facts hold.
+    pub is_exact: bool,
+}
+
+/// The analysis of one function, for the launches of one [`Geometry`].
+pub struct Indexing<'f> {
+    pub f: &'f Function,
+    pub geometry: Geometry,
+    pub nesting: Nesting,
+    pub uniformity: Uniformity,
+    local_epochs: Epochs<'f>,
+    global_epochs: Epochs<'f>,
+}
+
+impl<'f> Indexing<'f> {
+    pub fn of(f: &'f Function, geometry: Geometry) -> Self {
+        Self {
+            f,
+            geometry,
+            nesting: Nesting::of(f),
+            uniformity: Uniformity::of(f),
+            local_epochs: Epochs::of(f, Space::Local),
+            global_epochs: Epochs::of(f, Space::Global),
+        }
+    }
+
+    pub fn place(&self, region: Region) -> Place<'f> {
+        Place::of(self.f, &self.nesting, self.geometry, region)
+    }
+
+    /// Every access to the memory of `root` in program order, unless it may be reached in other
+    /// ways: through another pointer, by a volatile access, or as bytes.
+    pub fn sites(&self, root: Value) -> Option<Vec<Site>> {
+        let f = self.f;
+        let reaches = |value| f.ty(value).is_pointer() && f.roots_may_alias(f.root(value), root);
+        let mut found = Vec::new();
+        for inst in f.walk(f.body) {
+            match (&f[inst].op, accessed_type(f, inst)) {
+                (Op::Offset { .. }, _) => {}
+                _ if !f.uses(inst).any(reaches) => {}
+                (_, Some(ty)) if f.root(f[inst].args[0]) == root && !ty.is_pointer() => {
+                    found.push((inst, ty))
+                }
+                _ => return None,
+            }
+        }
+        if !f.is_kernel || f.root_layout(root).is_none() || found.len() > MAX_SITES {
+            return None;
+        }
+        let mut places = FxHashMap::default();
+        let sites = found.into_iter().map(|(inst, ty)| {
+            let (place, facts) =
+                places.entry(self.nesting.parent(inst)).or_insert_with_key(|&region| {
+                    let place = self.place(region);
+                    let facts = Rc::new(place.facts.clone());
+                    (place, facts)
+                });
+            let offset = place.offset(f[inst].args[0]);
+            Site { inst, ty, offset, facts: Rc::clone(facts), is_exact: place.is_exact }
+        });
+        Some(sites.collect())
+    }
+
+    /// The loops around both instructions.
+    fn common_loops(&self, a: Inst, b: Inst) -> Vec<Inst> {
+        let loops = self.nesting.loops(self.f, self.nesting.parent(a));
+        loops
+            .filter(|&inst| self.nesting.encloses(self.f[inst].regions[0], self.nesting.parent(b)))
+            .collect()
+    }
+
+    /// What follows if any two executions of these accesses to global memory touch the same byte.
+    pub fn overlap(&self, a: &Site, b: &Site) -> Guarded<Overlap> {
+        let is_shared = |unknown| match unknown {
+            Unknown::Opaque(reading) => {
+                let home = self.nesting.home(self.f, reading.value);
+                self.uniformity.value(reading.value) == Level::Launch
+                    && self.nesting.loops(self.f, home).next().is_none()
+            }
+            _ => false,
+        };
+        Meeting::overlap(a, b, &is_shared, &self.common_loops(a.inst, b.inst))
+    }
+
+    /// Whether members of a group can run two accesses to one space with no barrier in between.
+    pub fn may_coincide(&self, a: Inst, b: Inst) -> bool {
+        match self.space(a) {
+            Some(Space::Local) => self.local_epochs.may_coincide(a, b),
+            Some(Space::Global) => self.global_epochs.may_coincide(a, b),
+            _ => true,
+        }
+    }
+
+    pub fn space(&self, access: Inst) -> Option<Space> {
+        self.f.ty(self.f[access].args[0]).space()
+    }
+
+    /// A guard under which two work-items never touch one byte by these accesses at the same time.
+    pub fn race_free(&self, a: &Site, b: &Site) -> Option<Guard> {
+        let Guarded { value: overlap, guard } = match self.space(a.inst)? {
+            Space::Local if !self.may_coincide(a.inst, b.inst) => return Some(Guard::default()),
+            Space::Local => {
+                let is_shared = |unknown| self.is_shared_in_epoch(unknown, a.inst, b.inst);
+                Meeting::overlap(a, b, &is_shared, &[])
+            }
+            Space::Global => self.overlap(a, b),
+            _ => return None,
+        };
+        let is_safe = match overlap {
+            Overlap::Never | Overlap::SameTrip | Overlap::SameItem => true,
+            Overlap::SameGroup => !self.may_coincide(a.inst, b.inst),
+            Overlap::Anyone => false,
+        };
+        is_safe.then_some(guard)
+    }
+
+    /// Whether members of one group agree on `unknown` when they run `a` and `b` at the same time.
+    fn is_shared_in_epoch(&self, unknown: Unknown, a: Inst, b: Inst) -> bool {
+        let region = match unknown {
+            Unknown::Id(id, _) => return id == Id::Group,
+            Unknown::Opaque(reading)
+                if self.uniformity.value(reading.value) >= Level::WorkGroup =>
+            {
+                self.nesting.home(self.f, reading.value)
+            }
+            Unknown::Trip(inst)
+                if self.uniformity.control(self.f[inst].regions[0]) >= Level::WorkGroup =>
+            {
+                self.f[inst].regions[0]
+            }
+            _ => return false,
+        };
+        let common = self.common_loops(a, b);
+        self.nesting.loops(self.f, region).all(|around| {
+            common.contains(&around) && !self.local_epochs.may_straddle(&self.nesting, around, a, b)
+        })
+    }
+
+    /// A guard under which `later` never touches a byte before `first` does, by the same work-item.
+    pub fn never_before(&self, later: &Site, first: &Site) -> Option<Guard> {
+        let Guarded { value: overlap, guard } = self.overlap(later, first);
+        let in_order = || {
+            let (later, first) = (later.inst, first.inst);
+            self.nesting.position(first) <= self.nesting.position(later)
+                || !self.nesting.may_follow(self.f, later, first)
+        };
+        (overlap == Overlap::Never || (overlap == Overlap::SameTrip && in_order())).then_some(guard)
+    }
+}
+
+/// What an access reads or writes, unless it is volatile or untyped.
+fn accessed_type(f: &Function, inst: Inst) -> Option<Type> {
+    let InstData { op, args, results, .. } = &f[inst];
+    match op {
+        Op::Load(access) | Op::Take(access) if !access.volatile => Some(f.ty(results[0])),
+        Op::Store(access) | Op::Accumulate(access, _) if !access.volatile => Some(f.ty(args[1])),
+        Op::Atomic(..) => results.first().or(args.get(1)).map(|&value| f.ty(value)),
+        _ => None,
+    }
+}
