@@ -161,7 +161,7 @@ impl Checks<'_> {
             ),
             _ => (
                 format!("this may overwrite a part of a float in {name}, which has no derivative"),
-                "store whole floats",
+                "store whole floats, and give a copy its size as a count times a `sizeof`",
             ),
         })
     }

@@ -4,7 +4,6 @@
 //! float store. A bit cast to a float is replaced by float twins of the operations that moved the
 //! bits, down to loads, which put floats in more memory. Any bit cast left is [`refuse_mangling`]'s.
 
-mod copies;
 mod mangling;
 mod twins;
 mod words;
@@ -25,9 +24,7 @@ pub fn retype(f: &mut Function, wrt: &[Value], of: &[Value]) -> Contents {
     let survey = |f: &Function| Contents::of(f, Activity::through_integers(f, wrt, of), &declared);
     let mut contents = survey(f);
     for _ in 0..MAX_ROUNDS {
-        let changed = copies::expand(f, contents.suspects())
-            || writes::retype(f, &contents)
-            || twins::replace_casts(f, contents.suspects());
+        let changed = writes::retype(f, &contents) || twins::replace_casts(f, contents.suspects());
         if !changed {
             break;
         }
