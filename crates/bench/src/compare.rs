@@ -1,4 +1,5 @@
-//! How far results are from their references. A NaN anywhere gives an infinite error.
+//! How far results are from their references. A NaN anywhere gives an infinite error, and so does
+//! a reference that is all zeros, which would prove nothing.
 
 use rayon::prelude::*;
 
@@ -43,7 +44,7 @@ impl Dot {
 }
 
 fn relative(difference: f64, scale: f64) -> f64 {
-    let error = if difference == 0.0 { 0.0 } else { difference.abs() / scale };
+    let error = difference.abs() / scale;
     if error.is_nan() { f64::INFINITY } else { error }
 }
 
@@ -55,6 +56,7 @@ mod tests {
     fn one_wrong_element_shows() {
         let error = |last| elementwise(&[vec![2.0, -2.0, last]], &[vec![2.0, -2.0, 2.0]]);
         assert_eq!([2.0, 3.0, f32::NAN].map(error), [0.0, 0.25, f64::INFINITY]);
+        assert_eq!(elementwise(&[vec![0.0]], &[vec![0.0]]), f64::INFINITY);
     }
 
     #[test]

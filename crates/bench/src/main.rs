@@ -126,20 +126,20 @@ fn run(options: Options) -> Result<bool, Box<dyn Error>> {
         options.workloads.is_empty() || options.workloads.iter().any(|name| name == workload.name)
     };
     let mut all_ran = true;
-    report.print_header();
+    report.print_header()?;
     for workload in WORKLOADS.iter().filter(is_chosen) {
         match bench.row(workload) {
             Ok(row) => {
-                row.print();
+                row.print()?;
                 report.rows.push(row);
             }
             Err(error) => {
-                println!("{:14} FAILED in the original or the baseline: {error}", workload.name);
+                eprintln!("{:14} FAILED in the original or the baseline: {error}", workload.name);
                 all_ran = false;
             }
         }
     }
-    report.print_footer();
+    report.print_footer()?;
     if let Some(path) = options.json {
         std::fs::write(&path, serde_json::to_string_pretty(&report)? + "\n")
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;

@@ -1,5 +1,7 @@
 //! The results, as a table and as JSON.
 
+use std::io::{self, Write, stdout};
+
 use kerngrad::ErrorKind;
 use serde::Serialize;
 
@@ -79,6 +81,8 @@ impl Outcome {
     }
 }
 
+const LEGEND: &str =
+    "Medians in ms. The adjoint's ratio is to the baseline, the others' to the primal.";
 const COLUMNS: [&str; 3] = ["translated", "adjoint", "forward"];
 
 impl Row {
@@ -91,7 +95,7 @@ impl Row {
         self.outcomes().iter().any(|it| matches!(it, Outcome::Wrong(_) | Outcome::Failed { .. }))
     }
 
-    pub fn print(&self) {
+    pub fn print(&self) -> io::Result<()> {
         let right = || self.outcomes().into_iter().filter_map(Outcome::right);
         let scratch = right().map(|figures| figures.scratch_bytes).max().unwrap_or(0);
         let error = right().map(|figures| figures.error).fold(0.0, f64::max);
@@ -104,44 +108,33 @@ impl Row {
             &self.forward.cell(),
             &format!("{:.1}", scratch as f64 / f64::from(1 << 20)),
             &format!("{error:.0e}"),
-        ]);
+        ])
     }
 
-    fn print_remarks(&self) {
+    fn print_remarks(&self) -> io::Result<()> {
         for (column, outcome) in COLUMNS.iter().zip(self.outcomes()) {
             let remark = match outcome {
                 Outcome::Right(_) => continue,
                 Outcome::Wrong(it) => &format!("the error is {:.1e}, over {TOLERANCE}", it.error),
                 Outcome::Refused { reason } | Outcome::Failed { reason } => reason,
             };
-            println!("\n{}, {column}: {remark}", self.workload);
+            writeln!(stdout(), "\n{}, {column}: {remark}", self.workload)?;
         }
+        Ok(())
     }
 }
 
 impl Report {
-    pub fn print_header(&self) {
-        println!("{}, size {:?}", self.device, self.size);
-        println!(
-            "Medians in ms. The adjoint's ratio is to the baseline, the others' to the primal."
-        );
+    pub fn print_header(&self) -> io::Result<()> {
+        writeln!(stdout(), "{}, size {:?}\n{LEGEND}", self.device, self.size)?;
         let [translated, adjoint, forward] = COLUMNS;
-        print_line([
-            "",
-            "primal",
-            translated,
-            "baseline",
-            adjoint,
-            forward,
-            "scratch MiB",
-            "error",
-        ]);
+        print_line(["", "primal", translated, "baseline", adjoint, forward, "scratch MiB", "error"])
     }
 
-    pub fn print_footer(&self) {
+    pub fn print_footer(&self) -> io::Result<()> {
         let [translated, adjoint, forward] = [0, 1, 2].map(|column| self.geometric_mean(column));
-        print_line(["geometric mean", "", &translated, "", &adjoint, &forward, "", ""]);
-        self.rows.iter().for_each(Row::print_remarks);
+        print_line(["geometric mean", "", &translated, "", &adjoint, &forward, "", ""])?;
+        self.rows.iter().try_for_each(Row::print_remarks)
     }
 
     /// Over the rows that are right, with their number if they are not all.
@@ -157,7 +150,8 @@ impl Report {
     }
 }
 
-fn print_line([name, primal, translated, baseline, adjoint, forward, scratch, error]: [&str; 8]) {
+fn print_line(cells: [&str; 8]) -> io::Result<()> {
+    let [name, primal, translated, baseline, adjoint, forward, scratch, error] = cells;
     let times = format!("{primal:>9} {translated:>18} {baseline:>10} {adjoint:>19} {forward:>18}");
-    println!("{}", format!("{name:14} {times} {scratch:>12} {error:>6}").trim_end());
+    writeln!(stdout(), "{}", format!("{name:14} {times} {scratch:>12} {error:>6}").trim_end())
 }

@@ -5,6 +5,7 @@ mod error;
 mod memory;
 mod module;
 
+use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
 use opencl3::event::Event;
+use opencl3::types::{cl_command_queue, cl_event, cl_int};
 
 use crate::driver::{Backend, Memory, Module, Queue, lock};
 use crate::{Api, DeviceInfo, Error, Result};
@@ -50,12 +52,25 @@ struct Session {
 }
 
 impl Session {
-    /// Takes the event of each command that is queued.
-    fn record(&self, event: Event) {
+    /// Every command goes through here. `enqueue` gives its event, and `action` names it in errors.
+    fn submit(
+        &self,
+        action: impl Display,
+        enqueue: impl FnOnce(cl_command_queue) -> Result<cl_event, cl_int>,
+    ) -> Result<()> {
+        // Oclgrind keeps the state of running commands in globals, and skips work-groups when two
+        // threads use it at once, even in separate contexts.
+        static OCLGRIND: Mutex<()> = Mutex::new(());
+        let exclusive = (self.info.platform == "Oclgrind").then(|| lock(&OCLGRIND));
+        let event = Event::new(enqueue(self.queue.get()).explain(&action)?);
+        if exclusive.is_some() {
+            self.queue.finish().explain(&action)?;
+        }
         if let Some(events) = lock(&self.span).as_mut() {
             events.truncate(1);
             events.push(event);
         }
+        Ok(())
     }
 }
 

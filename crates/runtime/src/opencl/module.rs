@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
+use opencl3::command_queue::enqueue_nd_range_kernel;
 use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_KERNEL_NAME, ClError};
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::program::Program;
@@ -84,19 +85,12 @@ impl Module for Built {
                 .explain(format_args!("set argument {index} of `{name}`"))?;
         }
         let [global, local] = [geometry.global(), geometry.local()].map(|s| s.map(|n| n as usize));
+        let (global, local) = (global.as_ptr(), local.as_ptr());
+        let (kernel, dimensions) = (entrypoint.kernel.get(), geometry.dimensions() as u32);
         // SAFETY: the arrays cover every dimension. What the kernel does is its author's to answer.
-        let event = unsafe {
-            self.session.queue.enqueue_nd_range_kernel(
-                entrypoint.kernel.get(),
-                geometry.dimensions() as u32,
-                null(),
-                global.as_ptr(),
-                local.as_ptr(),
-                &[],
-            )
-        };
-        self.session.record(event.explain(format_args!("launch `{name}` on {geometry}"))?);
-        Ok(())
+        self.session.submit(format_args!("launch `{name}` on {geometry}"), |queue| unsafe {
+            enqueue_nd_range_kernel(queue, kernel, dimensions, null(), global, local, 0, null())
+        })
     }
 }
 

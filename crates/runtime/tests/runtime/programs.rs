@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use kerngrad_runtime::{Arg, Buffer, Error, Geometry, compile_cuda};
+use kerngrad_runtime::{Arg, Buffer, Device, Error, Geometry, compile_cuda};
 
 use crate::{CUDA_KERNELS, assert_fails, download, kernels, line, on_every_device, upload};
 
@@ -31,6 +31,24 @@ fn a_timed_job_is_done_within_the_call() {
         assert!(Duration::ZERO < elapsed && elapsed <= start.elapsed(), "{elapsed:?}");
         assert_fails(device.time(|| y.write(&[])), "cannot fill");
         assert_eq!(download(&y), [2; 256]);
+    });
+}
+
+#[test]
+fn threads_do_not_disturb_each_other() {
+    let count = |device: &Device| {
+        let (program, y) = (kernels(device), upload(device, &[0; 256]));
+        for round in 1..=20 {
+            program.launch("add", &add_args(&y, 8, 1), &line(256, 2)).unwrap();
+            assert_eq!(download(&y), [round; 256]);
+        }
+    };
+    on_every_device(|device| {
+        let other = Device::open(Some(&device.info().selector())).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| count(&other));
+            count(device);
+        });
     });
 }
 
