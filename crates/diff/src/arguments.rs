@@ -1,0 +1,145 @@
+//! Which of a kernel's arguments a derivative is taken of, and by.
+
+use kerngrad_ir::*;
+
+use crate::Request;
+use crate::memory::{Touch, accessed_type, redirect, touches, written_roots};
+
+/// The floating-point buffers that the kernel reads.
+pub fn default_wrt(kernel: &Function) -> Vec<usize> {
+    float_buffers(kernel, |touch| touch.observes)
+}
+
+/// The floating-point buffers that the kernel writes.
+pub fn default_of(kernel: &Function) -> Vec<usize> {
+    float_buffers(kernel, |touch| touch.writes)
+}
+
+fn float_buffers(f: &Function, test: fn(&Touch) -> bool) -> Vec<usize> {
+    let touched: Vec<Value> = touches(f).into_iter().filter(test).map(|touch| touch.root).collect();
+    (0..f.params.len())
+        .filter(|&index| touched.contains(&f.param_values()[index]))
+        .filter(|&index| is_float_buffer(f, index) || is_image(f, index))
+        .collect()
+}
+
+fn is_image(f: &Function, index: usize) -> bool {
+    matches!(f.ty(f.param_values()[index]), Type::Image(..))
+}
+
+fn is_float_buffer(f: &Function, index: usize) -> bool {
+    matches!(&f.params[index].kind, ParamKind::Buffer { element, .. } if element.has_float())
+        && f.ty(f.param_values()[index]).space() != Some(Space::Local)
+}
+
+fn is_float_value(f: &Function, index: usize) -> bool {
+    match &f.params[index].kind {
+        ParamKind::Struct(layout) => {
+            layout.has_float() && !layout.any_scalar(&|s| s == Scalar::F16)
+        }
+        _ => f.ty(f.param_values()[index]).is_float(),
+    }
+}
+
+/// The request's `wrt` and `of`, with each buffer that is passed twice under its first name only.
+/// Afterwards the kernel reaches every buffer through one `restrict` parameter.
+pub(crate) fn resolve(f: &mut Function, request: &Request) -> Result<[Vec<Value>; 2], Diagnostic> {
+    let aliased = request.aliases.iter().flat_map(|(later, first)| [later, first]);
+    if let Some(index) =
+        aliased.chain(&request.wrt).chain(&request.of).find(|&&i| i >= f.params.len())
+    {
+        return Err(Diagnostic::new(f.location, format!("`{}` has no parameter {index}", f.name)));
+    }
+    for &index in &request.wrt {
+        check_differentiable(f, index, is_float_buffer(f, index) || is_float_value(f, index))?;
+    }
+    for &index in &request.of {
+        check_differentiable(f, index, is_float_buffer(f, index))?;
+    }
+    for &(later, first) in &request.aliases {
+        merge(f, later, first)?;
+    }
+    for param in &mut f.params {
+        if let ParamKind::Buffer { restrict, .. } = &mut param.kind {
+            *restrict = true;
+        }
+    }
+    Ok([&request.wrt, &request.of].map(|indices| {
+        let mut values = Vec::new();
+        for &index in indices {
+            let alias = request.aliases.iter().find(|(later, _)| *later == index);
+            let value = f.param_values()[alias.map_or(index, |(_, first)| *first)];
+            if !values.contains(&value) {
+                values.push(value);
+            }
+        }
+        values
+    }))
+}
+
+fn check_differentiable(f: &Function, index: usize, holds_floats: bool) -> Result<(), Diagnostic> {
+    let name = &f.params[index].name;
+    if is_image(f, index) {
+        let message = format!("derivatives of images such as `{name}` are not supported yet");
+        return Err(Diagnostic::new(f.location, message).with_help("pass the texels in a buffer"));
+    }
+    if !holds_floats {
+        return Err(Diagnostic::new(f.location, format!("`{name}` has no derivative")).with_help(
+            "`of` takes buffers of floats; `wrt` takes those and floats passed by value",
+        ));
+    }
+    Ok(())
+}
+
+fn merge(f: &mut Function, later: usize, first: usize) -> Result<(), Diagnostic> {
+    let [from, to] = [later, first].map(|index| f.param_values()[index]);
+    let is_written = written_roots(f).contains(&from);
+    let is_buffer = |root| matches!(f.ty(root).space(), Some(Space::Global | Space::Constant));
+    if !is_buffer(from) || !is_buffer(to) || is_written && f.ty(to).space() == Some(Space::Constant)
+    {
+        let [later, first] = [later, first].map(|index| &f.params[index].name);
+        let message = format!("`{first}` and `{later}` cannot be one buffer");
+        return Err(Diagnostic::new(f.location, message).with_help("pass a copy as one of them"));
+    }
+    redirect(f, from, to);
+    if let ParamKind::Buffer { is_const, .. } = &mut f.params[first].kind {
+        *is_const &= !is_written;
+    }
+    Ok(())
+}
+
+/// Refuses a buffer whose floats are read or written as floats of another width: its derivative
+/// would not be one by, or of, the declared elements.
+pub(crate) fn check_widths(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
+    for touch in touches(f).iter().filter(|touch| roots.contains(&touch.root)) {
+        let accessed = accessed_type(f, touch.inst).and_then(Type::scalar).filter(|s| s.is_float());
+        if let (Some(accessed), Some(layout)) = (accessed, f.root_layout(touch.root))
+            && !layout.any_scalar(&|declared| declared == accessed)
+        {
+            let name = crate::edit::name_or(f, touch.root, "the buffer");
+            let message = format!("`{name}` is not declared to hold the {accessed} accessed here");
+            return Err(Diagnostic::new(f[touch.inst].location, message)
+                .with_help("declare the parameter with the type that the kernel uses"));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses writes that cannot be kept from the caller's memory.
+pub(crate) fn check_writes(f: &Function) -> Result<(), Diagnostic> {
+    for touch in touches(f).iter().filter(|touch| touch.writes) {
+        let what = match (f.ty(touch.root), f.param_index(touch.root)) {
+            (Type::Pointer(Space::Private | Space::Local), _) | (Type::Pointer(_), Some(_)) => {
+                continue;
+            }
+            (Type::Image(_, ImageAccess::Write), _) => continue,
+            (Type::Image(..), _) => "an image that is also read",
+            _ if f.as_variable(touch.root).is_some() => "a program-scope variable",
+            _ => "memory whose address comes from memory or from an integer",
+        };
+        let message = format!("a kernel that writes {what} cannot be differentiated yet");
+        return Err(Diagnostic::new(f[touch.inst].location, message)
+            .with_help("write through a buffer parameter and an index"));
+    }
+    Ok(())
+}

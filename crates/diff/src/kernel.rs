@@ -1,0 +1,189 @@
+//! From a kernel and a request to derivative kernels and their plan.
+
+use kerngrad_ir::*;
+use kerngrad_opt::simplify;
+use kerngrad_plan::{FORMAT_VERSION, Plan, Step};
+
+use crate::edit::insert;
+use crate::history::{self, LocalSize, Setting};
+use crate::interface::Interface;
+use crate::memory::{drop_printing, drop_unwanted_work, float_places, outlives};
+use crate::prepare::{Activity, order_dependence, prepare};
+use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
+use crate::schedule::{Program, Slices, Tape};
+use crate::shadow::{clear_all, static_words};
+use crate::wiring::{Ports, Wiring, connect};
+use crate::{Derivative, Mode, Request, arguments, extremes, forward};
+
+/// Differentiates a kernel that calls no other function.
+pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
+    let mut f = kernel.clone();
+    let [wrt, of] = arguments::resolve(&mut f, request)?;
+    simplify(&mut f);
+    let activity = prepare(&mut f, &wrt, &of)?;
+    arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
+    arguments::check_writes(&f)?;
+    if request.mode == Mode::Reverse
+        && let Some(refusal) = order_dependence(&f, &activity, &of)
+    {
+        return Err(refusal);
+    }
+
+    let mut interface = Interface::of(&f, request);
+    let mut unwanted = Vec::new();
+    if !request.keep_primal && request.mode != Mode::Split {
+        unwanted.extend(f.param_values().iter().filter(|&&param| outlives(&f, param)));
+        drop_printing(&mut f);
+    }
+    let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
+    let mut program = Program::new(&f, request, kernel.params.len());
+    let mut steps = extremes::settle(&mut f, &activity, &interface, &mut program)?;
+    let activity = if steps.is_empty() { activity } else { Activity::of(&f, &wrt, &of) };
+    let wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;
+
+    let mut work = Work { f, interface, program, ports, wiring, unwanted };
+    let mut resume = Vec::new();
+    match request.mode {
+        Mode::Forward => steps.extend(work.forward(&activity)),
+        Mode::Reverse => steps.extend(work.reverse(&wrt, &of, request)),
+        Mode::Split => {
+            let [first, second] = work.split(&wrt, &of, request);
+            steps.extend(first);
+            resume = second;
+        }
+    }
+    let Work { interface: Interface { bindings, .. }, program, .. } = work;
+    let plan =
+        Plan { version: FORMAT_VERSION, kernel: kernel.name.clone(), bindings, steps, resume };
+    Ok(program.finish(plan))
+}
+
+struct Work<'a> {
+    f: Function,
+    interface: Interface,
+    program: Program<'a>,
+    ports: Ports,
+    wiring: Wiring,
+    /// The buffers that must stay as they are.
+    unwanted: Vec<Value>,
+}
+
+impl Work<'_> {
+    fn forward(&mut self, activity: &Activity) -> Vec<Step> {
+        let (f, unwanted) = (&mut self.f, &self.unwanted);
+        let by_value: Vec<(Value, Value)> = self
+            .ports
+            .seeds
+            .iter()
+            .copied()
+            .filter(|&(primal, _)| f.ty(primal).is_float())
+            .collect();
+        forward::add_tangents(f, activity, &self.wiring.shadows, &by_value);
+        forward::clear_struct_shadows(f, &self.wiring.shadows);
+        drop_unwanted_work(f, |root| unwanted.contains(&root));
+        self.interface.protect(f, unwanted);
+        let steps = self.launch("forward", None);
+        self.with_sums(steps)
+    }
+
+    fn reverse(&mut self, wrt: &[Value], of: &[Value], request: &Request) -> Vec<Step> {
+        let (history, sizes) = self.add_sweep(wrt, of, request, Setting::Joint);
+        let (tape, mut steps) = self.place_history(history, Setting::Joint);
+        self.clear_shadows(&sizes, 0);
+        self.interface.protect(&mut self.f, &self.unwanted);
+        steps.extend(self.launch("reverse", tape.as_ref().and_then(Tape::slices)));
+        steps.extend(tape.iter().flat_map(|tape| tape.check(&self.f)));
+        self.with_sums(steps)
+    }
+
+    fn split(&mut self, wrt: &[Value], of: &[Value], request: &Request) -> [Vec<Step>; 2] {
+        let (history, sizes) = self.add_sweep(wrt, of, request, Setting::Split);
+        let (tape, mut steps) = self.place_history(history, Setting::Split);
+        let (body, turn) = (self.f.body, turning_point(&self.f));
+        self.clear_shadows(&sizes, turn + 1);
+
+        let mut primal = self.f.clone();
+        primal[body].insts.truncate(turn);
+        self.f[body].insts.drain(..turn);
+        steps.extend(self.program.record(primal, &self.interface));
+        steps.extend(tape.iter().flat_map(|tape| tape.check(&self.f)));
+        let resume = self.launch("resume", None);
+        [steps, self.with_sums(resume)]
+    }
+
+    fn add_sweep(
+        &mut self,
+        wrt: &[Value],
+        of: &[Value],
+        request: &Request,
+        setting: Setting,
+    ) -> (history::History, Vec<LocalSize>) {
+        let f = &mut self.f;
+        let local_sizes = self.interface.add_local_sizes(f);
+        let job = Job {
+            setting,
+            wrt,
+            of,
+            shadows: &self.wiring.shadows,
+            unwanted: &self.unwanted,
+            local_sizes: &local_sizes,
+            may_checkpoint: request.allows(reverse::CHECKPOINT),
+            may_replay: request.allows(history::REPLAY),
+            may_restore_tiles: request.allows(history::RESTORE_TILES),
+        };
+        let mut history = add_reverse_sweep(f, &job);
+        self.program.notes.append(&mut history.notes);
+        sum_by_value_adjoints(f, &self.ports);
+        (history, local_sizes)
+    }
+
+    /// Returns the tape, if one is needed, and the steps that allocate it.
+    fn place_history(
+        &mut self,
+        history: history::History,
+        setting: Setting,
+    ) -> (Option<Tape>, Vec<Step>) {
+        let Some(tape) = Tape::new(&mut self.f, history, &mut self.interface, setting) else {
+            return (None, Vec::new());
+        };
+        let steps = tape.allocate(&self.f, &self.interface, &mut self.program);
+        tape.attach(&mut self.f);
+        (Some(tape), steps)
+    }
+
+    fn launch(&mut self, role: &str, slices: Option<&Slices>) -> Vec<Step> {
+        self.program.launch(&self.f, role, &self.wiring.temporary, &mut self.interface, slices)
+    }
+
+    fn clear_shadows(&mut self, sizes: &[LocalSize], position: usize) {
+        let (f, temporary) = (&mut self.f, &self.wiring.temporary);
+        insert(f, f.body, position, f.location, |b| {
+            clear_all(b, temporary, |b, root| match sizes.iter().find(|size| size.root == root) {
+                Some(size) => b.convert(size.words, Scalar::I32),
+                None => static_words(b.f, root),
+            });
+        });
+    }
+
+    fn with_sums(&mut self, steps: Vec<Step>) -> Vec<Step> {
+        self.program.with_sums(&self.f, &self.wiring.sums, steps)
+    }
+}
+
+/// Every work-item adds what the body yields to the results of the by-value arguments.
+fn sum_by_value_adjoints(f: &mut Function, ports: &Ports) {
+    let body = f.body;
+    let mut adjoints = std::mem::take(&mut f[body].yields).into_iter();
+    let b = &mut Builder::new(f, body);
+    for &(primal, result) in &ports.results {
+        let places = match b.f.param_index(primal).map(|index| b.f.params[index].kind.clone()) {
+            Some(ParamKind::Struct(layout)) => float_places(b, result, &layout),
+            Some(ParamKind::Value { .. }) => vec![(result, b.ty(primal))],
+            _ => Vec::new(),
+        };
+        for ((place, _), adjoint) in places.into_iter().zip(&mut adjoints) {
+            let access = Access::aligned(b.ty(adjoint).element().align());
+            b.effect(Op::Accumulate(access, Contention::Shared), &[place, adjoint]);
+        }
+    }
+}

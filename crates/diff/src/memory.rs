@@ -1,0 +1,149 @@
+//! Who reads and writes which memory.
+
+use kerngrad_ir::*;
+use rustc_hash::FxHashSet;
+
+use crate::edit::uses_in;
+
+/// One instruction's access to the memory behind one root.
+#[derive(Clone, Copy)]
+pub(crate) struct Touch {
+    pub inst: Inst,
+    pub root: Value,
+    /// Something depends on what it finds there: an update with an unused result does not observe.
+    pub observes: bool,
+    pub writes: bool,
+}
+
+/// The accesses of the body, in program order.
+pub(crate) fn touches(f: &Function) -> Vec<Touch> {
+    let used: FxHashSet<Value> = uses_in(f, f.body).into_iter().collect();
+    let mut touches = Vec::new();
+    for inst in f.walk(f.body) {
+        let InstData { op, args, results, .. } = &f[inst];
+        if !op.accesses_memory() && !matches!(op, Op::Image(_)) {
+            continue;
+        }
+        let Effects { reads, writes, .. } = op.effects();
+        let observes = reads && results.iter().any(|result| used.contains(result));
+        touches.push(Touch { inst, root: f.root(args[0]), observes, writes });
+        if let Op::CopyBytes(_) = op {
+            touches.push(Touch { inst, root: f.root(args[1]), observes: true, writes: false });
+        }
+    }
+    touches
+}
+
+pub(crate) fn written_roots(f: &Function) -> Vec<Value> {
+    let written = touches(f).into_iter().filter(|touch| touch.writes);
+    let mut roots: Vec<Value> = written.map(|touch| touch.root).collect();
+    roots.sort_unstable();
+    roots.dedup();
+    roots
+}
+
+/// Whether the root's contents outlive the function.
+pub(crate) fn outlives(f: &Function, root: Value) -> bool {
+    match f.param_index(root).map(|index| &f.params[index].kind) {
+        Some(ParamKind::Struct(_)) => false,
+        Some(_) => !f.is_kernel || f.ty(root).space() != Some(Space::Local),
+        None => f.as_variable(root).is_none_or(|variable| {
+            f.ty(root).space() == Some(Space::Global) || !f.is_kernel && variable.symbol.is_some()
+        }),
+    }
+}
+
+/// Removes the writes to `unwanted` roots that no read can follow. Returns whether there were any.
+pub(crate) fn drop_unread_writes(f: &mut Function, unwanted: impl Fn(Value) -> bool) -> bool {
+    let (touches, nesting) = (touches(f), Nesting::of(f));
+    let reads: Vec<&Touch> = touches.iter().filter(|touch| touch.observes).collect();
+    let is_read = |write: &Touch| {
+        reads.iter().rev().any(|read| {
+            // An atomic also sees what other work-items do further on in the program.
+            let is_atomic = matches!(f[read.inst].op, Op::Atomic(..) | Op::Take(_));
+            f.roots_may_alias(write.root, read.root)
+                && (is_atomic || nesting.may_follow(f, write.inst, read.inst))
+        })
+    };
+    let dropped: FxHashSet<Inst> = (touches.iter())
+        .filter(|touch| touch.writes && unwanted(touch.root) && !is_read(touch))
+        .map(|touch| touch.inst)
+        .collect();
+    f.retain(f.body, &mut |_, inst| !dropped.contains(&inst));
+    !dropped.is_empty()
+}
+
+/// Removes all the work that only serves writes to `unwanted` roots.
+pub(crate) fn drop_unwanted_work(f: &mut Function, unwanted: impl Fn(Value) -> bool) {
+    kerngrad_opt::remove_dead_code(f);
+    while drop_unread_writes(f, &unwanted) {
+        kerngrad_opt::remove_dead_code(f);
+    }
+}
+
+pub(crate) fn drop_printing(f: &mut Function) {
+    f.rewrite(|b, inst| {
+        let results = b.types(&b.f[inst].results);
+        matches!(b.f[inst].op, Op::Printf(_))
+            .then(|| results.into_iter().map(|ty| b.zero(ty)).collect())
+    });
+}
+
+/// Makes every access to `from` go to the same offset of `to`.
+pub(crate) fn redirect(f: &mut Function, from: Value, to: Value) {
+    f.rewrite(|b, inst| {
+        let pointers = match b.f[inst].op {
+            Op::CopyBytes(_) => 2,
+            ref op => usize::from(op.accesses_memory()),
+        };
+        for position in 0..pointers {
+            let pointer = b.f[inst].args[position];
+            if b.f.root(pointer) == from {
+                b.f[inst].args[position] = b.rebase(pointer, to, 1);
+            }
+        }
+        None
+    });
+}
+
+/// The type that an access reads or writes.
+pub(crate) fn accessed_type(f: &Function, inst: Inst) -> Option<Type> {
+    let InstData { op, args, results, .. } = &f[inst];
+    match op {
+        Op::Load(_) | Op::Take(_) | Op::Atomic(AtomicOp::Load, _) => Some(f.ty(results[0])),
+        Op::Store(_) | Op::Accumulate(..) | Op::Atomic(..) => Some(f.ty(args[1])),
+        _ => None,
+    }
+}
+
+/// The one scalar type that a layout is made of, if there is only one.
+pub(crate) fn only_scalar(layout: &Layout) -> Option<Scalar> {
+    let mut present = Scalar::ALL.iter().filter(|&&scalar| layout.any_scalar(&|s| s == scalar));
+    present.next().copied().filter(|_| present.next().is_none())
+}
+
+/// A scalar type in which memory of this layout can be cleared or copied whole.
+pub(crate) fn word(layout: &Layout) -> Scalar {
+    let divides = |scalar: &Scalar| layout.align().is_multiple_of(scalar.bytes());
+    only_scalar(layout).filter(divides).or(Some(Scalar::I32).filter(divides)).unwrap_or(Scalar::I8)
+}
+
+/// Shares the indices below `count` among the work-group. `body` gets each, as `i32`.
+pub(crate) fn share_among_group(
+    b: &mut Builder,
+    counting: Counting,
+    count: Value,
+    body: impl FnOnce(&mut Builder, Value),
+) {
+    let bounds = [b.member(Scope::WorkGroup), count, b.members(Scope::WorkGroup)];
+    b.for_loop(counting, bounds, &[], |b, index, _| {
+        body(b, index);
+        Vec::new()
+    });
+}
+
+/// The floats of a layout, each with its address in the memory at `base`.
+pub(crate) fn float_places(b: &mut Builder, base: Value, layout: &Layout) -> Vec<(Value, Type)> {
+    let floats = layout.leaves().into_iter().filter(|leaf| leaf.ty.is_float());
+    floats.map(|leaf| (b.offset_bytes(base, leaf.offset as i64), leaf.ty)).collect()
+}

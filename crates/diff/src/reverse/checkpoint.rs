@@ -1,0 +1,144 @@
+//! Checkpoints: a long loop becomes a loop over short spans.
+//!
+//! Nothing else is needed. A span has a small static bound, so [`crate::history`] replays it into
+//! private memory, and only the state between spans is left to keep.
+
+use kerngrad_ir::*;
+
+/// The loop that replaces `inst`, and how many of the old trips one of its own covers.
+pub(super) struct Spans {
+    pub outer: Inst,
+    pub span: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Remainder {
+    /// Whole spans test nothing, and a second copy of the body runs the trips left over.
+    Peeled,
+    /// Every trip tests whether it is past the end.
+    Tested,
+}
+
+pub(super) fn cut_into_spans(
+    f: &mut Function,
+    inst: Inst,
+    span: u32,
+    remainder: Remainder,
+) -> Spans {
+    let mut outer = inst;
+    f.rewrite(|b, other| {
+        if other != inst {
+            return None;
+        }
+        let results;
+        (outer, results) = match b.f[inst].op {
+            Op::For(counting) => cut_counted(b, inst, counting, span, remainder),
+            _ => cut_open(b, inst, span),
+        };
+        Some(results)
+    });
+    Spans { outer, span }
+}
+
+fn last_inst(b: &Builder) -> Inst {
+    *b.f[b.region].insts.last().expect("a loop was just built")
+}
+
+/// A `For` over the `span` trips from zero.
+fn one_span(
+    b: &mut Builder,
+    ty: Type,
+    span: u32,
+    state: &[Value],
+    trip: impl FnOnce(&mut Builder, Value, &[Value]) -> Vec<Value>,
+) -> Vec<Value> {
+    let bounds = [0, span.into(), 1].map(|bound| b.int(ty, bound));
+    b.for_loop(Counting::default(), bounds, state, trip)
+}
+
+/// A copy of the loop's body, run on these parameters.
+fn run_body(b: &mut Builder, inst: Inst, params: &[Value]) -> Vec<Value> {
+    let (body, mut map) = (b.f[inst].regions[0], ValueMap::default());
+    for (old, &new) in b.f[body].params.clone().into_iter().zip(params) {
+        map.insert(old, new);
+        if let Some(name) = b.f[old].name.clone() {
+            b.named(&name, new);
+        }
+    }
+    b.copy_contents(body, &mut map)
+}
+
+fn cut_counted(
+    b: &mut Builder,
+    inst: Inst,
+    counting: Counting,
+    span: u32,
+    remainder: Remainder,
+) -> (Inst, Vec<Value>) {
+    let args = b.f[inst].args.clone();
+    let ([start, end, step], initial) = ([args[0], args[1], args[2]], &args[3..]);
+    let ty = b.ty(start);
+    let [zero, one, length] = [0, 1, span.into()].map(|number| b.int(ty, number));
+    let trips = trip_count(b, counting, [start, end, step]);
+    let whole = b.int_op(IntOp::UDiv, &[trips, length]);
+    let left_over = b.int_op(IntOp::URem, &[trips, length]);
+
+    let run_trip = |b: &mut Builder, which_span: Value, within: Value, state: &[Value]| {
+        let before = b.int_op(IntOp::WrappingMul, &[which_span, length]);
+        let mut trip = b.int_op(IntOp::WrappingAdd, &[before, within]);
+        if counting.descending {
+            let last = b.int_op(IntOp::WrappingSub, &[trips, one]);
+            trip = b.int_op(IntOp::WrappingSub, &[last, trip]);
+        }
+        let distance = b.int_op(IntOp::WrappingMul, &[trip, step]);
+        let index = b.int_op(IntOp::WrappingAdd, &[start, distance]);
+        run_body(b, inst, &[&[index], state].concat())
+    };
+    let run_partly = |b: &mut Builder, which_span: Value, count: Value, state: &[Value]| {
+        one_span(b, ty, span, state, |b, within, state| {
+            let is_due = b.compare(Predicate::ULt, within, count);
+            b.if_else(is_due, |b| run_trip(b, which_span, within, state), |_| state.to_vec())
+        })
+    };
+
+    let spans = if remainder == Remainder::Peeled { whole } else { b.add(whole, one) };
+    let state = b.for_loop(Counting::default(), [zero, spans, one], initial, |b, which, state| {
+        b.named("span", which);
+        if remainder == Remainder::Peeled {
+            return one_span(b, ty, span, state, |b, within, state| {
+                run_trip(b, which, within, state)
+            });
+        }
+        let is_whole = b.compare(Predicate::Lt, which, whole);
+        let count = b.select(is_whole, length, left_over);
+        run_partly(b, which, count, state)
+    });
+    let outer = last_inst(b);
+    match remainder {
+        Remainder::Peeled => (outer, run_partly(b, whole, left_over, &state)),
+        Remainder::Tested => (outer, state),
+    }
+}
+
+/// The exact number of trips of a `For`, as an unsigned number.
+fn trip_count(b: &mut Builder, counting: Counting, [start, end, step]: [Value; 3]) -> Value {
+    let [zero, one] = [0, 1].map(|number| b.int(b.ty(start), number));
+    let less = if counting.unsigned { Predicate::ULt } else { Predicate::Lt };
+    let runs = b.compare(less, start, end);
+    let range = b.int_op(IntOp::WrappingSub, &[end, start]);
+    let last = b.int_op(IntOp::WrappingSub, &[range, one]);
+    let later = b.int_op(IntOp::UDiv, &[last, step]);
+    let trips = b.int_op(IntOp::WrappingAdd, &[later, one]);
+    b.select(runs, trips, zero)
+}
+
+fn cut_open(b: &mut Builder, inst: Inst, span: u32) -> (Inst, Vec<Value>) {
+    let results = b.repeat(&b.f[inst].args.clone(), |b, state| {
+        let state = [&[b.bool(true)], state].concat();
+        let state = one_span(b, Type::I32, span, &state, |b, _, state| {
+            b.if_else(state[0], |b| run_body(b, inst, &state[1..]), |_| state.to_vec())
+        });
+        (state[0], state[1..].to_vec())
+    });
+    (last_inst(b), results)
+}

@@ -1,0 +1,188 @@
+//! Turns differentiated functions into launches: the kernels and steps of a plan.
+
+mod slices;
+mod spill;
+mod sum;
+mod tape;
+
+use kerngrad_ir::{Function, Space, Value};
+use kerngrad_opt::simplify;
+use kerngrad_plan::{Argument, Expr, Fact, Plan, Step};
+pub(crate) use slices::Slices;
+pub(crate) use tape::Tape;
+
+use crate::accumulate::{self, Variant};
+use crate::edit::remove_unused_params;
+use crate::interface::{Interface, param_name};
+use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
+use crate::{Derivative, Note, Request};
+
+/// The kernels of a derivative, as they are made.
+pub(crate) struct Program<'a> {
+    request: &'a Request,
+    name: String,
+    /// How many parameters the primal has, and how many there are with the seeds and results.
+    arguments: usize,
+    bindings: usize,
+    kernels: Vec<Function>,
+    pub notes: Vec<Note>,
+}
+
+impl<'a> Program<'a> {
+    /// `f` has the primal's parameters, then the seeds and the results.
+    pub fn new(f: &Function, request: &'a Request, arguments: usize) -> Self {
+        let (name, bindings) = (f.name.clone(), f.params.len());
+        Self { request, name, arguments, bindings, kernels: Vec::new(), notes: Vec::new() }
+    }
+
+    pub fn finish(mut self, plan: Plan) -> Derivative {
+        self.notes.sort();
+        self.notes.dedup();
+        Derivative { kernels: self.kernels, plan, notes: self.notes }
+    }
+
+    /// Adds a kernel, keeping its first `fixed` parameters even if unused. Returns its launch.
+    fn add(
+        &mut self,
+        mut kernel: Function,
+        role: &str,
+        fixed: usize,
+        interface: &Interface,
+    ) -> Step {
+        simplify(&mut kernel);
+        remove_unused_params(&mut kernel, fixed);
+        let taken = |name: &String| self.kernels.iter().any(|other| other.name == *name);
+        let numbered = (2..).map(|number| format!("{}_{role}_{number}", self.name));
+        let mut names = std::iter::once(format!("{}_{role}", self.name)).chain(numbered);
+        kernel.name = names.find(|name| !taken(name)).expect("the names never run out");
+        let (name, arguments) = (kernel.name.clone(), interface.arguments(&kernel));
+        self.kernels.push(kernel);
+        Step::Launch { kernel: name, arguments, grid: None }
+    }
+
+    /// The steps that prepare the buffers and run the fastest form of `f` that the launch allows.
+    pub fn launch(
+        &mut self,
+        f: &Function,
+        role: &str,
+        shadows: &[Value],
+        interface: &mut Interface,
+        slices: Option<&Slices>,
+    ) -> Vec<Step> {
+        let mut kernel = f.clone();
+        simplify(&mut kernel);
+        let mut choices = Vec::new();
+        for variant in accumulate::lower(&kernel, &interface.buffers, self.request) {
+            let Variant { guard, mut setup, kernel, notes } = variant;
+            if choices.is_empty() {
+                self.notes.extend(notes);
+            }
+            let placements = spill::placements(kernel, shadows, interface);
+            let placed = placements.into_iter().map(|(guard, mut steps, mut kernel)| {
+                if let Some(slices) = slices {
+                    slices.make_geometry_virtual(&mut kernel, interface);
+                }
+                let launch = self.add(kernel, role, self.bindings, interface);
+                steps.push(slices.map_or(launch.clone(), |slices| slices.repeat(launch)));
+                (guard, steps)
+            });
+            setup.extend(first_that_holds(placed.collect()));
+            choices.push((guard, setup));
+        }
+        first_that_holds(choices)
+    }
+
+    /// The first launch of split mode, which has no seeds or results yet.
+    pub fn record(&mut self, kernel: Function, interface: &Interface) -> Vec<Step> {
+        vec![self.add(kernel, "record", self.arguments, interface)]
+    }
+
+    /// Runs `kernel` so that it leaves no trace in the caller's buffers, and does only the work
+    /// that `wanted` needs. Also returns, for each of those, the buffer that has its final contents.
+    pub fn rehearse(
+        &mut self,
+        mut kernel: Function,
+        role: &str,
+        wanted: &[Value],
+        interface: &Interface,
+    ) -> (Vec<Step>, Vec<String>) {
+        drop_printing(&mut kernel);
+        drop_unwanted_work(&mut kernel, |root| !wanted.contains(&root));
+        let is_callers = |root| {
+            kernel.param_index(root).is_some_and(|index| index < self.arguments)
+                && kernel.ty(root).space() == Some(Space::Global)
+        };
+        let stand_in = |root| match is_callers(root) {
+            true => format!("{}_in_{role}", param_name(&kernel, root)),
+            false => param_name(&kernel, root),
+        };
+        let finals = wanted.iter().map(|&root| stand_in(root)).collect();
+        let copies: Vec<(String, String)> = (written_roots(&kernel).into_iter())
+            .filter(|&root| is_callers(root))
+            .map(|root| (param_name(&kernel, root), stand_in(root)))
+            .collect();
+
+        let mut launch = self.add(kernel, role, self.arguments, interface);
+        let mut steps = Vec::new();
+        for (original, copy) in copies {
+            steps.push(Step::Allocate { buffer: copy.clone(), bytes: Expr::bytes(&original) });
+            steps.push(Step::Copy { from: original.clone(), to: copy.clone(), start: 0.into() });
+            if let Step::Launch { arguments, .. } = &mut launch {
+                let passed = arguments
+                    .iter_mut()
+                    .find(|passed| **passed == Argument::Named(original.clone()));
+                *passed.expect("a kernel has all the primal's parameters") = Argument::Named(copy);
+            }
+        }
+        steps.push(launch);
+        (steps, finals)
+    }
+
+    /// Puts `steps` between allocating each shadow of `sums` and adding it to its result.
+    pub fn with_sums(
+        &mut self,
+        f: &Function,
+        sums: &[(Value, Value)],
+        steps: Vec<Step>,
+    ) -> Vec<Step> {
+        let (mut before, mut after) = (Vec::new(), Vec::new());
+        for &(shadow, result) in sums {
+            let (buffer, bytes) = (param_name(f, shadow), Expr::bytes(&param_name(f, result)));
+            before.push(Step::Allocate { buffer, bytes });
+            let mut interface = Interface::default();
+            let (kernel, grid) = sum::kernel(f, shadow, result, &mut interface);
+            after.push(on_grid(self.add(kernel, "sum", 0, &interface), grid));
+        }
+        [before, steps, after].concat()
+    }
+}
+
+fn on_grid(mut launch: Step, on: kerngrad_plan::Grid) -> Step {
+    if let Step::Launch { grid, .. } = &mut launch {
+        *grid = Some(Box::new(on));
+    }
+    launch
+}
+
+/// The steps of the first choice whose guard holds; the last one's always does.
+fn first_that_holds(choices: Vec<(Expr, Vec<Step>)>) -> Vec<Step> {
+    let mut choices = choices.into_iter().rev();
+    let last = choices.next().map_or(Vec::new(), |(_, steps)| steps);
+    choices.fold(last, |otherwise, (condition, then)| vec![Step::If { condition, then, otherwise }])
+}
+
+fn product(factor: impl Fn(u8) -> Expr) -> Expr {
+    factor(0) * factor(1) * factor(2)
+}
+
+pub(crate) fn group_size() -> Expr {
+    product(|dimension| Fact::LocalSize(dimension).into())
+}
+
+fn groups_along(dimension: u8) -> Expr {
+    Expr::from(Fact::GlobalSize(dimension)) / Fact::LocalSize(dimension)
+}
+
+fn groups() -> Expr {
+    product(groups_along)
+}

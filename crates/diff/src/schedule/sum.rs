@@ -1,0 +1,52 @@
+//! The kernel that adds a finished derivative to the caller's result.
+
+use kerngrad_ir::*;
+use kerngrad_plan::{Expr, Grid};
+
+use crate::interface::{Interface, add_buffer, param_name};
+use crate::memory::{float_places, only_scalar};
+
+/// A group size that every device takes.
+const GROUP: i64 = 64;
+
+pub(super) fn kernel(
+    f: &Function,
+    shadow: Value,
+    result: Value,
+    interface: &mut Interface,
+) -> (Function, Grid) {
+    let declared = f.root_layout(result).expect("the result is a parameter");
+    let element =
+        only_scalar(declared).map_or(declared.clone(), |scalar| Layout::of(scalar.into()));
+    let count = Expr::bytes(&param_name(f, result)) / element.size() as i64;
+
+    let mut kernel = Function::new("sum", true);
+    kernel.location = f.location;
+    let [from, to] = [shadow, result].map(|root| {
+        add_buffer(
+            &mut kernel,
+            &param_name(f, root),
+            Space::Global,
+            element.clone(),
+            root == shadow,
+        )
+    });
+    let end = interface.add_long(&mut kernel, "count", count.clone());
+    let body = kernel.body;
+    let b = &mut Builder::new(&mut kernel, body);
+    let index = b.launch(LaunchQuery::GlobalId, 0);
+    let is_inside = b.compare(Predicate::Lt, index, end);
+    b.when(is_inside, |b| {
+        let [terms, sums] = [from, to].map(|root| {
+            let base = b.offset(root, index, element.size());
+            float_places(b, base, &element)
+        });
+        for ((term, ty), (place, _)) in terms.into_iter().zip(sums) {
+            let [term, old] = [term, place].map(|pointer| b.load(pointer, ty));
+            let sum = b.add(old, term);
+            b.store(place, sum);
+        }
+    });
+    let items = (count + (GROUP - 1)) / GROUP * GROUP;
+    (kernel, Grid { global: [items, 1.into(), 1.into()], local: [GROUP, 1, 1].map(Expr::from) })
+}
