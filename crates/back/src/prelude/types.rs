@@ -10,6 +10,8 @@ use crate::print::identifier;
 /// CUDA has no load wider than this, and passes no parameter with a larger alignment reliably.
 const CUDA_MAX_ALIGN: u64 = 16;
 
+const MAY_ALIAS: &str = "__attribute__((may_alias))";
+
 /// An IR type with the signedness that C gives it. A `half` is held as its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CType {
@@ -129,14 +131,17 @@ impl Prelude {
         let lanes: Vec<String> = (0..count).map(|lane| lane_name(lane, count)).collect();
         let (element, lanes) = (ty.cuda_scalar_name(), lanes.join(", "));
         let align = self.alignment(ty.ty.align());
-        self.declare(&stem, |name| format!("struct{align} {name} {{ {element} {lanes}; }};"))
+        self.declare(&stem, |name| format!("struct{align} {MAY_ALIAS} {name} {{ {element} {lanes}; }};"))
     }
 
     /// A type through which memory of any declared type may be read and written.
     pub fn aliasing_type_name(&mut self, ty: CType) -> String {
         let base = self.type_name(ty);
+        if self.is_cuda() && ty.ty.is_vector() {
+            return base;
+        }
         let stem = format!("any_{}", ty.opencl_name());
-        self.declare(&stem, |name| format!("typedef {base} __attribute__((may_alias)) {name};"))
+        self.declare(&stem, |name| format!("typedef {base} {MAY_ALIAS} {name};"))
     }
 
     pub fn qualifier(&self, space: Space) -> &'static str {

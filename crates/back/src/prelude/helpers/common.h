@@ -126,28 +126,6 @@ static int @first_lane(unsigned mask) {
 }
 #endif
 
-//@ leader_peers
-#ifdef __NV_CL_C_VERSION
-// The lanes that share the first active lane's address, or else this lane alone.
-static unsigned @leader_peers(unsigned active, $ULONG address) {
-  int leader = @first_lane(active);
-  $ULONG low = @shuffle_word(active, (unsigned)address, leader);
-  $ULONG high = @shuffle_word(active, (unsigned)(address >> 32), leader);
-  bool follows = address == (high << 32 | low);
-  unsigned followers = @ballot(active, follows);
-  return follows ? followers : 1u << @lane();
-}
-#endif
-
-//@ lane
-#ifdef __NV_CL_C_VERSION
-static unsigned @lane(void) {
-  unsigned lane;
-  __asm__("mov.u32 %0, %%laneid;" : "=r"(lane));
-  return lane;
-}
-#endif
-
 //@ sub_group_id
 static int @sub_group_id(void) {
   return (unsigned)@local_id() / 32;

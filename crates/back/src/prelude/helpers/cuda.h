@@ -51,16 +51,19 @@ static $U @compare_exchange($T* p, $U expected, $U desired) {
 
 //@ fetch_add type
 static $T @fetch_add($T* p, $T x) {
-#if $BITS == 64 && defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
-  return @atomic(p, x);
-#else
   return atomicAdd(p, x);
-#endif
 }
 
 //@ accumulate type
 static void @accumulate($T* p, $T x) {
-  if (x != 0) @fetch_add(p, x);
+  if (x != 0) atomicAdd(p, x);
+}
+
+//@ lane
+static unsigned @lane(void) {
+  unsigned lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
 }
 
 //@ active_lanes
@@ -84,11 +87,11 @@ static unsigned @shuffle_word(unsigned mask, unsigned x, int lane) {
 }
 
 //@ peers
-// Active lanes with this lane's address. All of them get the same answer.
+// The active lanes that are known to share this lane's address.
 static unsigned @peers(unsigned active, unsigned long long address) {
 #if __CUDA_ARCH__ >= 700
   return __match_any_sync(active, address);
 #else
-  return @leader_peers(active, address);
+  return 1u << @lane();
 #endif
 }

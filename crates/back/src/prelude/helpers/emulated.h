@@ -35,7 +35,8 @@ static $T @combine_range($T x, int from, int to, $LOCAL$T* slots) {
     if (own < $SLOTS) slots[own] = x;
     $BARRIER;
     if (own < $SLOTS && own % 32 == 0) {
-      for (int k = 1; k < @sub_group_size(); k++) slots[own + k] = @combine(slots[own + k - 1], slots[own + k]);
+      int count = min(32, @local_size() - @local_id());
+      for (int k = 1; k < count; k++) slots[own + k] = @combine(slots[own + k - 1], slots[own + k]);
     }
     $BARRIER;
     for (int k = max(from, first); k < min(to, first + $SLOTS); k += 32) {

@@ -135,8 +135,23 @@ static uint @shuffle_word(uint mask, uint x, int lane) {
 
 //@ peers
 #ifdef __NV_CL_C_VERSION
+// The lanes that share the first active lane's address, or else this lane alone.
 static uint @peers(uint active, ulong address) {
-  return @leader_peers(active, address);
+  int leader = @first_lane(active);
+  ulong low = @shuffle_word(active, (uint)address, leader);
+  ulong high = @shuffle_word(active, (uint)(address >> 32), leader);
+  bool follows = address == (high << 32 | low);
+  uint followers = @ballot(active, follows);
+  return follows ? followers : 1u << @lane();
+}
+#endif
+
+//@ lane
+#ifdef __NV_CL_C_VERSION
+static uint @lane(void) {
+  uint lane;
+  __asm__("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
 }
 #endif
 

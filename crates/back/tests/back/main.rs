@@ -1,0 +1,8 @@
+//! Golden sources, and generated kernels run on every device that is installed.
+
+mod atomics;
+mod collectives;
+mod golden;
+mod loops;
+mod refusals;
+mod support;

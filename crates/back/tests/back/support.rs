@@ -1,0 +1,73 @@
+use std::io::Write;
+
+use bytemuck::Pod;
+use kerngrad_back::{Target, emit};
+use kerngrad_ir::Function;
+use kerngrad_runtime::{Api, Arg, Device, Error, Geometry, Program, compile_cuda, devices};
+
+#[derive(Clone)]
+pub enum Input {
+    Buffer(Vec<u8>),
+    Value(Vec<u8>),
+    Local(u64),
+}
+
+pub fn buffer<T: Pod>(values: &[T]) -> Input {
+    Input::Buffer(bytemuck::cast_slice(values).to_vec())
+}
+
+pub fn numbers<T: Pod>(bytes: &[u8]) -> Vec<T> {
+    bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+}
+
+pub fn parse(text: &str) -> Function {
+    text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+/// A program on one device.
+pub struct Built(pub Program);
+
+impl Built {
+    /// The final contents of the buffers among `inputs`.
+    pub fn run(&self, kernel: &str, inputs: &[Input], global: &[u64], local: &[u64]) -> Vec<Vec<u8>> {
+        let upload = |input: &Input| match input {
+            Input::Buffer(bytes) => Arg::Buffer(self.0.device().upload(bytes).unwrap()),
+            Input::Value(bytes) => Arg::Value(bytes.clone()),
+            Input::Local(bytes) => Arg::Local(*bytes),
+        };
+        let args: Vec<Arg> = inputs.iter().map(upload).collect();
+        self.0.launch(kernel, &args, &Geometry::new(global, local).unwrap()).unwrap();
+        args.iter().filter_map(Arg::as_buffer).map(|buffer| buffer.to_vec().unwrap()).collect()
+    }
+}
+
+/// Builds `kernels` for each device, both for its own target and for the portable one.
+pub fn on_every_device(kernels: &[Function], test: impl Fn(&Built)) {
+    assert_nvrtc_accepts(&emit(kernels, &Target::CUDA).unwrap());
+    let devices = devices();
+    assert!(!devices.is_empty(), "the tests need a driver; `make test` installs some");
+    for info in devices {
+        let targets = match info.api {
+            Api::Cuda => vec![Target::CUDA],
+            Api::OpenCl => vec![Target::OPENCL, Target::opencl_with(&info.extensions.join(" "))],
+        };
+        let mut sources: Vec<String> = targets.iter().map(|target| emit(kernels, target).unwrap()).collect();
+        sources.dedup();
+        let device = Device::open(Some(&info.selector())).unwrap();
+        for (source, target) in sources.iter().zip(targets) {
+            println!("on {info}, {:?}", target.sub_groups);
+            test(&Built(device.build(source).unwrap_or_else(|error| panic!("{error}\n{source}"))));
+        }
+    }
+}
+
+pub fn assert_nvrtc_accepts(source: &str) {
+    match compile_cuda(source, (9, 0), &[]) {
+        Ok(_) => {}
+        // Written past the test harness, which hides what a passing test prints.
+        Err(Error::Unavailable(_)) => {
+            writeln!(std::io::stderr(), "skipped compiling CUDA: NVRTC is not installed").unwrap();
+        }
+        Err(error) => panic!("{error}\n{source}"),
+    }
+}
