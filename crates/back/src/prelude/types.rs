@@ -131,7 +131,9 @@ impl Prelude {
         let lanes: Vec<String> = (0..count).map(|lane| lane_name(lane, count)).collect();
         let (element, lanes) = (ty.cuda_scalar_name(), lanes.join(", "));
         let align = self.alignment(ty.ty.align());
-        self.declare(&stem, |name| format!("struct{align} {MAY_ALIAS} {name} {{ {element} {lanes}; }};"))
+        self.declare(&stem, |name| {
+            format!("struct{align} {MAY_ALIAS} {name} {{ {element} {lanes}; }};")
+        })
     }
 
     /// A type through which memory of any declared type may be read and written.

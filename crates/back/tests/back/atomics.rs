@@ -48,16 +48,21 @@ fn accumulations_are_right_whatever_the_contention() {
         (0..ITEMS).map(|_| random.i32(-1..BINS as i32)).collect(),
     ];
     for contention in ["", ".shared"] {
-        let kernels = [("f32", 4), ("f64", 8)].map(|(ty, size)| parse(&histogram(ty, size, contention)));
+        let kernels =
+            [("f32", 4), ("f64", 8)].map(|(ty, size)| parse(&histogram(ty, size, contention)));
         on_every_device(&kernels, |built| {
             for bins in &patterns {
                 let sum = |bin| (0..ITEMS).filter(|&i| bins[i] == bin as i32).sum::<usize>();
                 let expected: Vec<f32> = (0..BINS).map(|bin| 2.0 * sum(bin) as f32).collect();
-                let run = |name, zeros| built.run(name, &[buffer(bins), zeros], &[ITEMS as u64], &[80]);
+                let run =
+                    |name, zeros| built.run(name, &[buffer(bins), zeros], &[ITEMS as u64], &[80]);
                 let singles = run("histogram_f32", buffer(&[0_f32; BINS]));
                 let doubles = run("histogram_f64", buffer(&[0_f64; BINS]));
                 assert_eq!(numbers::<f32>(&singles[1]), expected);
-                assert_eq!(numbers::<f64>(&doubles[1]), Vec::from_iter(expected.into_iter().map(f64::from)));
+                assert_eq!(
+                    numbers::<f64>(&doubles[1]),
+                    Vec::from_iter(expected.into_iter().map(f64::from))
+                );
             }
         });
     }
@@ -68,8 +73,12 @@ fn every_operation(ty: &str, size: u32, operations: &[&str]) -> String {
     let apply = |(cell, operation): (usize, &&str)| {
         let access = match *operation {
             "store" => "atomic.store.release %cell, %six".to_owned(),
-            "load" => format!("%old: {ty} = atomic.load.acquire %cell\n%old: {ty} = atomic.exchange %cell, %old"),
-            "compare_exchange" => format!("%old: {ty} = atomic.compare_exchange %cell, %x, -99:{ty}"),
+            "load" => format!(
+                "%old: {ty} = atomic.load.acquire %cell\n%old: {ty} = atomic.exchange %cell, %old"
+            ),
+            "compare_exchange" => {
+                format!("%old: {ty} = atomic.compare_exchange %cell, %x, -99:{ty}")
+            }
             _ => format!("%old: {ty} = atomic.{operation} %cell, %x"),
         };
         format!("%cell: *global = offset.{size} %cells, {cell}:i32\n{access}\n")
@@ -89,15 +98,38 @@ fn every_operation(ty: &str, size: u32, operations: &[&str]) -> String {
 
 #[test]
 fn every_atomic_operation_takes_effect() {
-    let operations = ["add", "sub", "min", "max", "store", "load", "u_min", "u_max", "and", "or", "xor", "compare_exchange"];
+    let operations = [
+        "add",
+        "sub",
+        "min",
+        "max",
+        "store",
+        "load",
+        "u_min",
+        "u_max",
+        "and",
+        "or",
+        "xor",
+        "compare_exchange",
+    ];
     let expected = [741, -731, -20, 43, 6, 5, 0, -1, 0, -1, (-20..44).fold(5, |a, b| a ^ b), -99];
     let types = [("i32", 4, 12), ("i64", 8, 12), ("f32", 4, 6), ("f64", 8, 6)];
-    let kernels = types.map(|(ty, size, count)| parse(&every_operation(ty, size, &operations[..count])));
+    let kernels =
+        types.map(|(ty, size, count)| parse(&every_operation(ty, size, &operations[..count])));
     on_every_device(&kernels, |built| {
         let run = |name, cells| built.run(name, &[cells], &[64], &[32]).remove(0);
         assert_eq!(numbers::<i32>(&run("every_i32", buffer(&[5_i32; 12]))), expected);
-        assert_eq!(numbers::<i64>(&run("every_i64", buffer(&[5_i64; 12]))), expected.map(i64::from));
-        assert_eq!(numbers::<f32>(&run("every_f32", buffer(&[5_f32; 6]))), expected.map(|x| x as f32)[..6]);
-        assert_eq!(numbers::<f64>(&run("every_f64", buffer(&[5_f64; 6]))), expected.map(f64::from)[..6]);
+        assert_eq!(
+            numbers::<i64>(&run("every_i64", buffer(&[5_i64; 12]))),
+            expected.map(i64::from)
+        );
+        assert_eq!(
+            numbers::<f32>(&run("every_f32", buffer(&[5_f32; 6]))),
+            expected.map(|x| x as f32)[..6]
+        );
+        assert_eq!(
+            numbers::<f64>(&run("every_f64", buffer(&[5_f64; 6]))),
+            expected.map(f64::from)[..6]
+        );
     });
 }

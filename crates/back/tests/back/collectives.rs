@@ -2,8 +2,8 @@
 
 use crate::support::{Built, buffer, numbers, on_every_device, parse};
 
-/// One work-group each: a partial sub-group, two dimensions, and more work-items than there are slots.
-const GROUPS: [[u64; 2]; 3] = [[12, 1], [20, 4], [320, 1]];
+/// Two dimensions, more work-items than emulation has slots, and a partial last sub-group.
+const GROUP: [u64; 2] = [20, 15];
 
 fn kernel(name: &str, body: &str) -> kerngrad_ir::Function {
     parse(&format!(
@@ -36,21 +36,26 @@ struct Member {
 }
 
 /// Runs a kernel, and gives each work-item's view of `scope` with its sixteen results.
-fn run(built: &Built, name: &str, scope: &str, group: [u64; 2]) -> Vec<(Member, [i32; 16])> {
-    let count = (group[0] * group[1]) as usize;
+fn run(built: &Built, name: &str, scope: &str) -> Vec<(Member, [i32; 16])> {
+    let count = (GROUP[0] * GROUP[1]) as usize;
     let mut random = fastrand::Rng::with_seed(2);
     let input: Vec<i32> = (0..count).map(|_| random.i32(-100..100) | 1).collect();
     let inputs = [buffer(&input), buffer(&vec![0; 4 * count]), buffer(&vec![0; 16 * count])];
-    let outputs = built.run(name, &inputs, &group, &group);
+    let outputs = built.run(name, &inputs, &GROUP, &GROUP);
     let places: Vec<[i32; 4]> = numbers(&outputs[1]);
     let member = |id: usize| {
         let [sub_group, lane, size, groups] = places[id];
-        let mut peers: Vec<usize> = (0..count).filter(|&other| places[other][0] == sub_group).collect();
+        let mut peers: Vec<usize> =
+            (0..count).filter(|&other| places[other][0] == sub_group).collect();
         peers.sort_by_key(|&peer| places[peer][1]);
         assert_eq!((peers.len(), peers[lane as usize]), (size as usize, id));
         assert_eq!(places.iter().map(|place| place[0] + 1).max(), Some(groups));
         match scope {
-            "sub_group" => Member { values: peers.iter().map(|&peer| input[peer]).collect(), own: lane as usize, sub_group },
+            "sub_group" => Member {
+                values: peers.iter().map(|&peer| input[peer]).collect(),
+                own: lane as usize,
+                sub_group,
+            },
             _ => Member { values: input.clone(), own: id, sub_group },
         }
     };
@@ -64,10 +69,16 @@ const CASES: [(&str, &str, Oracle); 16] = [
     ("f64", "inclusive_scan.add %v", |all, own| all[..=own].iter().sum()),
     ("i64", "exclusive_scan.add %v", |all, own| all[..own].iter().sum()),
     ("i32", "reduce.mul %v", |all, _| all.iter().fold(1, |a, &b| a.wrapping_mul(b))),
-    ("i16", "exclusive_scan.mul %v", |all, own| all[..own].iter().fold(1_i16, |a, &b| a.wrapping_mul(b as i16)).into()),
-    ("f16", "inclusive_scan.min %v", |all, own| all[..=own].iter().fold(i32::MAX, |a, &b| a.min(b))),
+    ("i16", "exclusive_scan.mul %v", |all, own| {
+        all[..own].iter().fold(1_i16, |a, &b| a.wrapping_mul(b as i16)).into()
+    }),
+    ("f16", "inclusive_scan.min %v", |all, own| {
+        all[..=own].iter().fold(i32::MAX, |a, &b| a.min(b))
+    }),
     ("i8", "exclusive_scan.max %v", |all, own| all[..own].iter().fold(-128, |a, &b| a.max(b))),
-    ("i32", "exclusive_scan.u_min %v", |all, own| all[..own].iter().fold(u32::MAX, |a, &b| a.min(b as u32)) as i32),
+    ("i32", "exclusive_scan.u_min %v", |all, own| {
+        all[..own].iter().fold(u32::MAX, |a, &b| a.min(b as u32)) as i32
+    }),
     ("i32", "reduce.u_max %v", |all, _| all.iter().fold(0, |a, &b| a.max(b as u32)) as i32),
     ("i32", "exclusive_scan.and %v", |all, own| all[..own].iter().fold(-1, |a, b| a & b)),
     ("i32", "inclusive_scan.or %v", |all, own| all[..=own].iter().fold(0, |a, b| a | b)),
@@ -98,13 +109,16 @@ fn every_collective_gives_its_members_values() {
                  store %cell, %r\n"
             )
         };
-        kernel(scope, &(mirror.to_owned() + &CASES.iter().enumerate().map(case).collect::<String>()))
+        kernel(
+            scope,
+            &(mirror.to_owned() + &CASES.iter().enumerate().map(case).collect::<String>()),
+        )
     });
     on_every_device(&kernels, |built| {
-        for (scope, group) in mirrors.iter().flat_map(|mirror| GROUPS.map(|group| (mirror.0, group))) {
-            for (member, results) in run(built, scope, scope, group) {
+        for (scope, _) in mirrors {
+            for (member, results) in run(built, scope, scope) {
                 let expected = CASES.map(|(_, _, oracle)| oracle(&member.values, member.own));
-                assert_eq!(results, expected, "{scope} member {} in {group:?}", member.own);
+                assert_eq!(results, expected, "{scope} member {}", member.own);
             }
         }
     });
@@ -140,7 +154,7 @@ fn sub_groups_may_take_different_paths() {
         }
         store %row, %chosen";
     on_every_device(&[kernel("paths", body)], |built| {
-        for (Member { values, sub_group, .. }, results) in run(built, "paths", "sub_group", [204, 1]) {
+        for (Member { values, sub_group, .. }, results) in run(built, "paths", "sub_group") {
             let indices = (0..sub_group % 8).rev().filter(|i| i % 2 == 0);
             let expected = match sub_group % 2 {
                 1 => [indices.fold(0, |h, i| h * 3 + values[1] * i), 0],

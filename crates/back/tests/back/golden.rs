@@ -8,7 +8,8 @@ use kerngrad_ir::Module;
 
 use crate::support::assert_nvrtc_accepts;
 
-const ON_NVIDIA: &[&str] = &["--target=nvptx64-nvidia-nvcl", "-Wno-unused-function", "-D__NV_CL_C_VERSION=120"];
+const ON_NVIDIA: &[&str] =
+    &["--target=nvptx64-nvidia-nvcl", "-Wno-unused-function", "-D__NV_CL_C_VERSION=120"];
 
 fn source(text: &str, target: Target) -> String {
     emit(&text.parse::<Module>().unwrap().functions, &target).unwrap()
@@ -16,9 +17,11 @@ fn source(text: &str, target: Target) -> String {
 
 fn assert_clang_accepts(source: &str, options: &[&str]) {
     let versions = (16..40).rev().map(|version| format!("clang-{version}"));
-    let mut names = std::env::var("KERNGRAD_CLANG").into_iter().chain(versions).chain(["clang".into()]);
+    let mut names =
+        std::env::var("KERNGRAD_CLANG").into_iter().chain(versions).chain(["clang".into()]);
     let spawn = |name| {
-        let common = ["-xcl", "-cl-std=CL1.2", "--target=spir64", "-fsyntax-only", "-Wall", "-Werror"];
+        let common =
+            ["-xcl", "-cl-std=CL1.2", "--target=spir64", "-fsyntax-only", "-Wall", "-Werror"];
         let mut command = Command::new(name);
         command.args(common).args(options).arg("-").stdin(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().ok()
@@ -60,7 +63,7 @@ fn cooperation() {
     check("cooperation", text);
     let on = |sub_groups| source(text, Target { sub_groups, ..Target::OPENCL });
     assert_clang_accepts(&on(SubGroups::Warps), ON_NVIDIA);
-    assert_clang_accepts(&on(SubGroups::Intel), &[]);
+    assert_clang_accepts(&on(SubGroups::Intel), &["-cl-no-stdinc", "-include", "opencl-c.h"]);
     assert_clang_accepts(&on(SubGroups::Khronos), &["-cl-std=CL2.0"]);
 }
 

@@ -25,7 +25,8 @@ fn hashing_loop(name: &str, attributes: &str, step: &str) -> String {
 fn descending_loops_are_right_when_empty_and_at_the_limits() {
     const MIN: i32 = i32::MIN;
     const MAX: i32 = i32::MAX;
-    let near = [[0, 0], [0, 7], [1, 8], [MIN, MIN], [MIN, MIN + 5], [MAX - 5, MAX], [MAX, MAX], [-6, -1]];
+    let near =
+        [[0, 0], [0, 7], [1, 8], [MIN, MIN], [MIN, MIN + 5], [MAX - 5, MAX], [MAX, MAX], [-6, -1]];
     let signed = [&near[..], &[[5, 2], [MAX, MIN], [-3, 4]]].concat();
     let unsigned = [&near[..], &[[5, 2], [-1, 0], [MAX - 2, MIN + 3]]].concat();
     let cases = [
@@ -34,19 +35,27 @@ fn descending_loops_are_right_when_empty_and_at_the_limits() {
         ("unsigned_unit", ".unsigned.descending", "1:i32", &unsigned),
         ("unsigned_step", ".unsigned.descending", "%step", &unsigned),
     ];
-    let kernels = cases.map(|(name, attributes, step, _)| parse(&hashing_loop(name, attributes, step)));
+    let kernels =
+        cases.map(|(name, attributes, step, _)| parse(&hashing_loop(name, attributes, step)));
     on_every_device(&kernels, |built| {
         for (name, attributes, step, ranges) in cases {
             let step = if step == "%step" { 3 } else { 1 };
-            let widen = |x: i32| if attributes.contains("unsigned") { i64::from(x as u32) } else { x.into() };
+            let widen = |x: i32| {
+                if attributes.contains("unsigned") { i64::from(x as u32) } else { x.into() }
+            };
             let hash = |&[start, end]: &[i32; 2]| {
                 let indices: Vec<i64> = (widen(start)..widen(end)).step_by(step as usize).collect();
                 indices.iter().rev().fold(1_i32, |h, &i| h.wrapping_mul(31).wrapping_add(i as i32))
             };
-            let bounds: Vec<i32> = ranges.iter().flat_map(|&[start, end]| [start, end, step]).collect();
+            let bounds: Vec<i32> =
+                ranges.iter().flat_map(|&[start, end]| [start, end, step]).collect();
             let inputs = [buffer(&bounds), buffer(&vec![0; ranges.len()])];
             let outputs = built.run(name, &inputs, &[ranges.len() as u64], &[1]);
-            assert_eq!(numbers::<i32>(&outputs[1]), Vec::from_iter(ranges.iter().map(hash)), "{name}");
+            assert_eq!(
+                numbers::<i32>(&outputs[1]),
+                Vec::from_iter(ranges.iter().map(hash)),
+                "{name}"
+            );
         }
     });
 }

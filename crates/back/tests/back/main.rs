@@ -1,8 +1,10 @@
 //! Golden sources, and generated kernels run on every device that is installed.
 
 mod atomics;
+mod builtins;
 mod collectives;
 mod golden;
 mod loops;
 mod refusals;
 mod support;
+mod translation;

@@ -1,7 +1,9 @@
 use std::io::Write;
+use std::sync::Mutex;
 
 use bytemuck::Pod;
 use kerngrad_back::{Target, emit};
+use kerngrad_front::{Options, Source, read_opencl};
 use kerngrad_ir::Function;
 use kerngrad_runtime::{Api, Arg, Device, Error, Geometry, Program, compile_cuda, devices};
 
@@ -24,18 +26,47 @@ pub fn parse(text: &str) -> Function {
     text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
+pub fn translate(text: &str) -> Vec<Function> {
+    let module = read_opencl(&Source::from_text("test.cl", text), &Options::default()).unwrap();
+    module.kernels().map(|kernel| kerngrad_opt::flatten(&module, kernel).unwrap()).collect()
+}
+
+/// Runs `launch` on `text` as it is and on its translations, and hands both results to `compare`.
+/// An OpenCL device is held to its own result, and CUDA to that of the most complete OpenCL driver.
+pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: impl Fn(&T, &T)) {
+    let opencl = devices().into_iter().filter(|info| info.api == Api::OpenCl);
+    let reference = opencl.min_by_key(|info| info.class).expect("an OpenCL driver is installed");
+    on_every_device(&translate(text), |built| {
+        let device = match built.0.device().info().api {
+            Api::OpenCl => built.0.device().clone(),
+            Api::Cuda => Device::open(Some(&reference.selector())).unwrap(),
+        };
+        let original = Built(device.build_with_options(text, &["-cl-std=CL1.2"]).unwrap());
+        compare(&launch(&original), &launch(built));
+    });
+}
+
 /// A program on one device.
 pub struct Built(pub Program);
 
 impl Built {
     /// The final contents of the buffers among `inputs`.
-    pub fn run(&self, kernel: &str, inputs: &[Input], global: &[u64], local: &[u64]) -> Vec<Vec<u8>> {
+    pub fn run(
+        &self,
+        kernel: &str,
+        inputs: &[Input],
+        global: &[u64],
+        local: &[u64],
+    ) -> Vec<Vec<u8>> {
         let upload = |input: &Input| match input {
             Input::Buffer(bytes) => Arg::Buffer(self.0.device().upload(bytes).unwrap()),
             Input::Value(bytes) => Arg::Value(bytes.clone()),
             Input::Local(bytes) => Arg::Local(*bytes),
         };
         let args: Vec<Arg> = inputs.iter().map(upload).collect();
+        // Oclgrind loses work-groups when two threads run kernels at once.
+        static RUNNING: Mutex<()> = Mutex::new(());
+        let _alone = RUNNING.lock();
         self.0.launch(kernel, &args, &Geometry::new(global, local).unwrap()).unwrap();
         args.iter().filter_map(Arg::as_buffer).map(|buffer| buffer.to_vec().unwrap()).collect()
     }
@@ -51,7 +82,8 @@ pub fn on_every_device(kernels: &[Function], test: impl Fn(&Built)) {
             Api::Cuda => vec![Target::CUDA],
             Api::OpenCl => vec![Target::OPENCL, Target::opencl_with(&info.extensions.join(" "))],
         };
-        let mut sources: Vec<String> = targets.iter().map(|target| emit(kernels, target).unwrap()).collect();
+        let mut sources: Vec<String> =
+            targets.iter().map(|target| emit(kernels, target).unwrap()).collect();
         sources.dedup();
         let device = Device::open(Some(&info.selector())).unwrap();
         for (source, target) in sources.iter().zip(targets) {
