@@ -1,7 +1,65 @@
 //! Derivatives that a kernel asks for itself, in Enzyme's spelling.
 
-use kerngrad_ir::{Diagnostic, Function, Module};
+mod specialise;
 
-pub fn expand_calls(_: &Module, _: &mut Function) -> Result<(), Diagnostic> {
-    Ok(())
+use std::sync::Arc;
+
+use kerngrad_ir::{Builder, DerivativeCall, Diagnostic, Function, Inst, Module, Op, Value};
+
+/// Each order of derivative multiplies the code.
+const MAX_ORDER: usize = 6;
+
+/// Replaces each [`Op::CallDerivative`] in a flattened function by the code of that derivative.
+pub fn expand_calls(module: &Module, f: &mut Function) -> Result<(), Diagnostic> {
+    Expansion { module, open: Vec::new() }.function(f)
+}
+
+struct Expansion<'m> {
+    module: &'m Module,
+    /// The functions being differentiated, from the outside in.
+    open: Vec<Arc<str>>,
+}
+
+impl Expansion<'_> {
+    fn function(&mut self, f: &mut Function) -> Result<(), Diagnostic> {
+        let mut outcome = Ok(());
+        let changed = f.rewrite(|b, inst| match b.f[inst].op.clone() {
+            Op::CallDerivative(call) if outcome.is_ok() => {
+                self.call(b, inst, &call).map_err(|refusal| outcome = Err(refusal)).ok()
+            }
+            _ => None,
+        });
+        if changed && outcome.is_ok() {
+            kerngrad_opt::simplify(f);
+        }
+        outcome
+    }
+
+    fn call(
+        &mut self,
+        b: &mut Builder,
+        inst: Inst,
+        call: &DerivativeCall,
+    ) -> Result<Vec<Value>, Diagnostic> {
+        let (name, location) = (&call.callee, b.location);
+        let refusal = |message: String, help| Diagnostic::new(location, message).with_help(help);
+        let callee = self.module.function(name).ok_or_else(|| {
+            refusal(format!("`{name}` has no body to differentiate"), "define it in this file")
+        })?;
+        if self.open.contains(name) {
+            let message = format!("`{name}` asks for its own derivative");
+            return Err(refusal(message, "move the call into another function"));
+        }
+        if self.open.len() == MAX_ORDER {
+            let message = format!("derivatives are nested over {MAX_ORDER} deep");
+            return Err(refusal(message, "write the innermost derivative out"));
+        }
+        let (special, args) = specialise::for_call(b, inst, callee, &call.passing)?;
+        let mut special = kerngrad_opt::flatten(self.module, &special)?;
+        self.open.push(name.clone());
+        self.function(&mut special)?;
+        self.open.pop();
+        let derivative = crate::in_place::differentiate(&special, call.direction, &call.passing)?;
+        Ok(kerngrad_opt::inline(b, &derivative, &args))
+    }
 }
