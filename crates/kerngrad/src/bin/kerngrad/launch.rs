@@ -61,7 +61,7 @@ impl Resident {
                 let buffer = queue.upload(&array.bytes)?;
                 (Argument::untyped_buffer(&buffer), Some(buffer))
             }
-            Value::ByValue(array) => (Argument::untyped_value(&array.bytes), None),
+            Value::Direct(array) => (Argument::untyped_value(&array.bytes), None),
             &Value::Local(count) => (Argument::local(count), None),
         };
         Ok(Self { parameter: parameter.clone(), initial, buffer, argument })
@@ -80,7 +80,7 @@ impl Resident {
     pub fn zero_shadow(&self, shadow: &Parameter) -> Value {
         let array = self.array().shadow(self.parameter.layout(), shadow.layout());
         match shadow.kind() {
-            kerngrad::ParameterKind::Value(_) => Value::ByValue(array),
+            kerngrad::ParameterKind::Value(_) => Value::Direct(array),
             _ => Value::Buffer(array),
         }
     }

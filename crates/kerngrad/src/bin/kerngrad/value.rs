@@ -12,7 +12,8 @@ use crate::npy;
 #[derive(Clone, Debug)]
 pub enum Value {
     Buffer(Array),
-    ByValue(Array),
+    /// Passed by value.
+    Direct(Array),
     Local(usize),
 }
 
@@ -24,7 +25,7 @@ impl Value {
         let rng = &mut fastrand::Rng::with_seed(stream);
         let value = match parameter.kind() {
             ParameterKind::Buffer(layout) => buffer(layout, text, rng).map(Self::Buffer),
-            ParameterKind::Value(layout) => by_value(layout, text, rng).map(Self::ByValue),
+            ParameterKind::Value(layout) => by_value(layout, text, rng).map(Self::Direct),
             ParameterKind::Local(_) => match text.strip_prefix("local:") {
                 Some(count) => element_count(count).map(Self::Local),
                 None => Err("local memory is given as local:N".into()),
@@ -38,7 +39,7 @@ impl Value {
 
     pub fn array(&self) -> Option<&Array> {
         match self {
-            Self::Buffer(array) | Self::ByValue(array) => Some(array),
+            Self::Buffer(array) | Self::Direct(array) => Some(array),
             Self::Local(_) => None,
         }
     }

@@ -161,7 +161,7 @@ impl Samples<'_> {
             let gap = (window.slope - best.slope).abs();
             window.step > best.step && window.slope.abs().min(gap - best.error) > 2.0 * residual
         };
-        let reach = |rival: &Window| (rival.slope - best.slope).abs() + rival.error;
+        let reach = |rival: &Window| (rival.slope - best.slope).abs() + SAFETY * rival.error;
         Estimate {
             class: if windows.iter().any(overrules) { Class::Rough } else { class },
             slope: best.slope,

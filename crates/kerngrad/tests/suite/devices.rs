@@ -1,0 +1,55 @@
+//! The devices that tests run on.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use kerngrad::{Device, Queue};
+
+const CHOICE: &str = "KERNGRAD_TEST_DEVICES";
+const FINDS_RACES: &str = "OCLGRIND_DATA_RACES";
+
+static QUEUES: LazyLock<Vec<Queue>> = LazyLock::new(|| {
+    let selectors = match std::env::var(CHOICE) {
+        Ok(list) => list.split(',').map(str::to_owned).collect(),
+        Err(_) => Vec::from_iter(Device::all().iter().map(Device::selector)),
+    };
+    assert!(!selectors.is_empty(), "the tests need an OpenCL or CUDA device");
+    selectors.iter().map(|selector| Queue::open(selector).unwrap()).collect()
+});
+
+pub fn is_simulator(platform: &str) -> bool {
+    platform.contains("Oclgrind")
+}
+
+/// One device, for tests of what does not depend on it.
+pub fn any() -> &'static Queue {
+    QUEUES.iter().min_by_key(|queue| is_simulator(queue.device().platform())).unwrap()
+}
+
+/// Runs `test` on every device. Oclgrind prints what it finds and carries on, so there the calling
+/// test runs again in a process whose output is read.
+pub fn on_each(test: impl Fn(&Queue)) {
+    let is_child = std::env::var_os("KERNGRAD_TEST_CHILD").is_some();
+    let (simulators, others): (Vec<_>, Vec<_>) =
+        QUEUES.iter().partition(|queue| is_simulator(queue.device().platform()) && !is_child);
+    for queue in others {
+        println!("on {}", queue.device());
+        test(queue);
+    }
+    simulators.into_iter().for_each(|queue| rerun_watched(&queue.device()));
+}
+
+fn rerun_watched(simulator: &Device) {
+    let thread = std::thread::current();
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args([thread.name().unwrap(), "--exact", "--nocapture"])
+        .envs([(FINDS_RACES, "1"), ("KERNGRAD_TEST_CHILD", "1"), (CHOICE, &simulator.selector())])
+        .output()
+        .unwrap();
+    let [out, log] =
+        [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+    // Every report of a race, a divergence or a bad access names its kernel on a line like this.
+    let complaints = log.lines().any(|line| line.starts_with("\tKernel:"));
+    let excerpt = Vec::from_iter(log.lines().take(400)).join("\n");
+    assert!(out.contains(" 1 passed") && !complaints, "on Oclgrind:\n{out}\n{excerpt}");
+}

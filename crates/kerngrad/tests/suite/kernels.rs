@@ -1,0 +1,61 @@
+//! Every file in `tests/kernels`, on every device.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use kerngrad::Queue;
+
+use crate::case::{self, Case};
+use crate::devices;
+use crate::trial::faults_of;
+
+#[test]
+fn basic() {
+    check_folder("basic");
+}
+
+#[test]
+fn control() {
+    check_folder("control");
+}
+
+#[test]
+fn cooperative() {
+    check_folder("cooperative");
+}
+
+fn check_folder(name: &str) {
+    let entries = std::fs::read_dir(case::folder().join(name)).unwrap();
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    assert!(!paths.is_empty());
+    paths.sort();
+    if let Ok(names) = std::env::var("KERNGRAD_TEST_KERNELS") {
+        paths.retain(|path| names.split(',').any(|name| path.file_stem().unwrap() == name));
+    }
+    let faults = Mutex::new(Vec::new());
+    let report = |queue: &Queue| {
+        for case in paths.iter().flat_map(|path| cases(path, queue)) {
+            let title = format!("{name}/{}", case.path.file_name().unwrap().display());
+            // This tells which file a complaint of Oclgrind's is about.
+            eprintln!("{title}");
+            let place = format!("{title} with N = {} on {}", case.scale, queue.device().platform());
+            let found =
+                faults_of(&case, queue).into_iter().map(|fault| format!("{place}, {fault}"));
+            faults.lock().unwrap().extend(found);
+        }
+    };
+    let simulated =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| devices::on_each(report)));
+    let faults = faults.into_inner().unwrap();
+    assert!(faults.is_empty() && simulated.is_ok(), "{}", faults.join("\n"));
+}
+
+fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
+    let small = Case::read(path, 1);
+    let device = queue.device();
+    let is_forced = std::env::var_os("KERNGRAD_TEST_LARGE").is_some();
+    let runs_large = device.is_gpu() || (is_forced && !devices::is_simulator(device.platform()));
+    let large = small.option("large").filter(|_| runs_large);
+    let large = large.map(|scale| Case::read(path, scale.parse().unwrap()));
+    [small].into_iter().chain(large).collect()
+}

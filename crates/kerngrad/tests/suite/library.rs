@@ -1,0 +1,224 @@
+//! The public library. Expected values are worked out from the kernels' formulas.
+
+use kerngrad::*;
+
+use crate::devices;
+
+const PRODUCT: &str =
+    "kernel void k(global const float* a, global const float* b, global float* y) {
+  size_t i = get_global_id(0);
+  y[i] = a[i] * a[i] * b[i];
+}";
+
+fn kernel(text: &str) -> Kernel {
+    Source::opencl(text).build().unwrap().kernel("k").unwrap()
+}
+
+fn buffers<const N: usize>(queue: &Queue, contents: [[f32; 2]; N]) -> [Buffer<f32>; N] {
+    contents.map(|values| queue.upload(&values).unwrap())
+}
+
+/// Launches two work-items.
+fn launch(derivative: &Derivative, queue: &Queue, arguments: &Arguments) -> Result<()> {
+    // SAFETY: every kernel here touches at most the first two elements of its buffers.
+    unsafe { derivative.launch(queue, &Range::new([2]), arguments) }
+}
+
+fn launch_primal(kernel: &Kernel, range: &Range, arguments: &Arguments) -> Result<()> {
+    // SAFETY: as above.
+    unsafe { kernel.launch(devices::any(), range, arguments) }
+}
+
+#[track_caller]
+fn assert_wrong_call<T: std::fmt::Debug>(outcome: Result<T>, phrase: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.kind() == ErrorKind::Usage && error.message().contains(phrase), "{error:?}");
+}
+
+#[test]
+fn results_are_added_to_and_the_primal_kept_on_request() {
+    let request = Request::new(Mode::Reverse).wrt(["a"]).accumulate(true).keep_primal(true);
+    let derivative = kernel(PRODUCT).derivative(&request).unwrap();
+    devices::on_each(|queue| {
+        let [a, b, y, d_a] = buffers(queue, [[2.0, 3.0], [5.0, 7.0], [0.0; 2], [100.0; 2]]);
+        let arguments = Arguments::new().arg("a", &a).arg(1, &b).arg("y", &y);
+        launch(&derivative, queue, &arguments.seed("y", &b).result("a", &d_a)).unwrap();
+        assert_eq!(d_a.read().unwrap(), [200.0, 394.0]);
+        assert_eq!(y.read().unwrap(), [20.0, 63.0]);
+    });
+}
+
+#[test]
+fn one_buffer_passed_several_times_is_one_variable() {
+    for mode in [Mode::Forward, Mode::Reverse, Mode::Split] {
+        let derivative = kernel(PRODUCT).derivative(&Request::new(mode)).unwrap();
+        let (seed, result) = if mode == Mode::Forward { ("a", "y") } else { ("y", "a") };
+        devices::on_each(|queue| {
+            for is_in_place in [false, true] {
+                let [x, y, ones, out] = buffers(queue, [[2.0, 3.0], [0.0; 2], [1.0; 2], [9.0; 2]]);
+                let y = if is_in_place { &x } else { &y };
+                let arguments = Arguments::new().arg("a", &x).arg("b", &x).arg("y", y);
+                let arguments = arguments.seed(seed, &ones).result(result, &out);
+                launch(&derivative, queue, &arguments).unwrap();
+                assert_eq!(out.read().unwrap(), [12.0, 27.0], "{mode:?} {is_in_place}");
+                let [other] = buffers(queue, [[0.0; 2]]);
+                let doubled = match mode {
+                    Mode::Forward => arguments.seed("b", &other),
+                    _ => arguments.result("b", &other),
+                };
+                assert_wrong_call(
+                    launch(&derivative, queue, &doubled),
+                    "`a` and `b` are one buffer",
+                );
+            }
+        });
+    }
+}
+
+#[test]
+fn tapes_are_independent_and_take_new_seeds() {
+    let text = "kernel void k(global float* x, int n) {
+                  for (int j = 0; j < n; j++) x[get_global_id(0)] *= x[get_global_id(0)];
+                }";
+    let derivative = kernel(text).derivative(&Request::new(Mode::Split)).unwrap();
+    devices::on_each(|queue| {
+        let [first, second, out] = buffers(queue, [[1.0, 2.0], [3.0, 4.0], [0.0; 2]]);
+        let record = |x: &Buffer<f32>, n: i32| {
+            let arguments = Arguments::new().arg("x", x).arg("n", n);
+            // SAFETY: two work-items, two elements.
+            unsafe { derivative.record(queue, &Range::new([2]), &arguments) }.unwrap()
+        };
+        let mut tapes = [record(&first, 2), record(&second, 1)];
+        assert_eq!(first.read().unwrap(), [1.0, 16.0]);
+        for (tape, seed, due) in
+            [(0, 1.0, [4.0, 32.0]), (1, 1.0, [6.0, 8.0]), (0, 2.0, [8.0, 64.0])]
+        {
+            let [seed] = buffers(queue, [[seed; 2]]);
+            let arguments = Arguments::new().seed("x", &seed).result("x", &out);
+            // SAFETY: the recorded buffers are untouched.
+            unsafe { tapes[tape].reverse(&arguments) }.unwrap();
+            assert_eq!(out.read().unwrap(), due);
+        }
+    });
+}
+
+#[test]
+fn vectors_and_structs_by_value_have_derivatives() {
+    let text = "typedef struct { float gain, bias; } Line;
+                kernel void k(Line line, float2 x, global float* y) {
+                  y[get_global_id(0)] = line.gain * (get_global_id(0) ? x.y : x.x) + line.bias;
+                }";
+    let derivative = |mode| kernel(text).derivative(&Request::new(mode).wrt([0, 1])).unwrap();
+    let (forward, reverse) = (derivative(Mode::Forward), derivative(Mode::Reverse));
+    let pair = |a: f32, b: f32| Argument::value([a, b]);
+    devices::on_each(|queue| {
+        let [y, d_y, d_line, d_x] = buffers(queue, [[0.0; 2], [1.0, 10.0], [0.0; 2], [0.0; 2]]);
+        let given =
+            Arguments::new().arg("line", pair(2.0, 1.0)).arg("x", pair(3.0, 4.0)).arg("y", &y);
+        let pulled = given.clone().seed("y", &d_y).result("line", &d_line).result("x", &d_x);
+        launch(&reverse, queue, &pulled).unwrap();
+        assert_eq!([d_line.read().unwrap(), d_x.read().unwrap()], [[43.0, 11.0], [2.0, 20.0]]);
+        let pushed = given.seed("line", pair(1.0, 0.5)).seed("x", pair(0.0, 1.0)).result("y", &d_y);
+        launch(&forward, queue, &pushed).unwrap();
+        assert_eq!(d_y.read().unwrap(), [3.5, 6.5]);
+    });
+}
+
+#[test]
+fn a_memory_budget_or_a_disabled_pass_changes_no_result() {
+    let text = "kernel void k(global const float* x, global float* y, int n) {
+                  float p = x[get_global_id(0)];
+                  for (int j = 0; j < n; j++) p /= 1 + p;
+                  y[get_global_id(0)] = p;
+                }";
+    let (kernel, queue, plain) = (kernel(text), devices::any(), Request::new(Mode::Reverse));
+    let without_passes = Request::optional_passes().fold(plain.clone(), Request::disable);
+    for (request, budget) in [(without_passes, u64::MAX), (plain.memory_budget(2048), 2048)] {
+        let derivative = kernel.derivative(&request).unwrap();
+        let [x, y, d_y, d_x] = buffers(queue, [[1e-3, 2e-3], [0.0; 2], [1.0; 2], [0.0; 2]]);
+        let arguments = Arguments::new().arg("x", &x).arg("y", &y).arg("n", 1000);
+        launch(&derivative, queue, &arguments.seed("y", &d_y).result("x", &d_x)).unwrap();
+        // The loop gives x / (1 + n x).
+        for (found, due) in d_x.read().unwrap().into_iter().zip([1.0 / 4.0, 1.0 / 9.0]) {
+            assert!((found - due).abs() < 1e-3 * due, "{found} is not {due}");
+        }
+        assert!(derivative.peak_scratch() <= budget, "{}", derivative.peak_scratch());
+    }
+}
+
+#[test]
+fn arguments_are_checked_against_the_signature() {
+    let kernel = kernel("kernel void k(global float4* x, uint n, local int* t) {}");
+    let queue = devices::any();
+    let x = queue.zeros::<[f32; 4]>(1).unwrap();
+    let good = Arguments::new().arg("x", &x).arg("n", 1).arg("t", Argument::local(4));
+    let attempt = |arguments: Arguments| launch_primal(&kernel, &Range::new([1]), &arguments);
+    let with = |name: &str, argument: Argument| attempt(good.clone().arg(name, argument));
+    attempt(good.clone()).unwrap();
+    assert_wrong_call(attempt(Arguments::new().arg("x", &x)), "`uint n` is missing");
+    assert_wrong_call(with("m", 1.into()), "no parameter `m`");
+    assert_wrong_call(with("n", 1.0_f32.into()), "`uint n` was given `float` data");
+    assert_wrong_call(with("n", Argument::value([1, 2])), "8 bytes and not 4");
+    assert_wrong_call(with("t", (&x).into()), "was given a buffer");
+    assert_wrong_call(with("x", (&queue.zeros::<f64>(2).unwrap()).into()), "`double` data");
+    assert_wrong_call(with("x", (&queue.zeros::<f32>(5).unwrap()).into()), "no multiple of 16");
+    let elsewhere = Queue::open(&queue.device().selector()).unwrap().zeros::<f32>(4).unwrap();
+    assert_wrong_call(with("x", (&elsewhere).into()), "device");
+    assert_wrong_call(x.write(&[]), "cannot fill");
+}
+
+#[test]
+fn seeds_and_results_are_checked_too() {
+    let derivative = kernel(PRODUCT).derivative(&Request::new(Mode::Reverse).wrt(["a"])).unwrap();
+    let queue = devices::any();
+    let [a, b, y, d_y, d_a] = buffers(queue, [[1.0; 2]; 5]);
+    let given = Arguments::new().arg("a", &a).arg("b", &b).arg("y", &y).seed("y", &d_y);
+    let with = |name, buffer| launch(&derivative, queue, &given.clone().result(name, buffer));
+    let short = queue.zeros::<f32>(1).unwrap();
+    assert_wrong_call(launch(&derivative, queue, &given), "the result `float* a` is missing");
+    assert_wrong_call(with("b", &d_a), "`b` takes no result");
+    assert_wrong_call(with("a", &short), "must have 8 bytes");
+    assert_wrong_call(with("a", &d_y), "one buffer");
+    // SAFETY: nothing is launched.
+    assert_wrong_call(unsafe { derivative.record(queue, &Range::new([2]), &given) }, "split mode");
+}
+
+#[test]
+fn a_required_group_size_is_used_and_enforced() {
+    let text = "__attribute__((reqd_work_group_size(2, 1, 1)))
+                kernel void k(global int* y) { if (get_global_id(0) == 0) *y = get_local_size(0); }";
+    let (kernel, y) = (kernel(text), devices::any().zeros::<i32>(1).unwrap());
+    let attempt = |range| launch_primal(&kernel, &range, &Arguments::new().arg("y", &y));
+    devices::any().time(|| attempt(Range::new([64]))).unwrap();
+    assert_eq!(y.read().unwrap(), [2]);
+    assert_wrong_call(attempt(Range::new([64]).local([4])), "requires groups of [2, 1, 1]");
+    assert_wrong_call(devices::any().time(|| attempt(Range::new([]))), "one to three dimensions");
+}
+
+#[test]
+fn a_refusal_has_its_line_and_spares_the_other_kernels() {
+    let text = format!(
+        "{PRODUCT}\nint deep(int n) {{ return n ? deep(n - 1) * n : 1; }}
+                        kernel void recursive(global int* y) {{ *y = deep(*y); }}"
+    );
+    let bundle = Source::opencl(text).build().unwrap();
+    let error = bundle.kernel("recursive").unwrap_err();
+    assert_eq!((error.kind(), error.location().map(Location::line)), (ErrorKind::Refused, Some(5)));
+    assert!(bundle.emit(Target::OpenCl).is_err() && bundle.kernel("k").is_ok());
+}
+
+#[test]
+fn threads_share_a_derivative_and_a_queue() {
+    fn shared<T: Send + Sync>(value: T) -> T {
+        value
+    }
+    let derivative =
+        shared(kernel(PRODUCT).derivative(&Request::new(Mode::Forward).wrt(["b"]))).unwrap();
+    let job = |n: f32| {
+        let [a, y, d_y] = buffers(devices::any(), [[n; 2], [0.0; 2], [0.0; 2]]);
+        let arguments = Arguments::new().arg("a", &a).arg("b", &y).arg("y", &y).seed("b", &a);
+        launch(&derivative, devices::any(), &shared(arguments.result("y", &d_y))).unwrap();
+        assert_eq!(d_y.read().unwrap(), [n * n * n; 2]);
+    };
+    std::thread::scope(|scope| (1..5_u8).for_each(|n| drop(scope.spawn(move || job(n.into())))));
+}

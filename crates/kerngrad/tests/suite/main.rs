@@ -1,0 +1,13 @@
+//! The library and the command, on every device. `tests/kernels/README.md` has the settings.
+
+#![expect(unsafe_code, reason = "tests launch kernels that are written to stay in bounds")]
+
+mod bad_input;
+mod case;
+mod command;
+mod devices;
+mod kernels;
+mod library;
+mod oracle;
+mod sandbox;
+mod trial;

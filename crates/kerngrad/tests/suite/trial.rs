@@ -1,0 +1,176 @@
+//! One case on one device, in every mode, against the oracle.
+
+use std::sync::Arc;
+
+use kerngrad::{
+    Argument, Arguments, Buffer, Kernel, Mode, Queue, Range, Request, Source, Standard,
+};
+
+use crate::case::{Case, Value};
+use crate::oracle::{Truth, dot};
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+pub fn faults_of(case: &Case, queue: &Queue) -> Vec<String> {
+    let mut source = Source::opencl_file(&case.path).unwrap();
+    if let Some(standard) = case.option("std") {
+        source = source.standard(if standard == "CL2.0" { Standard::Cl20 } else { Standard::Cl30 });
+    }
+    let kernel = match source.build().and_then(|bundle| bundle.kernel("k")) {
+        Ok(kernel) => kernel,
+        Err(error) => return vec![error.to_string()],
+    };
+    let range = Range::new(case.sizes("grid")).local(case.sizes("group"));
+    let trial = Trial { case, queue, kernel, range, truth: Truth::of(case) };
+    let modes = [Mode::Forward, Mode::Reverse, Mode::Split];
+    let outcomes = modes.map(|mode| (format!("{mode:?}"), trial.derivative(mode)));
+    let outcomes = [("primal".into(), trial.primal())].into_iter().chain(outcomes);
+    outcomes.filter_map(|(name, outcome)| Some(format!("{name}: {}", outcome.err()?))).collect()
+}
+
+struct Trial<'a> {
+    case: &'a Case,
+    queue: &'a Queue,
+    kernel: Kernel,
+    range: Range,
+    truth: Arc<Truth>,
+}
+
+/// A value on the device, with its buffer if it is one of floats.
+struct Placed {
+    position: usize,
+    argument: Argument,
+    floats: Option<Buffer<f32>>,
+}
+
+fn read<'a>(placed: impl IntoIterator<Item = &'a Placed>) -> Outcome<Vec<f64>> {
+    let buffers = placed.into_iter().filter_map(|placed| placed.floats.as_ref());
+    let contents = buffers.map(Buffer::read).collect::<Result<Vec<_>, _>>()?;
+    Ok(contents.into_iter().flatten().map(f64::from).collect())
+}
+
+impl Trial<'_> {
+    fn place(&self, (position, value): (usize, Value)) -> Placed {
+        let mut floats = None;
+        let argument = match value {
+            Value::Floats(values) => {
+                let values = Vec::from_iter(values.into_iter().map(|value| value as f32));
+                Argument::from(&*floats.insert(self.queue.upload(&values).unwrap()))
+            }
+            Value::Integers(values) => Argument::from(&self.queue.upload(&values).unwrap()),
+            Value::Float(value) => (value as f32).into(),
+            Value::Integer(value) => value.into(),
+            Value::Local(count) => Argument::local(count),
+        };
+        Placed { position, argument, floats }
+    }
+
+    fn arguments(&self) -> (Arguments, Vec<Placed>) {
+        let values = self.case.args.iter().map(|(_, value)| value.clone()).enumerate();
+        let placed = Vec::from_iter(values.map(|value| self.place(value)));
+        let add = |all: Arguments, it: &Placed| all.arg(it.position, it.argument.clone());
+        (placed.iter().fold(Arguments::new(), add), placed)
+    }
+
+    fn primal(&self) -> Outcome {
+        let (arguments, args) = self.arguments();
+        // SAFETY: Oclgrind holds every case to its bounds.
+        unsafe { self.kernel.launch(self.queue, &self.range, &arguments)? };
+        self.check_outputs(&args)
+    }
+
+    fn check_outputs(&self, args: &[Placed]) -> Outcome {
+        let outputs = read(self.case.positions("of").into_iter().map(|at| &args[at]))?;
+        self.compare("output", &outputs, self.truth.outputs.iter().copied().enumerate())
+    }
+
+    fn derivative(&self, mode: Mode) -> Outcome {
+        let mut request = Request::new(mode);
+        request = request.wrt(self.case.positions("wrt")).of(self.case.positions("of"));
+        if let Some(bytes) = self.case.option("budget") {
+            request = request.memory_budget(bytes.parse()?);
+        }
+        let derivative = self.kernel.derivative(&request)?;
+        let (mut arguments, args) = self.arguments();
+        let (seeds, results) = self.shadows(mode);
+        arguments =
+            seeds.iter().fold(arguments, |all, it| all.seed(it.position, it.argument.clone()));
+        arguments =
+            results.iter().fold(arguments, |all, it| all.result(it.position, it.argument.clone()));
+        let kept = || read(seeds.iter().chain(args.iter().filter(|_| mode != Mode::Split)));
+        let before = kept()?;
+        if mode == Mode::Split {
+            // SAFETY: as for the primal.
+            let mut tape = unsafe { derivative.record(self.queue, &self.range, &arguments)? };
+            // A second sweep must find the tape and the primal results as the first did.
+            for _ in 0..2 {
+                // SAFETY: nothing else has touched the buffers.
+                unsafe { tape.reverse(&arguments)? };
+                self.check_gradient(&read(&results)?)?;
+                self.check_outputs(&args)?;
+            }
+        } else {
+            // SAFETY: as for the primal.
+            unsafe { derivative.launch(self.queue, &self.range, &arguments)? };
+            self.check_results(mode, &read(&results)?)?;
+        }
+        if kept()? == before { Ok(()) } else { Err("a seed or an argument was changed".into()) }
+    }
+
+    /// The seeds, and results full of a number that must not survive.
+    fn shadows(&self, mode: Mode) -> (Vec<Placed>, Vec<Placed>) {
+        let (seeds, results) = match mode {
+            Mode::Forward => (self.case.split("wrt", &self.truth.tangent), "of"),
+            _ => (self.case.split("of", &self.truth.cotangent), "wrt"),
+        };
+        let stale =
+            |at: usize| (at, Value::Floats(vec![f64::NAN; self.case.args[at].1.floats().len()]));
+        let results = self.case.positions(results).into_iter().map(stale);
+        let place = |value| self.place(value);
+        (seeds.into_iter().map(place).collect(), results.map(place).collect())
+    }
+
+    fn check_results(&self, mode: Mode, results: &[f64]) -> Outcome {
+        match mode {
+            Mode::Forward => {
+                self.compare("tangent", results, self.truth.pushed.iter().copied().enumerate())
+            }
+            _ => self.check_gradient(results),
+        }
+    }
+
+    /// The product with the tangent covers the elements that the oracle did not sample.
+    fn check_gradient(&self, gradient: &[f64]) -> Outcome {
+        let Truth { tangent, pushed, cotangent, pulled, .. } = &*self.truth;
+        self.compare("gradient", gradient, pulled.iter().copied())?;
+        let (found, due) = (dot(gradient, tangent), dot(cotangent, pushed));
+        let size = dot(pushed, pushed).sqrt() + dot(gradient, gradient).sqrt();
+        if (found - due).abs() <= self.tolerance() * size {
+            return Ok(());
+        }
+        Err(format!("⟨Jᵀw, v⟩ is {found}, not {due}").into())
+    }
+
+    fn tolerance(&self) -> f64 {
+        let stated = self.case.option("tolerance").map_or(2e-4, |text| text.parse().unwrap());
+        // Long sums in single precision lose a digit.
+        if self.case.scale > 1 { f64::max(stated, 2e-3) } else { stated }
+    }
+
+    fn compare(
+        &self,
+        what: &str,
+        found: &[f64],
+        due: impl Iterator<Item = (usize, f64)> + Clone,
+    ) -> Outcome {
+        let squares: f64 = due.clone().map(|(_, due)| due * due).sum();
+        let (typical, tolerance) =
+            ((squares / due.clone().count() as f64).sqrt(), self.tolerance());
+        let is_right = |&(at, due): &(usize, f64)| {
+            (found[at] - due).abs() <= tolerance * (due.abs() + typical)
+        };
+        let wrong = Vec::from_iter(due.filter(|pair| !is_right(pair)));
+        let Some(&(at, due)) = wrong.first() else { return Ok(()) };
+        Err(format!("{what}[{at}] is {}, not {due} ({} are wrong)", found[at], wrong.len()).into())
+    }
+}
