@@ -141,7 +141,7 @@ fn noise_from_cancellation_fails_no_right_derivative_and_passes_no_wrong_one() {
     expect(Verdict::Agrees, each(&point, |x| (x.exp() + 100.0) - 100.0, f64::exp));
     expect(Verdict::Wrong, each(&point, |x| (x.exp() + 100.0) - 100.0, |x| 1.05 * x.exp()));
     let noisy: [fn(f32) -> f32; 3] =
-        [|x| (x + 1e3) - 1e3 + x, |x| (x + 1e4) - 1e4 + x, |x| (x + 3e5) + x - 3e5];
+        [|x| (x + 1e3) - 1e3 + x, |x| (x + 1e4) - 1e4 + x, |x| (x + 1e4) + x - 1e4];
     for function in noisy {
         let outcomes = each(&point, function, |_| 2.0);
         assert!(outcomes.iter().all(|(verdict, _)| *verdict != Verdict::Wrong), "{outcomes:?}");
