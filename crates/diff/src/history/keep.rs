@@ -2,8 +2,10 @@
 
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
+use rustc_hash::FxHashSet;
 
 use super::replay::Replay;
+use super::slice::controls;
 use super::stack::storage_bytes;
 use super::{Provider, Setting};
 use crate::edit::insert;
@@ -94,7 +96,7 @@ impl Provider<'_> {
     fn tape(&mut self, f: &mut Function, frame: Region, kept: &[Value]) -> Vec<Value> {
         let entries = self.primal.entries(f, frame);
         self.history.is_overestimated |=
-            self.primal.nesting.loops(f, frame).any(|inst| f[inst].op == Op::Loop);
+            self.primal.nesting.loops(f, frame).any(|inst| depends_on_data(f, inst));
         for &value in kept {
             let location = self.location(f, frame, value);
             self.stacks.push(&mut Builder { f, region: frame, location }, value, entries.as_ref());
@@ -150,4 +152,19 @@ fn worthwhile_span(f: &Function, inst: Inst, replay: &Replay, bytes: u64) -> Opt
     };
     (replay.insts().map(operations).sum::<u64>() < bytes * OPERATIONS_PER_BYTE)
         .then_some(span as u32)
+}
+
+/// Whether memory or an exit, and not the arguments alone, may decide how long a loop runs.
+fn depends_on_data(f: &Function, inst: Inst) -> bool {
+    let (mut pending, mut seen) = (controls(f, inst).to_vec(), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        match f.definition(value) {
+            _ if !seen.insert(value) => {}
+            Some((op, args)) if op.is_pure() => pending.extend(args),
+            Some(_) => return true,
+            None if matches!(f[value].def, Def::Param(region) if region != f.body) => return true,
+            None => {}
+        }
+    }
+    f[inst].op == Op::Loop
 }
