@@ -57,3 +57,7 @@ pub use range::Range;
 pub use request::{Mode, Request};
 pub use source::{Source, Standard};
 pub use target::Target;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;
