@@ -13,12 +13,13 @@ use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
 use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::{clear_all, static_words};
 use crate::wiring::{Ports, Wiring, connect};
-use crate::{Derivative, Mode, Request, arguments, extremes, forward};
+use crate::{Derivative, Mode, Request, arguments, extremes, forward, group_size};
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
     let mut f = kernel.clone();
     let [wrt, of] = arguments::resolve(&mut f, request)?;
+    let size_check = group_size::fix(&mut f, request);
     simplify(&mut f);
     let activity = prepare(&mut f, &wrt, &of)?;
     arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
@@ -37,11 +38,12 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     }
     let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
     let mut program = Program::new(&f, request, kernel.params.len());
-    let mut steps = extremes::settle(&mut f, &activity, &interface, &mut program)?;
-    let activity = if steps.is_empty() { activity } else { Activity::of(&f, &wrt, &of) };
+    let settling = extremes::settle(&mut f, &activity, &interface, &mut program)?;
+    let activity = if settling.is_empty() { activity } else { Activity::of(&f, &wrt, &of) };
     let wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;
 
     let mut work = Work { f, interface, program, ports, wiring, unwanted };
+    let mut steps: Vec<Step> = size_check.into_iter().chain(settling).collect();
     let mut resume = Vec::new();
     match request.mode {
         Mode::Forward => steps.extend(work.forward(&activity)),

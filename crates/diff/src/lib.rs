@@ -9,6 +9,7 @@ mod edit;
 pub mod enzyme;
 mod extremes;
 mod forward;
+mod group_size;
 mod history;
 pub mod host;
 mod in_place;
@@ -22,6 +23,7 @@ mod reverse;
 pub mod rules;
 mod schedule;
 mod shadow;
+mod speculate;
 mod wiring;
 
 pub use arguments::{default_of, default_wrt};
@@ -30,5 +32,6 @@ pub use request::{Derivative, Mode, Note, Request, Topic};
 
 /// The names of the passes that may be switched off.
 pub fn optional_passes() -> Vec<&'static str> {
-    [&[reverse::CHECKPOINT, history::REPLAY, history::RESTORE_TILES], accumulate::PASSES].concat()
+    let history = [reverse::CHECKPOINT, history::REPLAY, history::RESTORE_TILES];
+    [&[group_size::SPECIALISE], &history[..], accumulate::PASSES, &[speculate::SPECULATE]].concat()
 }

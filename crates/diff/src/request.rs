@@ -27,6 +27,8 @@ pub struct Request {
     /// Pairs `(later, first)` of parameters that are one buffer. All others must be disjoint from
     /// every written buffer. The later one stays in the signature, unused.
     pub aliases: Vec<(usize, usize)>,
+    /// The work-group size of every launch, if it is known. The plan checks it.
+    pub group_size: Option<[u32; 3]>,
     /// The names of the [optional passes](crate::optional_passes) to leave out.
     pub disabled: BTreeSet<String>,
 }

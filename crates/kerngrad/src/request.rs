@@ -125,6 +125,7 @@ impl Request {
             accumulate: self.accumulate,
             keep_primal: self.keep_primal || self.mode == Mode::Split,
             aliases: Vec::new(),
+            group_size: None,
             disabled: self.disabled.clone(),
         })
     }

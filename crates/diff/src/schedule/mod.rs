@@ -15,7 +15,7 @@ use crate::accumulate::{self, Variant};
 use crate::edit::remove_unused_params;
 use crate::interface::{Interface, param_name};
 use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
-use crate::{Derivative, Note, Request};
+use crate::{Derivative, Note, Request, group_size, speculate};
 
 /// The kernels of a derivative, as they are made.
 pub(crate) struct Program<'a> {
@@ -49,7 +49,11 @@ impl<'a> Program<'a> {
         fixed: usize,
         interface: &Interface,
     ) -> Step {
+        group_size::fold(&mut kernel);
         simplify(&mut kernel);
+        if self.request.allows(speculate::SPECULATE) {
+            speculate::plain_products(&mut kernel, &mut self.notes);
+        }
         remove_unused_params(&mut kernel, fixed);
         let taken = |name: &String| self.kernels.iter().any(|other| other.name == *name);
         let numbered = (2..).map(|number| format!("{}_{role}_{number}", self.name));
@@ -70,6 +74,7 @@ impl<'a> Program<'a> {
         slices: Option<&Slices>,
     ) -> Vec<Step> {
         let mut kernel = f.clone();
+        group_size::fold(&mut kernel);
         simplify(&mut kernel);
         let mut choices = Vec::new();
         for variant in accumulate::lower(&kernel, &interface.buffers, self.request) {
