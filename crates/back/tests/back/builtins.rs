@@ -128,8 +128,8 @@ fn math_functions_mean_what_they_do_in_opencl() {
     let unary = "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi degrees
         erf erfc exp exp10 exp2 expm1 fabs floor isfinite isinf isnan isnormal lgamma log log10 log1p
         log2 logb radians rint round rsqrt sign signbit sin sinh sinpi sqrt tan tanh tgamma trunc";
-    let binary = "atan2 atan2pi copysign fdim fmax fmin fmod hypot maxmag minmag nextafter pow powr remainder step";
-    let others = "-a; a / b; a < b; a >= b; a != b; a < b ? c : a; tanpi(b); ilogb(b); fma(a, b, c); mad(a, b, c);
+    let binary = "atan2 atan2pi copysign fdim fmax fmin fmod hypot maxmag minmag nextafter pow powr remainder";
+    let others = "-a; a / b; a < b; a >= b; a != b; a < b ? c : a; tanpi(b); step(b, c); ilogb(b); fma(a, b, c); mad(a, b, c);
         mix(b, c, fabs(b) / 3); clamp(c, -fabs(b), fabs(b)); smoothstep((T)(-2), fabs(b), c); ldexp(a, n);
         pown(a, n); pown(b, n + 7); rootn(a, n); fract(a, &part); modf(a, &part); frexp(b, &whole);
         (frexp(b, &whole), whole); (lgamma_r(b, &whole), whole); (remquo(b * 16, c, &whole), whole % 8);

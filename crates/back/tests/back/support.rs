@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::sync::Mutex;
 
 use bytemuck::Pod;
 use kerngrad_back::{Target, emit};
@@ -64,9 +63,6 @@ impl Built {
             Input::Local(bytes) => Arg::Local(*bytes),
         };
         let args: Vec<Arg> = inputs.iter().map(upload).collect();
-        // Oclgrind loses work-groups when two threads run kernels at once.
-        static RUNNING: Mutex<()> = Mutex::new(());
-        let _alone = RUNNING.lock();
         self.0.launch(kernel, &args, &Geometry::new(global, local).unwrap()).unwrap();
         args.iter().filter_map(Arg::as_buffer).map(|buffer| buffer.to_vec().unwrap()).collect()
     }
@@ -98,7 +94,7 @@ pub fn assert_nvrtc_accepts(source: &str) {
         Ok(_) => {}
         // Written past the test harness, which hides what a passing test prints.
         Err(Error::Unavailable(_)) => {
-            writeln!(std::io::stderr(), "skipped compiling CUDA: NVRTC is not installed").unwrap();
+            std::io::stderr().write_all(b"skipped compiling CUDA: NVRTC is not installed\n").unwrap();
         }
         Err(error) => panic!("{error}\n{source}"),
     }
