@@ -8,6 +8,8 @@ mod arguments;
 mod edit;
 pub mod enzyme;
 mod extremes;
+#[cfg(test)]
+mod fixture;
 mod forward;
 mod group_size;
 mod history;

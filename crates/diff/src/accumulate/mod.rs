@@ -1,12 +1,30 @@
 //! Cheaper forms of `Accumulate` and `Take`, and of the clears and copies around a launch.
+//!
+//! Both operations are right as they stand, as atomics. Each pass here replaces some by what is
+//! cheaper, and says at its top when it may. Whatever its proofs need of the launch ends in the
+//! guard of a [`Variant`], behind which stands one that needs less.
+
+mod gather;
+mod home;
+mod initial;
+mod lattice;
+mod lowering;
+mod memory;
+mod owned;
+mod rank;
+mod sink;
+#[cfg(test)]
+mod tests;
 
 use kerngrad_ir::Function;
 use kerngrad_plan::{Expr, Step};
+use lowering::{Lowering, Pass};
 
+use crate::index::Trust;
 use crate::{Note, Request};
 
 /// The names of the passes that may be switched off.
-pub const PASSES: &[&str] = &[];
+pub const PASSES: &[&str] = &Pass::NAMES;
 
 /// A pointer parameter whose contents the plan prepares.
 #[derive(Clone, Debug)]
@@ -37,18 +55,23 @@ pub struct Variant {
 }
 
 /// The variants of `kernel`, fastest first, all with its parameters. The last has the guard 1.
-pub fn lower(kernel: &Function, buffers: &[Buffer], _request: &Request) -> Vec<Variant> {
-    let mut setup = Vec::new();
-    for Buffer { name, initial, scratch } in buffers.iter().cloned() {
-        setup.extend(scratch.map(|bytes| Step::Allocate { buffer: name.clone(), bytes }));
-        match initial {
-            Initial::Zero => setup.push(Step::Clear { buffer: name, start: 0.into() }),
-            Initial::CopyOf(from) => setup.push(Step::Copy { from, to: name, start: 0.into() }),
-            Initial::Given => {}
+pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Variant> {
+    let mut variants: Vec<Variant> = Vec::new();
+    for trust in [Trust::Nothing, Trust::Launch, Trust::Arguments] {
+        let variant = Lowering::new(kernel.clone(), buffers, request, trust).run();
+        let is_same = |other: &Variant| {
+            other.setup == variant.setup && other.kernel.to_string() == variant.kernel.to_string()
+        };
+        if variant.guard == 1.into() {
+            variants = vec![variant];
+        } else if !variants.first().is_some_and(is_same) {
+            variants.insert(0, variant);
         }
     }
-    vec![Variant { guard: 1.into(), setup, kernel: kernel.clone(), notes: Vec::new() }]
+    variants
 }
 
 /// Lowers what is right for any launch and any aliasing.
-pub fn lower_unguarded(_f: &mut Function) {}
+pub fn lower_unguarded(f: &mut Function) {
+    *f = Lowering::new(f.clone(), &[], &Request::default(), Trust::NoPlan).run().kernel;
+}

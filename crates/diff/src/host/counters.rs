@@ -24,6 +24,7 @@ struct Test {
     is_late: bool,
     side: i128,
     signed: bool,
+    /// It may change from trip to trip, so only bounds on it count.
     limit: Guarded<Poly>,
     /// Whether the loop has no other way out.
     is_only_exit: bool,
@@ -105,38 +106,54 @@ impl Finder<'_> {
         use Predicate::*;
         let f = self.f;
         let (&Op::Compare(predicate), &[a, b]) = f.definition(condition)? else { return None };
-        let ty = Some(f.ty(counter.param)).filter(|ty| ty.is_int() && !ty.is_vector())?;
         let next = self.truths.resolve(f, counter.next);
-        let (side, operand, limit) = [(1, a, b), (-1, b, a)]
-            .into_iter()
-            .find(|&(_, _, limit)| self.is_invariant(limit, 6))?;
-        let mut signed = !matches!(predicate, ULt | ULe);
-        let limit = place.read(limit, signed);
-        let mut tested = self.truths.resolve(f, operand);
-        if let Some((Op::Convert(conversion), &[narrow])) = f.definition(tested) {
-            // A negative counter compared as unsigned fails `counter < limit` sooner, if anything.
-            let keeps_order = signed || !conversion.from_signed || (side == 1) == truth;
-            let widens = f.ty(tested).is_int() && f.ty(tested).bytes() > ty.bytes();
-            (tested, signed) = (widens && keeps_order && !conversion.saturate)
-                .then_some((narrow, conversion.from_signed))?;
-        }
+        let (side, limit, (tested, extension)) =
+            [(1, a, b), (-1, b, a)].into_iter().find_map(|(side, operand, limit)| {
+                let (tested, extension) = narrowed(f, self.truths.resolve(f, operand));
+                [counter.param, next].contains(&tested).then_some((
+                    side,
+                    limit,
+                    (tested, extension),
+                ))
+            })?;
+        let compares_signed = !matches!(predicate, ULt | ULe);
+        let is_steady = self.is_invariant(limit, 6);
+        let limit = place.read(limit, compares_signed);
         let (side, slack) = match (predicate, truth) {
             (Eq, true) | (Ne, false) => return None,
-            (Eq | Ne, _) => (0, 0),
+            (Eq | Ne, _) => (is_steady.then_some(0)?, 0),
             (_, true) => (side, matches!(predicate, Le | ULe) as i128),
             (_, false) => (-side, matches!(predicate, Lt | ULt) as i128),
         };
+        let signed = extension.unwrap_or(compares_signed);
+        // A negative counter read as unsigned fails `counter < limit` sooner, but not the converse.
+        if !f.ty(tested).is_int() || (signed && !compares_signed && side != 1) {
+            return None;
+        }
+        let exit = Truths::of_trip(f, self.inst, false);
         Some(Test {
             counter,
             change: self.change(counter)?,
-            is_late: [counter.param, next].iter().position(|&value| value == tested)? == 1,
+            is_late: tested == next,
             side,
             signed,
             limit: Guarded { value: limit.value + side * slack, ..limit },
-            is_only_exit: Truths::of_trip(f, self.inst, false)
-                .iter()
-                .any(|known| known == (condition, !truth)),
+            is_only_exit: is_steady && exit.iter().any(|known| known == (condition, !truth)),
         })
+    }
+}
+
+/// The integer that `value` extends, and whether as a signed one; or else `value` itself.
+fn narrowed(f: &Function, value: Value) -> (Value, Option<bool>) {
+    match f.definition(value) {
+        Some((Op::Convert(conversion), &[narrow]))
+            if f.ty(value).is_int()
+                && f.ty(value).bytes() > f.ty(narrow).bytes()
+                && !conversion.saturate =>
+        {
+            (narrow, Some(conversion.from_signed))
+        }
+        _ => (value, None),
     }
 }
 

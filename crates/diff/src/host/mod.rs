@@ -1,6 +1,8 @@
 //! What the host can know of a kernel before launching it.
 
 mod counters;
+#[cfg(test)]
+mod tests;
 
 use kerngrad_ir::{Function, Inst, Nesting, Op};
 use kerngrad_plan::{Expr, Operator};

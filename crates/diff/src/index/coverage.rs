@@ -25,7 +25,8 @@ pub fn covered_bytes<'s>(
         let offsets = run.iter().map(|site| site.offset.guard.clone());
         let guard =
             offsets.chain(first.facts.known.iter().map(|fact| fact.guard.clone())).collect();
-        Some((Guarded { value: Tiling::of(first)?.bytes(f, width)?, guard }, run))
+        let value = Tiling::of(first)?.bytes(f, width)? * first.facts.geometry.is_launched();
+        Some((Guarded { value, guard }, run))
     })
 }
 

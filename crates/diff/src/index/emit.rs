@@ -13,6 +13,11 @@ pub struct Emitter {
 }
 
 impl Emitter {
+    #[must_use]
+    pub fn with(&self, atom: Atom, value: Value) -> Self {
+        Self { bound: self.bound.iter().cloned().chain([(atom, value)]).collect() }
+    }
+
     /// The result is exact under [`Guard::computable`], which is added to `guard`. Every trip in
     /// `poly` must be bound, and every opaque value in scope.
     pub fn value(&self, b: &mut Builder, poly: &Poly, guard: &mut Guard) -> Value {

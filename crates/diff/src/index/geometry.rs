@@ -36,6 +36,11 @@ impl Geometry {
         Expr::all((self.rank..3).map(|d| Expr::from(Fact::GlobalSize(d)).apply(Operator::Eq, 1)))
     }
 
+    /// Zero for an empty launch, else one. Proofs take it that some work-item runs.
+    pub(super) fn is_launched(&self) -> Expr {
+        (0..self.rank).fold(1.into(), |least, d| least.apply(Operator::Min, Fact::GlobalSize(d)))
+    }
+
     /// How many values an id takes.
     pub fn size(&self, id: Id, dimension: u8) -> Poly {
         match (id, self.required_group_size) {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::epochs::Epochs;
 use super::overlap::Meeting;
-use super::{Facts, Geometry, Guard, Guarded, Id, Overlap, Place, Poly, Unknown};
+use super::{Facts, Geometry, Guard, Guarded, Id, Overlap, Place, Poly, Risk, Unknown};
 
 /// Comparing every pair of more accesses than this takes too long.
 const MAX_SITES: usize = 400;
@@ -82,6 +82,13 @@ impl<'f> Indexing<'f> {
             Site { inst, ty, offset, facts: Rc::clone(facts), is_exact: place.is_exact }
         });
         Some(sites.collect())
+    }
+
+    /// Whether conditions such as `id == 0` seem to let only one member of a group into `region`.
+    pub fn has_one_member(&self, region: Region) -> bool {
+        let facts = self.place(region).facts;
+        let is_zero = |id, d| facts.prove(&-self.geometry.id(id, d), Risk::None).is_some();
+        (0..3).all(|d| is_zero(Id::Local, d) || is_zero(Id::Global, d))
     }
 
     /// The loops around both instructions.

@@ -1,0 +1,100 @@
+//! Gather in place of scatter, for stencils.
+//!
+//! Each element of the buffer gets one owner, which works out who would have sent to it, repeats
+//! their computation, and makes one accumulation. The other passes then turn that into a store.
+//!
+//! Legal when the buffer is only accumulated to; every execution lands in the [`Lattice`]'s box and
+//! belongs to exactly one [`Piece`]; and what is sent can be recomputed by anyone ([`Slice`]).
+//! Elements of the box that nobody sends to are now touched, so a guard checks that they are there.
+
+mod pieces;
+mod receive;
+mod slice;
+
+use kerngrad_ir::*;
+use pieces::Piece;
+use slice::Slice;
+
+use super::lattice::Lattice;
+use super::lowering::{Lowering, Pass, name};
+use super::memory::{self, Repeatable};
+use super::owned::ownership;
+use crate::Topic;
+use crate::index::{Indexing, Site, Trust};
+
+/// About as many instructions as a GPU runs in the time of one atomic add.
+const ATOMIC_COST: usize = 40;
+
+/// More would make too long a kernel.
+const MAX_PIECES: usize = 128;
+
+struct Stencil {
+    root: Value,
+    lattice: Lattice,
+    /// In the order of the lattice's points.
+    sites: Vec<Inst>,
+    pieces: Vec<(Piece, Slice)>,
+}
+
+pub fn lower(lowering: &mut Lowering) -> bool {
+    let (indexing, context) = lowering.analyse();
+    if !context.allows(Pass::Gather) || context.geometry.trust < Trust::Arguments {
+        return false;
+    }
+    let roots = memory::roots(indexing.f, memory::is_accumulate);
+    let stencils: Vec<Stencil> =
+        roots.into_iter().filter_map(|root| Stencil::find(&indexing, root)).collect();
+    let Lowering { f, context } = lowering;
+    let original = f[f.body].insts.clone();
+    for stencil in &stencils {
+        context.guard.include(&stencil.lattice.guard);
+        context.require_bytes(f, stencil.root, &stencil.lattice.bytes());
+        for &site in &stencil.sites {
+            let text = format!(
+                "`{}` is gathered: the owner of each element recomputes what it is sent",
+                name(f, stencil.root)
+            );
+            context.note(f[site].location, Topic::Lowered, text);
+        }
+        let mut b = Builder { region: f.body, location: f[stencil.sites[0]].location, f };
+        receive::emit(&mut b, stencil, &original, context.geometry, &mut context.guard);
+    }
+    f.retain(f.body, &mut |_, inst| !stencils.iter().any(|stencil| stencil.sites.contains(&inst)));
+    !stencils.is_empty()
+}
+
+impl Stencil {
+    fn find(indexing: &Indexing, root: Value) -> Option<Self> {
+        let f = indexing.f;
+        let sites = indexing.sites(root).filter(|_| f.ty(root).space() == Some(Space::Global))?;
+        let is_owned = |site: &Site| ownership(indexing, site, &sites).is_ok();
+        let only_accumulates = sites.iter().all(|site| memory::is_accumulate(&f[site.inst].op));
+        if f.param_index(root).is_none() || !only_accumulates || sites.iter().all(is_owned) {
+            return None;
+        }
+        let mut lattice = Lattice::of(&sites)?;
+        let mut groups: Vec<(Piece, Vec<Inst>)> = Vec::new();
+        for (site, point) in sites.iter().zip(&lattice.points) {
+            for piece in pieces::of(indexing, site, point, &mut lattice.guard)? {
+                match groups.iter_mut().find(|(other, _)| *other == piece) {
+                    Some((_, members)) => members.push(site.inst),
+                    None => groups.push((piece, vec![site.inst])),
+                }
+            }
+        }
+        let repeatable = Repeatable::of(f);
+        let sliced = groups.into_iter().map(|(piece, members)| {
+            let slice = Slice::of(f, &indexing.nesting, &repeatable, &members)?;
+            Some((piece, slice, members.len()))
+        });
+        let sliced: Vec<(Piece, Slice, usize)> = sliced.collect::<Option<_>>()?;
+        let cost: usize = sliced.iter().map(|(_, slice, _)| slice.cost(f)).sum();
+        let saving: usize = sliced.iter().map(|(_, _, atomics)| atomics * ATOMIC_COST).sum();
+        (cost <= saving && sliced.len() <= MAX_PIECES).then(|| Self {
+            root,
+            lattice,
+            sites: sites.iter().map(|site| site.inst).collect(),
+            pieces: sliced.into_iter().map(|(piece, slice, _)| (piece, slice)).collect(),
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! The instructions that decide what some accumulations add, to be repeated for another work-item.
+
+use kerngrad_ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::accumulate::memory::{Repeatable, Sum};
+
+#[derive(Default)]
+pub struct Slice {
+    insts: FxHashSet<Inst>,
+    values: FxHashSet<Value>,
+}
+
+/// For whom a slice is repeated.
+pub struct Role<'a> {
+    /// The global ids, by dimension.
+    pub ids: &'a [Value],
+    /// Where each accumulation adds instead.
+    pub sums: &'a FxHashMap<Inst, Sum>,
+    /// Starts with the indices of the loops around the accumulations.
+    pub map: ValueMap,
+}
+
+impl Slice {
+    /// There is none unless they depend only on global ids, the indices of the loops around them,
+    /// and memory that nobody writes.
+    pub fn of(
+        f: &Function,
+        nesting: &Nesting,
+        repeatable: &Repeatable,
+        sites: &[Inst],
+    ) -> Option<Self> {
+        let (mut slice, mut pending) = (Self::default(), Vec::new());
+        for &site in sites {
+            pending.push(f[site].args[1]);
+            slice.insts.insert(site);
+            for around in nesting.ancestors(nesting.parent(site)) {
+                slice.insts.insert(around);
+                pending.extend(f[around].args.first().filter(|_| f[around].op == Op::If));
+            }
+        }
+        while let Some(value) = pending.pop() {
+            match f[value].def {
+                _ if !slice.values.insert(value) => {}
+                Def::Param(region) if region != f.body && f[region].params[0] != value => {
+                    return None;
+                }
+                Def::Result(inst) => {
+                    pending.extend(sources(f, repeatable, inst, value)?);
+                    slice.insts.insert(inst);
+                }
+                _ => {}
+            }
+        }
+        Some(slice)
+    }
+
+    /// Roughly how many machine instructions it takes.
+    pub fn cost(&self, f: &Function) -> usize {
+        let cost = |op: &Op| match op {
+            Op::Offset { .. }
+            | Op::Convert(_)
+            | Op::Launch(..)
+            | Op::Extract(_)
+            | Op::Construct => 0,
+            Op::Load(_) => 2,
+            Op::Math(..) | Op::Div => 8,
+            Op::Int(op) if op.is_division() => 16,
+            _ => 1,
+        };
+        self.insts.iter().map(|&inst| cost(&f[inst].op)).sum()
+    }
+
+    /// Repeats those of `insts` that are in the slice. A loop gives the one trip that `role` names.
+    pub fn repeat(&self, b: &mut Builder, insts: &[Inst], role: &mut Role) {
+        for &inst in insts.iter().filter(|inst| self.insts.contains(inst)) {
+            let InstData { op, args, results, regions, location } = b.f[inst].clone();
+            b.location = location;
+            match op {
+                Op::Accumulate(..) => role.sums[&inst].add(b, role.map.get(args[1])),
+                Op::Launch(LaunchQuery::GlobalId, d) if usize::from(d) < role.ids.len() => {
+                    role.map.insert(results[0], role.ids[usize::from(d)]);
+                }
+                Op::For(_) => self.repeat(b, &b.f[regions[0]].insts.clone(), role),
+                Op::If => self.repeat_branch(b, inst, role),
+                _ => _ = b.copy(inst, &mut role.map),
+            }
+        }
+    }
+
+    fn repeat_branch(&self, b: &mut Builder, inst: Inst, role: &mut Role) {
+        let InstData { args, results, regions, .. } = b.f[inst].clone();
+        let kept: Vec<usize> =
+            (0..results.len()).filter(|&i| self.values.contains(&results[i])).collect();
+        let arms = [0, 1].map(|arm| {
+            let RegionData { insts, yields, .. } = b.f[regions[arm]].clone();
+            b.region(&[], |b, _| {
+                self.repeat(b, &insts, role);
+                kept.iter().map(|&i| role.map.get(yields[i])).collect()
+            })
+        });
+        for (&i, new) in kept.iter().zip(b.branch(role.map.get(args[0]), arms)) {
+            role.map.insert(results[i], new);
+        }
+    }
+}
+
+/// What the result `value` of `inst` is computed from, if another work-item could compute it.
+fn sources(f: &Function, repeatable: &Repeatable, inst: Inst, value: Value) -> Option<Vec<Value>> {
+    let InstData { op, args, results, regions, .. } = &f[inst];
+    match op {
+        Op::If => {
+            let position = results.iter().position(|&result| result == value)?;
+            Some(regions.iter().map(|&arm| f[arm].yields[position]).chain([args[0]]).collect())
+        }
+        Op::Launch(LaunchQuery::LocalId | LaunchQuery::GroupId, _) | Op::Group(_) => None,
+        Op::Load(_) if f.ty(args[0]).space() == Some(Space::Local) => None,
+        _ => repeatable.contains(f, inst).then(|| args.clone()),
+    }
+}

@@ -1,0 +1,174 @@
+//! A buffer seen as an array with one axis for each dimension of the launch.
+
+use std::cmp::Reverse;
+
+use kerngrad_ir::{Builder, Value};
+
+use crate::index::{Atom, Emitter, Facts, Guard, Id, Poly, Risk, Site, Unknown};
+
+/// Every site, whenever it runs, is in the element whose coordinates are its digits; and those lie
+/// in a box whose elements are distinct. All of this holds under `guard`.
+pub struct Lattice {
+    /// By dimension.
+    pub axes: Vec<Axis>,
+    pub element_bytes: u64,
+    /// One for each site.
+    pub points: Vec<Point>,
+    pub guard: Guard,
+}
+
+pub struct Axis {
+    stride: Poly,
+    /// Coordinates run from zero to below this.
+    pub extent: Poly,
+}
+
+pub struct Point {
+    /// By dimension. Each depends on that global id, on trips, and on what the host knows.
+    pub digits: Vec<Poly>,
+    /// Bytes into the element.
+    pub within: u64,
+}
+
+impl Lattice {
+    pub fn of(sites: &[Site]) -> Option<Self> {
+        let first = sites.first()?;
+        let rank = first.facts.geometry.rank;
+        let strides: Vec<Poly> =
+            (0..rank).map(|d| stride(&first.offset.value, d)).collect::<Option<_>>()?;
+        let mut order: Vec<usize> = (0..strides.len()).collect();
+        order.sort_by_key(|&d| strides[d].growth());
+        let element_bytes = u64::try_from(strides[order[0]].as_constant()?).ok()?;
+        let points = sites
+            .iter()
+            .map(|site| Point::of(site, &strides, &order, element_bytes))
+            .collect::<Option<_>>()?;
+        let axes =
+            strides.into_iter().map(|stride| Axis { stride, extent: Poly::default() }).collect();
+        let guard = sites.iter().map(|site| site.offset.guard.clone()).collect();
+        let mut lattice = Self { axes, element_bytes, points, guard };
+        for (position, &d) in order.iter().enumerate() {
+            lattice.axes[d].extent = lattice.extent(sites, d)?;
+            if let Some(&next) = order.get(position + 1) {
+                lattice.fit(d, next, &Facts::new(first.facts.geometry))?;
+            }
+        }
+        Some(lattice)
+    }
+
+    /// Whether each site's digits are the work-item's own ids.
+    pub fn is_identity(&self) -> bool {
+        self.points.iter().all(|point| {
+            (0..).zip(&point.digits).all(|(d, digit)| *digit == Atom::id(Id::Global, d).into())
+        })
+    }
+
+    /// A bound on all digits of dimension `d`. One in the arguments alone is best, since a launch
+    /// that is rounded up to whole groups reaches past the buffer.
+    fn extent(&mut self, sites: &[Site], d: usize) -> Option<Poly> {
+        let digits = || sites.iter().zip(self.points.iter().map(|point| &point.digits[d]));
+        let mut candidates: Vec<Poly> =
+            digits().flat_map(|(site, digit)| tight_extents(site, digit)).collect();
+        let is_derived = |extent: &Poly| extent.atoms().any(|atom| atom.as_derived().is_some());
+        candidates.sort_by_key(|extent| {
+            let (degree, constant) = (extent.growth().0, extent.constant_term());
+            (
+                is_derived(extent),
+                Reverse(degree),
+                extent.atoms().count(),
+                Reverse(constant),
+                extent.clone(),
+            )
+        });
+        candidates.dedup();
+        let (launched, stated): (Vec<Poly>, Vec<Poly>) =
+            candidates.into_iter().partition(|extent| extent.involves(&Atom::is_size));
+        let hoped = if self.is_identity() { &[][..] } else { &stated };
+        let attempts =
+            [(&stated[..], Risk::None), (hoped, Risk::Hope), (&launched, Risk::Arguments)];
+        let (extent, guard) = attempts.into_iter().find_map(|(extents, risk)| {
+            extents.iter().find_map(|extent| {
+                let proofs = digits().map(|(site, digit)| {
+                    let above = site.facts.prove(digit, Risk::Arguments)?;
+                    Some(above.and(&site.facts.prove(&(extent - 1 - digit), risk)?))
+                });
+                Some((extent.clone(), proofs.collect::<Option<Guard>>()?))
+            })
+        })?;
+        self.guard.include(&guard);
+        Some(extent)
+    }
+
+    /// Keeps the rows of dimension `d` apart, and widens them over a border if that closes the gaps.
+    fn fit(&mut self, d: usize, next: usize, facts: &Facts) -> Option<()> {
+        let pitch = self.axes[next].stride.divide_exactly(&self.axes[d].stride)?;
+        let gap = &pitch - &self.axes[d].extent;
+        self.guard.include(&facts.prove(&gap, Risk::Hope)?);
+        self.guard.include(&facts.prove(&(&pitch - 1), Risk::Hope)?);
+        if matches!(gap.as_constant(), Some(0..=16)) {
+            self.axes[d].extent = pitch;
+        }
+        Some(())
+    }
+
+    /// The bytes from the start of the buffer to the end of the box, unless it is empty.
+    pub fn bytes(&self) -> Poly {
+        let element = Poly::from(i128::from(self.element_bytes));
+        self.axes.iter().fold(element, |sum, axis| sum + (&axis.extent - 1) * &axis.stride)
+    }
+
+    /// The address of the element with these coordinates.
+    pub fn element(&self, b: &mut Builder, root: Value, at: &[Value], guard: &mut Guard) -> Value {
+        let coordinates = (0..).map(|d| Atom::id(Id::Global, d));
+        let emitter = Emitter { bound: coordinates.clone().zip(at.iter().copied()).collect() };
+        let offset = coordinates
+            .zip(&self.axes)
+            .fold(Poly::default(), |sum, (id, axis)| sum + &axis.stride * id);
+        let index =
+            emitter.value(b, &offset.quotient(&i128::from(self.element_bytes).into()), guard);
+        b.offset(root, index, self.element_bytes)
+    }
+}
+
+impl Point {
+    fn of(site: &Site, strides: &[Poly], order: &[usize], element_bytes: u64) -> Option<Self> {
+        let mut digits = vec![Poly::default(); strides.len()];
+        let mut rest = site.offset.value.clone();
+        for &d in order.iter().rev() {
+            (digits[d], rest) = rest.divide_to_nearest(&strides[d]);
+        }
+        let (rest, element) = (rest.as_constant()?, i128::from(element_bytes));
+        digits[order[0]] = &digits[order[0]] + rest.div_euclid(element);
+        let within = rest.rem_euclid(element) as u64;
+        let is_along = |(d, digit): (u8, &Poly)| {
+            let is_foreign = |atom: &Atom| match atom {
+                Atom::Own(unknown) => {
+                    !matches!(*unknown, Unknown::Trip(_)) && *atom != Atom::id(Id::Global, d)
+                }
+                _ => false,
+            };
+            !digit.is_lost() && !digit.involves(&is_foreign)
+        };
+        let fits = within + site.ty.bytes() <= element_bytes && (0..).zip(&digits).all(is_along);
+        fits.then_some(Self { digits, within })
+    }
+}
+
+/// What `digit` stays below, without those that another is plainly less than.
+fn tight_extents(site: &Site, digit: &Poly) -> Vec<Poly> {
+    let extents: Vec<Poly> =
+        site.facts.upper_bounds(digit).into_iter().map(|bound| bound.value + 1).collect();
+    let is_loose = |extent: &Poly| {
+        extents.iter().any(|other| matches!((extent - other).as_constant(), Some(1..)))
+    };
+    extents.iter().filter(|extent| !is_loose(extent)).cloned().collect()
+}
+
+/// The bytes that `offset` moves by for one step in dimension `d`.
+fn stride(offset: &Poly, d: u8) -> Option<Poly> {
+    let (slopes, _) = offset.affine(|atom| !atom.is_known_to_host())?;
+    let along = slopes
+        .into_iter()
+        .filter(|(atom, _)| atom.involves(&|atom| *atom == Atom::id(Id::Global, d)));
+    along.map(|(_, slope)| &slope * slope.leading_sign()).min_by_key(Poly::growth)
+}

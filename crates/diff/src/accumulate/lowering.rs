@@ -1,0 +1,124 @@
+//! The order of the passes, and what they share.
+
+use kerngrad_ir::{Function, Location, Op, Value};
+use kerngrad_plan::{Expr, Operator};
+
+use super::{Buffer, Variant, gather, home, initial, owned, rank, sink};
+use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
+use crate::{Note, Request, Topic};
+
+#[derive(Clone, Copy)]
+pub enum Pass {
+    Ownership,
+    InitialValues,
+    Gather,
+    Registers,
+    Reductions,
+    Home,
+    Coverage,
+}
+
+impl Pass {
+    pub const NAMES: [&str; 7] =
+        ["ownership", "initial-values", "gather", "registers", "reductions", "home", "coverage"];
+}
+
+/// One variant in the making.
+pub struct Lowering<'a> {
+    pub f: Function,
+    pub context: Context<'a>,
+}
+
+/// All but the kernel, so that a pass can record its findings while it looks at that.
+pub struct Context<'a> {
+    request: &'a Request,
+    pub geometry: Geometry,
+    /// Each with its parameter.
+    pub buffers: Vec<(Value, &'a Buffer)>,
+    pub guard: Guard,
+    /// That buffers are long enough, which polynomials cannot say.
+    length_guards: Vec<Expr>,
+    notes: Vec<Note>,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(f: Function, buffers: &'a [Buffer], request: &'a Request, trust: Trust) -> Self {
+        let buffers: Vec<_> =
+            buffers.iter().map(|buffer| (parameter(&f, &buffer.name), buffer)).collect();
+        let rank = if trust >= Trust::Launch { rank::likely(&f, &buffers) } else { 3 };
+        let context = Context {
+            request,
+            geometry: Geometry::new(&f, trust, rank),
+            buffers,
+            guard: Guard::default(),
+            length_guards: Vec::new(),
+            notes: Vec::new(),
+        };
+        Self { f, context }
+    }
+
+    pub fn run(mut self) -> Variant {
+        // Seeds become plain loads first, for `gather` to repeat.
+        self.apply(|this| owned::lower(this, |op| matches!(op, Op::Take(_))));
+        self.apply(initial::forward);
+        self.apply(gather::lower);
+        self.apply(sink::lower);
+        self.apply(home::lower);
+        self.apply(|this| owned::lower(this, |_| true));
+        self.apply(initial::forward);
+        sink::mark_shared(&mut self);
+        owned::explain_the_rest(&mut self);
+        let setup = initial::setup(&mut self);
+        let Context { geometry, guard, length_guards, mut notes, .. } = self.context;
+        notes.sort();
+        notes.dedup();
+        let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(length_guards);
+        Variant { guard: Expr::all(guards), setup, kernel: self.f, notes }
+    }
+
+    /// A pass returns whether it changed anything.
+    fn apply(&mut self, pass: impl FnOnce(&mut Self) -> bool) {
+        if pass(self) {
+            kerngrad_opt::simplify(&mut self.f);
+        }
+    }
+
+    pub fn analyse(&mut self) -> (Indexing<'_>, &mut Context<'a>) {
+        (Indexing::of(&self.f, self.context.geometry), &mut self.context)
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn allows(&self, pass: Pass) -> bool {
+        self.request.allows(Pass::NAMES[pass as usize])
+    }
+
+    pub fn note(&mut self, location: Location, topic: Topic, text: String) {
+        self.notes.push(Note { location, topic, text });
+    }
+
+    /// Makes the variant depend on the buffer `root` having at least so many bytes.
+    pub fn require_bytes(&mut self, f: &Function, root: Value, bytes: &Poly) {
+        let scratch = self
+            .buffers
+            .iter()
+            .find(|entry| entry.0 == root)
+            .and_then(|entry| entry.1.scratch.clone());
+        let length = scratch.unwrap_or_else(|| Expr::bytes(name(f, root)));
+        self.guard.include(&Guard::computable(bytes));
+        self.length_guards.push(bytes.to_expr(f).apply(Operator::Le, length));
+    }
+}
+
+pub fn parameter(f: &Function, name: &str) -> Value {
+    let position = f.params.iter().position(|param| param.name == name);
+    f.param_values()[position.expect("buffers are named after parameters")]
+}
+
+/// What notes and plans call a root.
+pub fn name(f: &Function, root: Value) -> &str {
+    match f.param_index(root) {
+        Some(index) => &f.params[index].name,
+        None => f[root].name.as_deref().unwrap_or("memory"),
+    }
+}

@@ -1,0 +1,114 @@
+//! Sums in registers what goes to one address, and across the group what all send there.
+//!
+//! Accumulations commute, so one may wait until something could observe it: another kind of access
+//! to its buffer, or a barrier if the buffer has any such access. It may leave a loop or a branch
+//! if its address can be computed outside. A sum of zero is then not added, so memory that no trip
+//! or branch would have touched, and that may not exist, stays untouched.
+
+mod addresses;
+mod groups;
+
+use groups::Group;
+use kerngrad_ir::analysis::Level;
+use kerngrad_ir::*;
+
+use super::lowering::{Lowering, Pass, name};
+use super::memory::Sum;
+use crate::Topic;
+
+pub fn lower(lowering: &mut Lowering) -> bool {
+    let (indexing, context) = lowering.analyse();
+    let (f, groups) = (indexing.f, groups::find(&indexing, context));
+    let mut regions = Vec::new();
+    for group in &groups {
+        regions.push(indexing.nesting.parent(group.first));
+        let how = if group.is_reduced { "across the work-group" } else { "in a register" };
+        for &member in &group.members {
+            let text = format!(
+                "updates of `{}` are summed {how}, then added once",
+                name(f, f.root(f[member].args[0]))
+            );
+            context.note(f[member].location, Topic::Lowered, text);
+        }
+    }
+    let f = &mut lowering.f;
+    let sums: Vec<Sum> =
+        groups.iter().zip(regions).map(|(group, region)| surround(f, region, group)).collect();
+    f.rewrite(|b, inst| {
+        let position = groups.iter().position(|group| group.members.contains(&inst))?;
+        sums[position].add(b, b.f[inst].args[1]);
+        Some(Vec::new())
+    })
+}
+
+/// Starts a sum before the group's stretch, and adds it to memory after.
+fn surround(f: &mut Function, region: Region, group: &Group) -> Sum {
+    let model = f[group.members[group.members.len() - 1]].clone();
+    let (name, ty) = (name(f, f.root(model.args[0])).to_owned(), f.ty(model.args[1]));
+    let sum = insert(f, region, (group.first, 0), model.location, |b| Sum::start(b, &name, ty));
+    insert(f, region, (group.last, 1), model.location, |b| {
+        let (mut total, mut wanted) = (sum.total(b), b.bool(true));
+        if group.is_reduced {
+            total = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Add), &[total]);
+            wanted = (0..3).fold(wanted, |wanted, dimension| {
+                let (id, zero) = (b.launch(LaunchQuery::LocalId, dimension), b.zero(Type::I64));
+                let is_first = b.compare(Predicate::Eq, id, zero);
+                b.and(wanted, is_first)
+            });
+        }
+        if !group.always_runs {
+            let matters = is_nonzero(b, total);
+            wanted = b.and(wanted, matters);
+        }
+        b.when(wanted, |b| {
+            let mut map = ValueMap::default();
+            for &inst in &group.recipe {
+                b.copy(inst, &mut map);
+            }
+            b.effect(model.op.clone(), &[map.get(model.args[0]), total]);
+        });
+    });
+    sum
+}
+
+/// Builds before (0) or after (1) an instruction of `region`.
+fn insert<T>(
+    f: &mut Function,
+    region: Region,
+    (anchor, side): (Inst, usize),
+    location: Location,
+    build: impl FnOnce(&mut Builder) -> T,
+) -> T {
+    let position = f[region].insts.iter().position(|&inst| inst == anchor);
+    let rest = f[region].insts.split_off(position.expect("the anchor is in the region") + side);
+    let built = build(&mut Builder { f, region, location });
+    f[region].insts.extend(rest);
+    built
+}
+
+fn is_nonzero(b: &mut Builder, value: Value) -> Value {
+    b.lanes(value).into_iter().fold(b.bool(false), |any, lane| {
+        let zero = b.zero(b.ty(lane));
+        let differs = b.compare(Predicate::Ne, lane, zero);
+        b.or(any, differs)
+    })
+}
+
+/// Tells the back end where neighbours still add to one address.
+pub fn mark_shared(lowering: &mut Lowering) {
+    if !lowering.context.allows(Pass::Reductions) {
+        return;
+    }
+    let (indexing, _) = lowering.analyse();
+    let f = indexing.f;
+    let is_shared = |&inst: &Inst| {
+        matches!(f[inst].op, Op::Accumulate(..))
+            && indexing.uniformity.value(f[inst].args[0]) >= Level::SubGroup
+            && !indexing.has_one_member(indexing.nesting.parent(inst))
+    };
+    for inst in f.walk(f.body).into_iter().filter(is_shared).collect::<Vec<_>>() {
+        if let Op::Accumulate(_, contention) = &mut lowering.f[inst].op {
+            *contention = Contention::Shared;
+        }
+    }
+}
