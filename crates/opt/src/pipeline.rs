@@ -5,9 +5,10 @@ use kerngrad_ir::{Function, verify};
 use crate::{atomics, branches, copies, dead_code, fold, forward, loops, pointers, promote};
 
 /// A pass returns whether it changed anything.
-type Pass = (&'static str, fn(&mut Function) -> bool);
+pub(crate) type Pass = (&'static str, fn(&mut Function) -> bool);
 
-const CLEAN_UP: [Pass; 2] = [("fold", fold::fold), ("remove dead code", dead_code::sweep)];
+pub(crate) const CLEAN_UP: [Pass; 2] =
+    [("fold", fold::fold), ("remove dead code", dead_code::sweep)];
 
 /// A stage runs only when those before it have nothing left to do.
 const STAGES: &[&[Pass]] = &[
@@ -22,9 +23,10 @@ const STAGES: &[&[Pass]] = &[
     &[
         ("recognise atomics", atomics::recognise),
         ("count loops", loops::count),
+        ("rotate flag loops", loops::rotate_flag_loops),
         ("close inductions", loops::close_inductions),
     ],
-    &[("unroll", loops::unroll)],
+    &[("unroll", loops::unroll), ("join branches", branches::join_nested)],
     &[
         ("expand pointer tables", pointers::expand_tables),
         ("type all copies", copies::type_all_copies),
@@ -47,7 +49,7 @@ pub fn simplify(f: &mut Function) {
     }
 }
 
-fn run(f: &mut Function, passes: &[Pass]) -> bool {
+pub(crate) fn run(f: &mut Function, passes: &[Pass]) -> bool {
     let mut changed = false;
     for (name, pass) in passes {
         if pass(f) {

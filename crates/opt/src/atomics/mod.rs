@@ -11,7 +11,7 @@ use kerngrad_ir::{AtomicOp, Builder, Function, Inst, Op, Region, Value, ValueMap
 use rustc_hash::FxHashSet;
 
 use self::trial::unwrapped;
-use crate::dead_code;
+use crate::pipeline::{CLEAN_UP, run};
 use crate::query::{defined_in, is_zero};
 
 pub(crate) fn recognise(f: &mut Function) -> bool {
@@ -35,7 +35,7 @@ pub(crate) fn recognise(f: &mut Function) -> bool {
     if changed {
         // A first read is volatile or atomic only to serve the loop, so it goes with the loop.
         f.replace_uses(f.body, |value| renamed.get(value));
-        while crate::fold::fold(f) | dead_code::sweep(f) {}
+        run(f, &CLEAN_UP);
         let used = used_values(f);
         f.retain(f.body, &mut |f, inst| {
             !first_reads.contains(&inst) || used.contains(&f[inst].results[0])

@@ -3,5 +3,5 @@
 mod flatten;
 mod merge;
 
-pub(crate) use flatten::flatten_cheap;
+pub(crate) use flatten::{flatten_cheap, join_nested};
 pub(crate) use merge::merge;

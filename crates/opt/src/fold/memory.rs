@@ -1,9 +1,10 @@
 //! Addresses, and accesses that need no knowledge of other accesses.
 
-use kerngrad_ir::{Builder, Constant, Function, Inst, Op, Space, Type, Value};
+use kerngrad_ir::{Builder, Constant, Function, Inst, IntOp, Op, Space, Type, Value};
 
-use crate::query::{Extension, is_undefined, is_zero};
+use crate::query::{Extension, is_undefined, is_zero, resize};
 
+const MAX_CHAIN: usize = 8;
 const GENERIC: Type = Type::Pointer(Space::Generic);
 
 /// The pointer that was cast to the generic pointer `pointer`.
@@ -25,11 +26,21 @@ pub(super) fn offset(b: &mut Builder, base: Value, index: Value, stride: u64) ->
         return (b.ty(narrow) == Type::I32).then(|| b.offset(base, narrow, stride));
     }
     let (op, &[root, first]) = b.f.definition(base)? else { return None };
-    let total = b.f.as_int(first)?.checked_add(b.f.as_int(index)?)?;
-    (*op == Op::Offset { stride }).then(|| {
-        let total = b.int(Type::I64, total);
+    let are_constant = b.f.as_int(first).is_some() && b.f.as_int(index).is_some();
+    (*op == Op::Offset { stride } && (are_constant || is_long_chain(b.f, base))).then(|| {
+        let [first, second] = [first, index].map(|index| resize(b, index, Type::I64, true));
+        let total = b.add(first, second);
         b.offset(root, total, stride)
     })
+}
+
+/// Every use of an address walks its chain of offsets, so `p += n` must not lengthen it without end.
+fn is_long_chain(f: &Function, pointer: Value) -> bool {
+    let base = |&pointer: &Value| match f.definition(pointer)? {
+        (Op::Offset { .. }, args) => Some(args[0]),
+        _ => None,
+    };
+    std::iter::successors(Some(pointer), base).nth(MAX_CHAIN).is_some()
 }
 
 pub(super) fn cast_space(b: &mut Builder, pointer: Value, ty: Type) -> Option<Value> {
@@ -49,7 +60,7 @@ pub(super) fn int_to_pointer(b: &mut Builder, address: Value, ty: Type) -> Optio
         _ => None,
     };
     match b.f.definition(address)? {
-        (Op::Add | Op::Int(kerngrad_ir::IntOp::WrappingAdd), &[x, y]) => {
+        (Op::Add | Op::Int(IntOp::WrappingAdd), &[x, y]) => {
             let (base, bytes) =
                 pointer(x).map(|base| (base, y)).or(pointer(y).map(|base| (base, x)))?;
             Some(b.offset(base, bytes, 1))

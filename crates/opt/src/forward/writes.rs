@@ -1,6 +1,6 @@
 //! What memory an instruction may change.
 
-use kerngrad_ir::{Function, Inst, Op, Space, Value};
+use kerngrad_ir::{Function, Inst, Op, ParamKind, Scalar, Space, Value};
 use rustc_hash::FxHashSet;
 
 /// The memory that some instructions may change, or let other work-items change.
@@ -30,6 +30,22 @@ impl Writes {
         let is_shared = !matches!(f.ty(root).space(), Some(Space::Private | Space::Constant));
         self.calls
             || (self.synchronises && is_shared)
-            || self.roots.iter().any(|&written| f.roots_may_alias(written, root))
+            || self.roots.iter().any(|&written| may_alias(f, written, root))
     }
+}
+
+/// As C has it, writing a buffer of floats does not change a read-only buffer of integers. That
+/// lets `row_start[i + 1]` be the bound of a loop that writes.
+fn may_alias(f: &Function, written: Value, read: Value) -> bool {
+    let buffer = |root| match &f.params[f.param_index(root).filter(|_| f.is_kernel)?].kind {
+        ParamKind::Buffer { element, is_const, .. } => Some((element, *is_const)),
+        _ => None,
+    };
+    let may_hold_floats = |scalar: Scalar| scalar.is_float() || scalar == Scalar::I8;
+    let differ = matches!(
+        (buffer(written), buffer(read)),
+        (Some((floats, _)), Some((integers, true)))
+            if !floats.any_scalar(&Scalar::is_int) && !integers.any_scalar(&may_hold_floats)
+    );
+    !differ && f.roots_may_alias(written, read)
 }

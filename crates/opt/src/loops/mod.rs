@@ -1,15 +1,18 @@
 //! Passes on loops, and the shapes that they look for.
 
 mod count;
+mod counter;
 mod hoist;
 mod induction;
 mod progression;
+mod rotate;
 mod unroll;
 
 pub(crate) use count::count;
 pub(crate) use hoist::hoist;
 pub(crate) use induction::close_inductions;
-use kerngrad_ir::{Builder, Function, Inst, IntOp, Op, Predicate, Value};
+use kerngrad_ir::{Builder, Function, Inst, IntOp, Op, Predicate, Value, ValueMap};
+pub(crate) use rotate::rotate_flag_loops;
 pub(crate) use unroll::unroll;
 
 use crate::query::{agreement, arm_yields};
@@ -42,6 +45,26 @@ impl LoopTest {
                 [yields[self.staying], yields[1 - self.staying]]
             }
             _ => [value; 2],
+        }
+    }
+}
+
+/// Copies the body of a `Loop`, with only one arm of its test.
+fn copy_trip(
+    b: &mut Builder,
+    inst: Inst,
+    test: Option<LoopTest>,
+    map: &mut ValueMap,
+    leaves: bool,
+) {
+    for inner in b.f[b.f[inst].regions[0]].insts.clone() {
+        match test {
+            Some(test) if test.branch == inner => {
+                let arm = b.f[inner].regions[test.staying ^ usize::from(leaves)];
+                let yields = b.copy_contents(arm, map);
+                map.insert_all(&b.f[inner].results, &yields);
+            }
+            _ => drop(b.copy(inner, map)),
         }
     }
 }

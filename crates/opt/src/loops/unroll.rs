@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kerngrad_ir::{Builder, Def, Function, Inst, Nesting, Op, Region, Value, ValueMap};
+use kerngrad_ir::{Builder, Def, Function, Inst, Nesting, Op, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 use super::constant_trips;
@@ -64,8 +64,12 @@ fn deciding_loops(f: &Function, nesting: &Nesting, index: Value) -> Option<Vec<I
             Def::Constant(_) => {}
             Def::Param(body) if f[body].params[0] == value => {
                 let inst = nesting.owner(body)?;
-                constant_trips(f, inst).filter(|&trips| trips <= MAX_TRIPS)?;
-                loops.push(inst);
+                match constant_trips(f, inst) {
+                    Some(..=MAX_TRIPS) => loops.push(inst),
+                    // A triangular loop's turn comes once the loop around it is unrolled.
+                    None if f[inst].op != Op::Loop => pending.extend(&f[inst].args[..3]),
+                    _ => return None,
+                }
             }
             Def::Result(inst) if f[inst].op.is_pure() && !f[inst].args.is_empty() => {
                 pending.extend(&f[inst].args)
@@ -77,7 +81,7 @@ fn deciding_loops(f: &Function, nesting: &Nesting, index: Value) -> Option<Vec<I
 }
 
 fn size(f: &Function, inst: Inst, unrolled: &FxHashSet<Inst>) -> u64 {
-    let inside = f[inst].regions.iter().flat_map(|&region: &Region| &f[region].insts);
+    let inside = f[inst].regions.iter().flat_map(|&region| &f[region].insts);
     let once = inside.fold(1, |sum: u64, &inner| sum.saturating_add(size(f, inner, unrolled)));
     once.saturating_mul(constant_trips(f, inst).filter(|_| unrolled.contains(&inst)).unwrap_or(1))
 }
