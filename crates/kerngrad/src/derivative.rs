@@ -1,16 +1,15 @@
 //! A derivative of a kernel, and its launches.
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use kerngrad_diff as diff;
-use kerngrad_plan::{Plan, Role};
-use kerngrad_runtime::{Arg, Run};
+use kerngrad_plan::Role;
+use kerngrad_runtime::{Arg, Geometry, Run};
 
-use crate::aliasing::Aliasing;
 use crate::error::from_runtime;
-use crate::programs::Programs;
+use crate::variants::{Variant, Variants};
 use crate::{Arguments, Error, Kernel, Mode, Note, Parameter, ParameterKind, Queue, Range};
 use crate::{Request, Result, Target};
 
@@ -19,34 +18,19 @@ use crate::{Request, Result, Target};
 #[derive(Clone)]
 pub struct Derivative(Arc<Family>);
 
-/// The derivative for distinct buffers, and those for each aliasing that a launch has had.
 struct Family {
     kernel: Kernel,
-    request: diff::Request,
     memory_budget: Option<u64>,
     seeds: Vec<Parameter>,
     results: Vec<Parameter>,
-    distinct: Arc<Variant>,
-    aliased: Mutex<Vec<Arc<Variant>>>,
+    variants: Variants,
     peak_scratch: AtomicU64,
 }
 
-struct Variant {
-    aliasing: Aliasing,
-    plan: Plan,
-    notes: Vec<diff::Note>,
-    programs: Programs,
-}
-
-impl Variant {
-    fn new(kernel: &Kernel, request: &diff::Request, aliasing: Aliasing) -> Result<Arc<Self>> {
-        let diff::Derivative { kernels, plan, mut notes } =
-            diff::differentiate(kernel.function(), &aliasing.apply(request))
-                .map_err(|diagnostic| kernel.files().refusal(diagnostic))?;
-        notes.sort();
-        notes.dedup();
-        Ok(Arc::new(Self { aliasing, plan, notes, programs: Programs::new(kernels) }))
-    }
+struct Prepared {
+    variant: Arc<Variant>,
+    geometry: Geometry,
+    args: Vec<Arg>,
 }
 
 impl Derivative {
@@ -64,10 +48,8 @@ impl Derivative {
             memory_budget: asked.memory_budget,
             seeds: shadows(seeds, false),
             results: shadows(results, true),
-            distinct: Variant::new(kernel, &request, Aliasing::default())?,
-            aliased: Mutex::default(),
+            variants: Variants::new(kernel, request)?,
             peak_scratch: AtomicU64::new(0),
-            request,
         })))
     }
 
@@ -89,17 +71,23 @@ impl Derivative {
 
     /// A self-contained source file with the kernels that the [plan](Self::plan_json) launches.
     pub fn emit(&self, target: Target) -> Result<String> {
-        self.0.distinct.programs.emit(target, self.0.kernel.files())
+        self.0.variants.asked.programs.emit(target, self.0.kernel.files())
     }
 
     /// The guards, scratch sizes and launches, for a host that runs the [source](Self::emit) itself.
     pub fn plan_json(&self) -> String {
-        self.0.distinct.plan.to_json()
+        self.0.variants.asked.plan.to_json()
     }
 
     /// What is taped, recomputed and accumulated atomically, and why, in the order of the source.
     pub fn notes(&self) -> Vec<Note> {
-        self.0.distinct.notes.iter().map(|note| Note::new(note, self.0.kernel.files())).collect()
+        self.0
+            .variants
+            .asked
+            .notes
+            .iter()
+            .map(|note| Note::new(note, self.0.kernel.files()))
+            .collect()
     }
 
     /// The most bytes of scratch memory that one of its launches has held so far.
@@ -109,21 +97,23 @@ impl Derivative {
 
     /// Queues the whole derivative; in split mode, both of its parts.
     ///
-    /// One buffer passed as two arguments is one variable, with one seed or result. The first launch
-    /// with such sharing generates the derivative for it.
+    /// One buffer passed as two arguments is one variable, with one seed or result.
+    ///
+    /// The first launch with each size of work-group and each such sharing generates and compiles
+    /// code for it.
     ///
     /// # Safety
     ///
     /// As for [`Kernel::launch`] with this range and these arguments.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn launch(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<()> {
-        let (variant, mut args) = self.prepare(arguments)?;
-        let shadows = self.seeds_and_results(&variant, arguments)?;
+        let mut launch = self.prepare(queue, range, arguments)?;
+        let shadows = self.seeds_and_results(&launch.variant, arguments)?;
         if self.is_split() {
-            return self.resume(&mut self.start(&variant, queue, range, &args)?, &shadows);
+            return self.resume(&mut self.start(queue, &launch)?, &shadows);
         }
-        args.extend(shadows);
-        self.start(&variant, queue, range, &args).map(drop)
+        launch.args.extend(shadows);
+        self.start(queue, &launch).map(drop)
     }
 
     /// Queues the primal of a [split](Mode::Split) derivative, which keeps what the reverse sweep
@@ -142,27 +132,21 @@ impl Derivative {
         if !self.is_split() {
             return Err(Error::usage("only a derivative in split mode can be recorded"));
         }
-        let (variant, args) = self.prepare(arguments)?;
-        let run = self.start(&variant, queue, range, &args)?;
-        Ok(Tape { derivative: self.clone(), variant, run })
+        let launch = self.prepare(queue, range, arguments)?;
+        let run = self.start(queue, &launch)?;
+        Ok(Tape { derivative: self.clone(), variant: launch.variant, run })
     }
 
     fn is_split(&self) -> bool {
-        self.0.request.mode == diff::Mode::Split
+        self.0.variants.asked.request.mode == diff::Mode::Split
     }
 
-    /// The kernel's own arguments, and the variant for the way they share buffers.
-    fn prepare(&self, arguments: &Arguments) -> Result<(Arc<Variant>, Vec<Arg>)> {
-        let Family { kernel, request, distinct, aliased, .. } = &*self.0;
+    fn prepare(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<Prepared> {
+        let Family { kernel, variants, .. } = &*self.0;
         let args = arguments.args.lower_all(kernel.parameters())?;
-        let aliasing = Aliasing::of(&args, kernel.parameters(), request);
-        let mut aliased = aliased.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = aliased.iter().chain([distinct]).find(|it| it.aliasing == aliasing) {
-            return Ok((known.clone(), args));
-        }
-        let variant = Variant::new(kernel, request, aliasing)?;
-        aliased.push(variant.clone());
-        Ok((variant, args))
+        let geometry = kernel.geometry(queue, range)?;
+        let variant = variants.for_launch(kernel, queue, &geometry, &args)?;
+        Ok(Prepared { variant, geometry, args })
     }
 
     /// What the plan binds after the kernel's own arguments.
@@ -181,10 +165,9 @@ impl Derivative {
         picks.collect()
     }
 
-    fn start(&self, variant: &Variant, queue: &Queue, range: &Range, args: &[Arg]) -> Result<Run> {
-        let geometry = self.0.kernel.geometry(queue, range)?;
+    fn start(&self, queue: &Queue, Prepared { variant, geometry, args }: &Prepared) -> Result<Run> {
         let program = variant.programs.on(queue, self.0.kernel.files())?;
-        let run = program.run(&variant.plan, args, &geometry, self.0.memory_budget);
+        let run = program.run(&variant.plan, args, geometry, self.0.memory_budget);
         run.inspect(|run| self.measure(run)).map_err(from_runtime)
     }
 
@@ -210,7 +193,7 @@ impl fmt::Debug for Derivative {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Derivative")
             .field("kernel", &self.0.kernel)
-            .field("mode", &self.0.request.mode)
+            .field("mode", &self.0.variants.asked.request.mode)
             .finish_non_exhaustive()
     }
 }

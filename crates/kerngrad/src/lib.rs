@@ -42,6 +42,7 @@ mod range;
 mod request;
 mod source;
 mod target;
+mod variants;
 
 pub use arguments::{Argument, Arguments};
 pub use buffer::Buffer;

@@ -74,6 +74,10 @@ impl Queue {
         Device(self.0.info().clone())
     }
 
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.0.info().class == runtime::Class::Gpu
+    }
+
     /// A buffer that holds a copy of `data`.
     pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
         self.0.upload(bytemuck::cast_slice(data)).map(Buffer::new).map_err(from_runtime)

@@ -7,6 +7,9 @@ use kerngrad_diff as diff;
 use crate::error::quoted;
 use crate::{Error, Kernel, Key, Parameter, ParameterKind, Result};
 
+/// More work-items than any device has in a group.
+const LARGEST_GROUP: usize = 1 << 16;
+
 /// A way to differentiate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -38,6 +41,7 @@ pub struct Request {
     accumulate: bool,
     keep_primal: bool,
     pub(crate) memory_budget: Option<u64>,
+    group_size: Option<Vec<usize>>,
     disabled: BTreeSet<String>,
 }
 
@@ -52,6 +56,7 @@ impl Request {
             accumulate: false,
             keep_primal: false,
             memory_budget: None,
+            group_size: None,
             disabled: BTreeSet::new(),
         }
     }
@@ -85,6 +90,13 @@ impl Request {
     #[must_use]
     pub fn memory_budget(self, bytes: u64) -> Self {
         Self { memory_budget: Some(bytes), ..self }
+    }
+
+    /// Makes the [source](crate::Derivative::emit) and plan faster by fitting them to work-groups of
+    /// this size, which the plan then requires. Launches through this library need no such hint.
+    #[must_use]
+    pub fn group_size(self, local: impl AsRef<[usize]>) -> Self {
+        Self { group_size: Some(local.as_ref().to_vec()), ..self }
     }
 
     /// Switches off one of the [optional passes](Self::optional_passes).
@@ -125,9 +137,24 @@ impl Request {
             accumulate: self.accumulate,
             keep_primal: self.keep_primal || self.mode == Mode::Split,
             aliases: Vec::new(),
-            group_size: None,
+            group_size: group_size(self.group_size.as_deref(), kernel)?,
             disabled: self.disabled.clone(),
         })
+    }
+}
+
+/// The size that was asked for or that the kernel requires, with three dimensions.
+fn group_size(asked: Option<&[usize]>, kernel: &Kernel) -> Result<Option<[u32; 3]>> {
+    let required = kernel.function().required_group_size;
+    let Some(asked) = asked else { return Ok(required) };
+    let items = asked.iter().fold(1, |items: usize, &extent| items.saturating_mul(extent));
+    if !(1..=3).contains(&asked.len()) || !(1..=LARGEST_GROUP).contains(&items) {
+        return Err(Error::usage(format!("{asked:?} is not the size of a work-group")));
+    }
+    let size = std::array::from_fn(|axis| asked.get(axis).map_or(1, |&extent| extent as u32));
+    match required.filter(|&required| required != size) {
+        Some(required) => Err(Error::usage(format!("the kernel requires groups of {required:?}"))),
+        None => Ok(Some(size)),
     }
 }
 

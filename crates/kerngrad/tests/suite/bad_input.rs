@@ -52,6 +52,7 @@ fn unknown_names_are_wrong_calls() {
     sandbox.fails("diff scale.cl --wrt x,0", 2, &["there already"]);
     sandbox.fails("diff scale.cl --of a", 2, &["`float a` cannot be in `of`"]);
     sandbox.fails("diff scale.cl --disable everything", 2, &["no pass `everything`"]);
+    sandbox.fails("diff scale.cl --local 8,0", 2, &["not the size of a work-group"]);
     sandbox.fails("diff scale.cl --mode sideways", 2, &["sideways"]);
     sandbox.fails(&format!("run {LAUNCH} --arg 3=1"), 2, &["no parameter `3`"]);
 }

@@ -44,6 +44,7 @@ fn rerun_watched(simulator: &Device) {
     let output = Command::new(std::env::current_exe().unwrap())
         .args([thread.name().unwrap(), "--exact", "--nocapture"])
         .envs([(FINDS_RACES, "1"), ("KERNGRAD_TEST_CHILD", "1"), (CHOICE, &simulator.selector())])
+        .env("KERNGRAD_ALL_PASSES", "1")
         .output()
         .unwrap();
     let [out, log] =

@@ -85,6 +85,9 @@ pub struct EmitOptions {
 pub struct DerivativeOptions {
     #[command(flatten)]
     pub source: SourceOptions,
+    /// The size of a work-group [default: any; in a launch, a divisor of --global]
+    #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',')]
+    pub local: Vec<usize>,
     /// The kind of derivative [default: reverse; for `run`, the kernel itself]
     #[arg(long)]
     pub mode: Option<Mode>,
@@ -112,9 +115,6 @@ pub struct LaunchOptions {
     /// The number of work-items, for CUDA too
     #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',', required = true)]
     pub global: Vec<usize>,
-    /// The size of a work-group [default: the one required, or a divisor of --global]
-    #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',')]
-    pub local: Vec<usize>,
     /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N or local:N
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     pub args: Vec<Assignment>,

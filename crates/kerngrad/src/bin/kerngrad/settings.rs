@@ -95,8 +95,10 @@ impl DerivativeOptions {
         Ok(self.disable.iter().fold(request, |request, pass| request.disable(pass)))
     }
 
+    /// The request for source that is written out or explained.
     pub fn request(&self) -> Result<Request> {
-        self.request_in(self.mode.unwrap_or(Mode::Reverse))
+        let request = self.request_in(self.mode.unwrap_or(Mode::Reverse))?;
+        Ok(if self.local.is_empty() { request } else { request.group_size(&self.local) })
     }
 }
 
@@ -122,7 +124,8 @@ impl LaunchOptions {
 
     pub fn range(&self) -> Range {
         let range = Range::new(&self.global);
-        if self.local.is_empty() { range } else { range.local(&self.local) }
+        let local = &self.derivative.local;
+        if local.is_empty() { range } else { range.local(local) }
     }
 
     pub fn queue(&self) -> Result<Queue> {

@@ -1,0 +1,76 @@
+//! The forms of one derivative: for any launch, and for what a particular launch is known to be.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kerngrad_diff as diff;
+use kerngrad_plan::Plan;
+use kerngrad_runtime::{Arg, Geometry};
+
+use crate::aliasing::Aliasing;
+use crate::programs::Programs;
+use crate::{Kernel, Queue, Result};
+
+/// Passes that trade memory traffic for shuffles, which only a GPU does quickly.
+const GPU_PASSES: [&str; 1] = ["rotate"];
+
+/// Set, it keeps those passes on every device, so that they can be tested without a GPU.
+const ALL_PASSES: &str = "KERNGRAD_ALL_PASSES";
+
+pub(crate) struct Variant {
+    pub request: diff::Request,
+    pub aliasing: Aliasing,
+    pub plan: Plan,
+    pub notes: Vec<diff::Note>,
+    pub programs: Programs,
+}
+
+impl Variant {
+    fn new(kernel: &Kernel, request: diff::Request, aliasing: Aliasing) -> Result<Arc<Self>> {
+        let diff::Derivative { kernels, plan, mut notes } =
+            diff::differentiate(kernel.function(), &request)
+                .map_err(|diagnostic| kernel.files().refusal(diagnostic))?;
+        notes.sort();
+        notes.dedup();
+        Ok(Arc::new(Self { request, aliasing, plan, notes, programs: Programs::new(kernels) }))
+    }
+}
+
+pub(crate) struct Variants {
+    /// The one that was asked for, whose buffers are distinct.
+    pub asked: Arc<Variant>,
+    launched: Mutex<Vec<Arc<Variant>>>,
+    keeps_gpu_passes: bool,
+}
+
+impl Variants {
+    pub fn new(kernel: &Kernel, request: diff::Request) -> Result<Self> {
+        let asked = Variant::new(kernel, request, Aliasing::default())?;
+        let keeps_gpu_passes = std::env::var_os(ALL_PASSES).is_some();
+        Ok(Self { launched: Mutex::new(vec![asked.clone()]), asked, keeps_gpu_passes })
+    }
+
+    /// The one for this kind of device, size of group and sharing of buffers, made at first need.
+    pub fn for_launch(
+        &self,
+        kernel: &Kernel,
+        queue: &Queue,
+        geometry: &Geometry,
+        args: &[Arg],
+    ) -> Result<Arc<Variant>> {
+        let aliasing = Aliasing::of(args, kernel.parameters(), &self.asked.request);
+        let mut request = aliasing.apply(&self.asked.request);
+        // A group that no device allows is left for the runtime to explain.
+        let fits = geometry.local().iter().product::<u64>() <= queue.0.info().max_group_size;
+        request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
+        if !queue.is_gpu() && !self.keeps_gpu_passes {
+            request.disabled.extend(GPU_PASSES.map(String::from));
+        }
+        let mut launched = self.launched.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = launched.iter().find(|variant| variant.request == request) {
+            return Ok(known.clone());
+        }
+        let variant = Variant::new(kernel, request, aliasing)?;
+        launched.push(variant.clone());
+        Ok(variant)
+    }
+}
