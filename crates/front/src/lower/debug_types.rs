@@ -25,6 +25,13 @@ pub struct Bare<'a> {
     alias: Option<&'a str>,
 }
 
+impl Bare<'_> {
+    /// Whether it is known to be something other than a pointer.
+    pub fn is_object(&self) -> bool {
+        self.node.as_ref().is_some_and(|node| tag(node) != "pointer_type")
+    }
+}
+
 impl<'a> DebugTypes<'a> {
     pub fn new(metadata: &'a Metadata<'a>) -> Self {
         Self { metadata, layouts: FxHashMap::default() }

@@ -81,7 +81,10 @@ fn param<'a>(
             is_const: false,
             restrict: false,
         }
-    } else if argument.operand.ty == llvm::Type::Handle {
+    } else if argument.operand.ty == llvm::Type::Handle
+        || (ty.is_pointer() && unit.debug_types.bare(declared).is_object())
+    {
+        // Clang 16 passes a pipe as a pointer, and describes it as its packet.
         return Err(Refusal::unsupported("a parameter that is a pipe or other opaque object"));
     } else if let Type::Pointer(space) = ty {
         let pointee = unit.debug_types.pointee(declared);
