@@ -46,7 +46,7 @@ pub struct Options {
     /// Macros, each `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
-    /// By default 1.2, or 3.0 where the source names `__enzyme_` or calls a collective.
+    /// By default 1.2, or 3.0 where the source names `__enzyme_` or needs collectives or C11's atomics.
     pub standard: Option<Standard>,
 }
 

@@ -22,6 +22,8 @@ const FLAGS: &[&[&str]] = &[
     &["-fno-discard-value-names"],
     // This marks each operation that `FP_CONTRACT` allows to be fused.
     &["-ffp-contract=fast"],
+    // Drivers only warn of this, where clang 22 gives an error.
+    &["-Wno-incompatible-pointer-types"],
     &["-w", "-fno-color-diagnostics", "-fno-crash-diagnostics"],
 ];
 
@@ -32,14 +34,17 @@ const HIDDEN_EXTENSIONS: &str = "-cl-ext=-cl_amd_media_ops,-cl_amd_media_ops2,\
     -cl_khr_mipmap_image,-cl_khr_mipmap_image_writes";
 const INTEL_SUB_GROUPS: &str = ",-cl_intel_subgroups,-cl_intel_subgroups_short";
 
-/// Built-ins that the quick set of declarations, or OpenCL C 1.2, lacks.
-const COLLECTIVE_PREFIXES: &[&str] = &[
+/// Prefixes of built-ins that the quick set of declarations, or OpenCL C 1.2, lacks.
+const LATER_BUILT_INS: &[&str] = &[
     "sub_group_",
     "intel_sub_group_",
     "work_group_",
     "get_sub_group_",
     "get_max_sub_group_",
     "get_num_sub_groups",
+    "get_local_linear_id",
+    "get_global_linear_id",
+    "atomic_",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +59,7 @@ enum Declarations {
 pub fn compile_opencl(source: &Source, options: &Options) -> Result<String, Error> {
     let default = if names_enzyme(source) { Standard::Cl30 } else { Standard::Cl12 };
     match compile(source, options, default, Declarations::Quick) {
-        Err(Error::Rejected { log }) if lacks_collective(&log) => {
+        Err(Error::Rejected { log }) if lacks_built_in(&log) => {
             compile(source, options, Standard::Cl30, Declarations::Complete)
         }
         result => result,
@@ -65,9 +70,11 @@ fn names_enzyme(source: &Source) -> bool {
     source.text().contains("__enzyme_")
 }
 
-fn lacks_collective(log: &str) -> bool {
-    let mut undeclared = log.split("undeclared identifier '").skip(1);
-    undeclared.any(|name| COLLECTIVE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+fn lacks_built_in(log: &str) -> bool {
+    let mut undeclared = ["undeclared identifier '", "unknown type name '"]
+        .into_iter()
+        .flat_map(|complaint| log.split(complaint).skip(1));
+    undeclared.any(|name| LATER_BUILT_INS.iter().any(|prefix| name.starts_with(prefix)))
 }
 
 fn compile(

@@ -14,7 +14,7 @@ use crate::structure::{Block, BlockId, Cfg, Terminator};
 pub struct Body<'a, 'u> {
     pub b: Builder<'u>,
     pub unit: &'u mut Unit<'a>,
-    source: &'a llvm::Function<'a>,
+    pub source: &'a llvm::Function<'a>,
     labels: FxHashMap<&'a str, BlockId>,
     /// The parts of each LLVM value: one, unless it is an aggregate.
     locals: FxHashMap<&'a str, Vec<Value>>,

@@ -7,8 +7,9 @@ use kerngrad_ir::{
 };
 
 use super::body::Body;
+use super::markers::without_casts;
 use super::{Lowered, Refusal, signature};
-use crate::llvm::{self, Argument, Call, Operation};
+use crate::llvm::{self, Argument, Call};
 use crate::{builtins, lanes};
 
 /// Any suffix is allowed, so that one file can declare several signatures.
@@ -20,26 +21,6 @@ pub fn direction(callee: &str) -> Option<Direction> {
     }
 }
 
-/// The marker whose address this is, without its `enzyme_`.
-pub fn marker_at<'a>(address: &llvm::Value<'a>) -> Option<&'a str> {
-    let (llvm::Value::Global(name) | llvm::Value::Local(name)) = without_casts(address) else {
-        return None;
-    };
-    // Clang numbers the later locals of one name.
-    let marker = name.strip_prefix("enzyme_")?.trim_end_matches(|last: char| last.is_ascii_digit());
-    let is_global = matches!(without_casts(address), llvm::Value::Global(_));
-    (is_global || Passing::from_name(marker).is_some()).then_some(marker)
-}
-
-fn without_casts<'v, 'a>(mut value: &'v llvm::Value<'a>) -> &'v llvm::Value<'a> {
-    while let llvm::Value::Expression(expression) = value
-        && let Operation::Cast { operand, .. } = &**expression
-    {
-        value = &operand.value;
-    }
-    value
-}
-
 impl<'a> Body<'a, '_> {
     pub fn call_derivative(
         &mut self,
@@ -49,6 +30,7 @@ impl<'a> Body<'a, '_> {
         let returned_through =
             call.arguments.first().filter(|first| first.attributes.returned.is_some());
         let arguments = &call.arguments[usize::from(returned_through.is_some())..];
+        self.check_markers()?;
         let target = self.target(arguments.first())?;
         let callee = signature::declare(self.unit, target)?;
         let (passing, args) = self.match_arguments(direction, &callee, &arguments[1..])?;
@@ -129,13 +111,6 @@ impl<'a> Body<'a, '_> {
             passings.push(passing);
         }
         if arguments.next().is_some() { Err(miscounted("many")) } else { Ok((passings, args)) }
-    }
-
-    fn marker(&self, value: &llvm::Value<'a>) -> Option<&'a str> {
-        match value {
-            llvm::Value::Local(name) => self.markers.get(name).copied(),
-            _ => marker_at(value),
-        }
     }
 
     /// Converts an argument as a call with the callee's own prototype would have.

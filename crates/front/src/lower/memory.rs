@@ -7,7 +7,7 @@ use kerngrad_ir::{
 
 use super::body::Body;
 use super::types::{is_aggregate, member};
-use super::{Lowered, Refusal, enzyme};
+use super::{Lowered, Refusal, markers};
 use crate::lanes;
 use crate::llvm::{self, MemoryAccess, MetadataId, Operand};
 
@@ -100,7 +100,7 @@ impl<'a> Body<'a, '_> {
         access: &MemoryAccess<'a>,
     ) -> Lowered<Vec<Value>> {
         let parts = self.parts_of(ty)?;
-        if let Some(marker) = enzyme::marker_at(&access.pointer.value) {
+        if let Some(marker) = markers::marker_at(&access.pointer.value) {
             self.markers.insert(name, marker);
             if self.is_only_declared(&access.pointer.value) {
                 return Ok(parts.iter().map(|part| self.b.zero(part.ty)).collect());

@@ -10,6 +10,7 @@ mod debug_types;
 mod enzyme;
 mod globals;
 mod locations;
+mod markers;
 mod memory;
 mod printf;
 mod signature;
@@ -104,6 +105,7 @@ fn merge_kernel_bodies(functions: &mut Vec<llvm::Function>) {
     for kernel in functions {
         if let Some(body) = bodies.remove(kernel.name) {
             (kernel.params, kernel.blocks) = (body.params, body.blocks);
+            kernel.attachments.splice(..0, body.attachments);
         }
     }
 }

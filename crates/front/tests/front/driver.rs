@@ -60,6 +60,7 @@ fn the_standard_follows_the_options_and_the_source() {
     assert_eq!(name("{}", Some(Standard::Cl20)), "v200");
     assert_eq!(name("{ /* __enzyme_ */ }", None), "v300");
     assert_eq!(name("{ *y = work_group_reduce_add(1); }", None), "v300");
+    assert_eq!(name("{ global atomic_int* n = y; }", None), "v300");
 }
 
 #[test]

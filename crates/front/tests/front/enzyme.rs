@@ -9,7 +9,8 @@ use crate::{insts, kernel, refusal};
 const PRELUDE: &str = "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
     #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
     extern int enzyme_const, enzyme_dupnoneed, enzyme_width;
-    int enzyme_dup, enzyme_out;
+    int enzyme_dup;
+    constant int enzyme_out = 0;
     typedef struct { float a, b; } Pair;
     void __enzyme_autodiff(void*, ...);
     float __enzyme_autodiff_float(void*, ...);
@@ -92,6 +93,10 @@ fn a_wrong_call_is_refused_at_its_line() {
         ("__enzyme_autodiff(square, enzyme_out, x, y, y)", "`x` cannot be passed as `enzyme_out`"),
         ("__enzyme_autodiff(square, a, x, y, y)", "`x` of `square` has type"),
         ("__enzyme_autodiff(square, enzyme_width, 2, x, x, y, y)", "`enzyme_width`"),
+        (
+            "const int enzyme_const = 0; __enzyme_fwddiff(product, enzyme_const, a, a, a)",
+            "is `const`",
+        ),
         ("__enzyme_autodiff(x, a)", "not known at compile time"),
         ("*y = __enzyme_autodiff_float(product, a, a)", "gives 2 floats"),
     ];
@@ -100,4 +105,11 @@ fn a_wrong_call_is_refused_at_its_line() {
         assert!(diagnostic.message.contains(cause), "{diagnostic}");
         assert_eq!(diagnostic.location.line as usize, PRELUDE.lines().count() + 1);
     }
+}
+
+#[test]
+fn a_marker_that_clang_folds_away_is_refused() {
+    let text = source("*y = __enzyme_fwddiff(product, enzyme_out, a, a, a)");
+    let diagnostic = refusal(&text.replace("constant int", "static const constant int"), None);
+    assert!(diagnostic.message.contains("`enzyme_out` is `const`"), "{diagnostic}");
 }

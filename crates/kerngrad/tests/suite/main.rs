@@ -3,6 +3,7 @@
 #![expect(unsafe_code, reason = "tests launch kernels that are written to stay in bounds")]
 
 mod bad_input;
+mod builtin_values;
 mod case;
 mod command;
 mod devices;

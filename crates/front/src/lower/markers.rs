@@ -1,0 +1,60 @@
+//! Enzyme's markers: variables such as `enzyme_dup`, which mean something by their names.
+
+use kerngrad_ir::Passing;
+
+use super::body::Body;
+use super::{Lowered, Refusal};
+use crate::llvm::{self, Operation};
+
+/// The marker whose address this is, without its `enzyme_`.
+pub fn marker_at<'a>(address: &llvm::Value<'a>) -> Option<&'a str> {
+    let (llvm::Value::Global(name) | llvm::Value::Local(name)) = without_casts(address) else {
+        return None;
+    };
+    // Clang numbers the later locals of one name, and reads a constant through a copy, `NAME.const`.
+    let name = name.split('.').next()?.trim_end_matches(|last: char| last.is_ascii_digit());
+    let marker = name.strip_prefix("enzyme_")?;
+    let is_global = matches!(without_casts(address), llvm::Value::Global(_));
+    (is_global || Passing::from_name(marker).is_some()).then_some(marker)
+}
+
+pub fn without_casts<'v, 'a>(mut value: &'v llvm::Value<'a>) -> &'v llvm::Value<'a> {
+    while let llvm::Value::Expression(expression) = value
+        && let Operation::Cast { operand, .. } = &**expression
+    {
+        value = &operand.value;
+    }
+    value
+}
+
+impl<'a> Body<'a, '_> {
+    pub fn marker(&self, value: &llvm::Value<'a>) -> Option<&'a str> {
+        match value {
+            llvm::Value::Local(name) => self.markers.get(name).copied(),
+            _ => marker_at(value),
+        }
+    }
+
+    /// Clang replaces a `const` marker by its value, which would pass for an argument.
+    pub fn check_markers(&self) -> Lowered<()> {
+        let metadata = &self.unit.module.metadata;
+        let Some(function) = self.source.attachment("dbg").and_then(|id| metadata.node(id)) else {
+            return Ok(());
+        };
+        let globals =
+            metadata.child(&function, "unit").map(|unit| metadata.children(&unit, "globals"));
+        let globals = globals.iter().flatten().filter_map(|global| metadata.child(global, "var"));
+        for variable in globals.chain(metadata.children(&function, "retainedNodes")) {
+            if let Some(name) = variable.text("name")
+                && name.strip_prefix("enzyme_").and_then(Passing::from_name).is_some()
+                && self.unit.debug_types.bare(variable.reference("type")).is_const
+            {
+                return Err(Refusal::new(format!(
+                    "the marker `{name}` is `const`, so its uses are lost"
+                ))
+                .with_help(format!("declare it as `extern int {name};`")));
+            }
+        }
+        Ok(())
+    }
+}
