@@ -1,0 +1,164 @@
+//! Takes one case through every check.
+
+use std::fs::File;
+use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use kerngrad::{Arguments, Mode, Queue, Range, Request, Source};
+use kerngrad_runtime::Device;
+
+use crate::case::Case;
+use crate::compare::{Compared, Comparison};
+use crate::launch::Launcher;
+use crate::oracle;
+use crate::source::{KERNEL, Text};
+
+/// What Oclgrind writes about a kernel that misbehaves.
+const COMPLAINTS: &[&str] = &["data race", "Invalid ", "divergence", "Unaligned", "FATAL ERROR"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Stage {
+    /// kerngrad accepts the kernel.
+    Compilation,
+    /// kerngrad generates its derivatives.
+    Differentiation,
+    /// The driver runs the original source.
+    Reference,
+    /// The translated kernel gives the original's results.
+    Translation,
+    /// Forward mode agrees with finite differences of the original.
+    Forward,
+    /// Reverse or split mode is the transpose of forward mode.
+    Adjoint,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub stage: Stage,
+    pub message: String,
+}
+
+impl Failure {
+    /// Whether the two look like one fault, in kernels that differ in their names and numbers.
+    pub fn resembles(&self, other: &Self) -> bool {
+        let gist = |failure: &Self| -> String {
+            let line = failure.message.lines().next().unwrap_or_default();
+            line.split('`').step_by(2).flat_map(str::chars).filter(char::is_ascii_alphabetic).take(24).collect()
+        };
+        self.stage == other.stage && gist(self) == gist(other)
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}: {}", self.stage, self.message)
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Success {
+    Passed,
+    /// Judged by the reference alone, finite differences cannot check this kernel.
+    TooRough,
+}
+
+pub struct Checker {
+    queue: Queue,
+    reference: Device,
+    /// Where this process's standard error goes.
+    log: Option<File>,
+}
+
+impl Checker {
+    pub fn open(device: &str, reference: &str, log: Option<File>) -> Result<Self, String> {
+        Ok(Self {
+            queue: Queue::open(device).map_err(|error| error.to_string())?,
+            reference: Device::open(Some(reference)).map_err(|error| error.to_string())?,
+            log,
+        })
+    }
+
+    pub fn source(&self, case: &Case, text: &Text) -> String {
+        text.source(case.precision, !self.queue.device().platform().contains("Oclgrind"))
+    }
+
+    /// Runs the check of stage `last`, and those that it rests on.
+    pub fn check(&self, case: &Case, last: Stage) -> Result<Success, Failure> {
+        self.check_against(case, &Text::of(case), last)
+    }
+
+    fn check_against(&self, case: &Case, original: &Text, last: Stage) -> Result<Success, Failure> {
+        let text = Text::of(case);
+        let source = Source::opencl(self.source(case, &text)).standard(case.standard);
+        let kernel = self.stage(Stage::Compilation, || Ok(source.build()?.kernel(KERNEL)?))?;
+        let derive = |mode| {
+            self.stage(Stage::Differentiation, || Ok(kernel.derivative(&request(case, &text, mode))?))
+        };
+        if last == Stage::Differentiation {
+            derive(Mode::Forward)?;
+            derive(case.adjoint_mode)?;
+        }
+        if last < Stage::Reference {
+            return Ok(Success::Passed);
+        }
+        let expected = self.stage(Stage::Reference, || {
+            let size = if text.has_sub_groups() { self.sub_group_size(case)? } else { 1 };
+            Ok(oracle::expect(&self.reference, case, original, size)?)
+        })?;
+        let Some(expected) = &expected else { return Ok(Success::TooRough) };
+        let (queue, parameters, inputs) = (&self.queue, &text.parameters[..], &expected.inputs);
+        let compare = Comparison { launcher: Launcher { queue, case, parameters, inputs }, expected };
+        if last >= Stage::Translation {
+            self.stage(Stage::Translation, || compare.translation(&kernel))?;
+        }
+        if last >= Stage::Forward {
+            let forward = derive(Mode::Forward)?;
+            let tangents = self.stage(Stage::Forward, || compare.forward(&forward))?;
+            if last >= Stage::Adjoint {
+                let adjoint = derive(case.adjoint_mode)?;
+                self.stage(Stage::Adjoint, || compare.adjoint(&adjoint, &tangents))?;
+            }
+        }
+        Ok(Success::Passed)
+    }
+
+    #[expect(unsafe_code, reason = "a launch runs its kernel unchecked")]
+    fn sub_group_size(&self, case: &Case) -> kerngrad::Result<usize> {
+        let probe = "kernel void probe(global uint* size) {
+                         size[get_global_id(0)] = sub_group_reduce_max(get_max_sub_group_size());
+                     }";
+        let kernel = Source::opencl(probe).build()?.kernel("probe")?;
+        let group = [case.sizes.group()];
+        let size = self.queue.zeros::<u32>(group[0])?;
+        let (range, arguments) = (Range::new(group).local(group), Arguments::new().arg(0, &size));
+        // SAFETY: each work-item writes its own element.
+        unsafe { kernel.launch(&self.queue, &range, &arguments)? };
+        Ok(size.read()?[0] as usize)
+    }
+
+    /// Runs one check. A panic fails it, as does a complaint of the driver.
+    fn stage<T>(&self, stage: Stage, check: impl FnOnce() -> Compared<T>) -> Result<T, Failure> {
+        let outcome = catch_unwind(AssertUnwindSafe(check));
+        let mut logged = Vec::new();
+        if let Some(mut log) = self.log.as_ref() {
+            log.read_to_end(&mut logged).expect("the log can be read");
+        }
+        let logged = String::from_utf8_lossy(&logged);
+        let excerpt = |start: usize| logged[start..].lines().take(16).collect::<Vec<_>>().join("\n");
+        let first_of = |signs: &[&str]| signs.iter().filter_map(|sign| logged.find(sign)).min();
+        let message = match (outcome, first_of(COMPLAINTS)) {
+            (Err(_), _) => first_of(&["panicked at"]).map_or("panicked".into(), excerpt),
+            (_, Some(start)) => excerpt(start),
+            (Ok(Err(error)), None) => error.to_string(),
+            (Ok(Ok(value)), None) => return Ok(value),
+        };
+        Err(Failure { stage, message })
+    }
+}
+
+fn request(case: &Case, text: &Text, mode: Mode) -> Request {
+    let request = Request::new(mode).wrt(text.present(&case.wrt)).of(text.present(&case.of));
+    let request = request.accumulate(case.accumulate).keep_primal(case.keep_primal);
+    let request = case.memory_budget.into_iter().fold(request, Request::memory_budget);
+    case.disabled_pass.into_iter().fold(request, Request::disable)
+}

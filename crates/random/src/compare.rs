@@ -1,0 +1,109 @@
+//! Holds what kerngrad gives against what is expected.
+
+use kerngrad::{Derivative, Kernel, Mode};
+
+use crate::case::Precision;
+use crate::launch::Launcher;
+use crate::oracle::{Data, Expected, draw_direction, owners};
+use crate::parameters::Element;
+
+/// The error says what differs.
+pub type Compared<T> = Result<T, Box<dyn std::error::Error>>;
+
+pub struct Comparison<'a> {
+    pub launcher: Launcher<'a>,
+    pub expected: &'a Expected,
+}
+
+impl Comparison<'_> {
+    /// For numbers of size 1 that depend mildly on the inputs.
+    fn tolerance(&self, single: f64, double: f64) -> f64 {
+        if self.launcher.case.precision == Precision::Single { single } else { double }
+    }
+
+    pub fn translation(&self, kernel: &Kernel) -> Compared<()> {
+        self.primal_results(&self.launcher.primal(kernel)?)
+    }
+
+    /// Returns the tangents, Jv.
+    pub fn forward(&self, derivative: &Derivative) -> Compared<Data> {
+        let Expected { direction, along_direction: slopes, along_rounding, .. } = self.expected;
+        let tangents = self.derivative(derivative, Mode::Forward, direction)?;
+        self.all_close("the tangent of", &tangents, &slopes.central, |parameter, at| {
+            let size = slopes.central[parameter][at].abs() + along_rounding.central[parameter][at].abs();
+            self.tolerance(1e-4, 1e-6) * (1.0 + size) + slopes.spread[parameter][at]
+        })?;
+        Ok(tangents)
+    }
+
+    /// Checks that ⟨Jv, w⟩ = ⟨v, Jᵀw⟩.
+    pub fn adjoint(&self, derivative: &Derivative, tangents: &Data) -> Compared<()> {
+        let Launcher { case, parameters, .. } = self.launcher;
+        let seeds = draw_direction(case, parameters, 3, |name| case.of.contains(&name));
+        let gradient = self.derivative(derivative, case.adjoint_mode, &seeds)?;
+        let products = |a: &Data, b: &Data| -> Vec<f64> {
+            a.iter().zip(b).flat_map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b)).collect()
+        };
+        let terms = [products(tangents, &seeds), products(&self.expected.direction, &gradient)];
+        let size = terms.iter().flatten().map(|term| term * term).sum::<f64>().sqrt();
+        let [forward, reverse] = terms.map(|terms| terms.iter().sum::<f64>());
+        if size.is_finite() && (forward - reverse).abs() <= self.tolerance(1e-4, 1e-10) * (1.0 + size) {
+            Ok(())
+        } else {
+            Err(format!("<Jv, w> is {forward} but <v, J'w> is {reverse}").into())
+        }
+    }
+
+    /// The real results of a launch, after checking what it does to seeds and arguments.
+    fn derivative(&self, derivative: &Derivative, mode: Mode, seeds: &Data) -> Compared<Data> {
+        let Launcher { case, parameters, inputs, .. } = self.launcher;
+        let before = draw_direction(case, parameters, 4, |_| true);
+        let mut left = self.launcher.derivative(derivative, mode, seeds, &before)?;
+        self.all_close("after the launch, the seed", &left.seeds, seeds, |_, _| 0.0)?;
+        if case.keep_primal || mode == Mode::Split {
+            self.primal_results(&left.arguments)?;
+        } else {
+            let inputs = owners(case, parameters).iter().map(|&at| inputs[at].clone()).collect();
+            self.all_close("after the launch, the argument", &left.arguments, &inputs, |_, _| 0.0)?;
+        }
+        for ((results, before), parameter) in left.results.iter_mut().zip(before).zip(parameters) {
+            for (at, (result, before)) in results.iter_mut().zip(before).enumerate() {
+                let start = if case.accumulate { before } else { 0.0 };
+                *result = if parameter.is_real(at) { *result - start } else { 0.0 };
+            }
+        }
+        Ok(left.results)
+    }
+
+    fn primal_results(&self, actual: &Data) -> Compared<()> {
+        let Expected { outputs, along_rounding, .. } = self.expected;
+        self.all_close("the primal result", actual, outputs, |position, at| {
+            let parameter = self.launcher.parameters[position];
+            let size = 1.0 + outputs[position][at].abs() + along_rounding.central[position][at].abs();
+            match parameter.element {
+                _ if !parameter.is_real(at) => 0.0,
+                Element::Half => 1e-3 * size,
+                _ => self.tolerance(3e-5, 1e-11) * size,
+            }
+        })
+    }
+
+    /// `tolerance` takes the position of a parameter and of one of its numbers.
+    fn all_close(
+        &self,
+        what: &str,
+        actual: &Data,
+        expected: &Data,
+        tolerance: impl Fn(usize, usize) -> f64,
+    ) -> Compared<()> {
+        for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+            for (at, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+                if actual.is_nan() || (actual - expected).abs() > tolerance(position, at) {
+                    let name = self.launcher.parameters[position].name;
+                    return Err(format!("{what} `{name}` is {actual} at {at}, and not {expected}").into());
+                }
+            }
+        }
+        Ok(())
+    }
+}
