@@ -111,7 +111,8 @@ impl Worker {
             RecvTimeoutError::Disconnected => {
                 let status = self.process.wait().map_or_else(|e| e.to_string(), |it| it.to_string());
                 let log = std::fs::read_to_string(self.log.path()).unwrap_or_default();
-                format!("the worker ended ({status}) {}", log.lines().last().unwrap_or_default())
+                let last_words: Vec<_> = log.lines().rev().take(3).collect();
+ format!("the worker ended ({status}) after {last_words:?}")
             }
         })
     }
