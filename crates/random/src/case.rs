@@ -11,8 +11,23 @@ use crate::tree::{Node, Part};
 /// Words of the grammar that a kernel may do without, besides most parameters. Kernels that leave
 /// out different things find more faults than kernels that all have a little of everything.
 const OPTIONAL: &[&str] = &[
-    "array", "grid", "local_record", "pair", "overlay", "p", "g", "q", "table", "inner", "caller",
-    "update", "in_step", "built_in", "bit_trick", "from_vector", "kept",
+    "array",
+    "grid",
+    "local_record",
+    "pair",
+    "overlay",
+    "p",
+    "g",
+    "q",
+    "table",
+    "inner",
+    "caller",
+    "update",
+    "in_step",
+    "built_in",
+    "bit_trick",
+    "from_vector",
+    "kept",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +74,16 @@ fn one_in(rng: &mut Rng, odds: u32) -> bool {
 
 impl Case {
     pub fn draw(rng: &mut Rng, max_groups: usize) -> Self {
-        let shapes = ["line", "line", "line", "plane", "strided", "cooperative", "cooperative", "cooperative"];
+        let shapes = [
+            "line",
+            "line",
+            "line",
+            "plane",
+            "strided",
+            "cooperative",
+            "cooperative",
+            "cooperative",
+        ];
         let shape = shapes[rng.usize(..shapes.len())];
         let precision = if one_in(rng, 4) { Precision::Double } else { Precision::Single };
         let standard = match (one_in(rng, if shape == "cooperative" { 2 } else { 5 }), rng.bool()) {
@@ -112,7 +136,12 @@ impl Case {
     }
 }
 
-fn left_out(rng: &mut Rng, shape: &str, precision: Precision, standard: Standard) -> Vec<&'static str> {
+fn left_out(
+    rng: &mut Rng,
+    shape: &str,
+    precision: Precision,
+    standard: Standard,
+) -> Vec<&'static str> {
     let data = PARAMETERS.iter().filter(|it| !matches!(it.kind, Kind::Size(_) | Kind::Local));
     let optional = data.map(|it| it.name).filter(|name| !["x", "y"].contains(name));
     let share_kept = 0.1 + 0.6 * rng.f32();
@@ -154,7 +183,10 @@ fn draw_tree(rng: &mut Rng, shape: &'static str, left_out: Vec<&'static str>) ->
     let named = GRAMMAR.symbols.iter().filter(|symbol| symbol.role != Role::Part);
     let symbols = std::iter::once(shape).chain(named.map(|symbol| symbol.name));
     let mut expander = Expander::new(rng, left_out);
-    Node { parts: symbols.map(|symbol| Part::Node(expander.start(symbol))).collect(), ..Node::default() }
+    Node {
+        parts: symbols.map(|symbol| Part::Node(expander.start(symbol))).collect(),
+        ..Node::default()
+    }
 }
 
 impl Sizes {

@@ -43,7 +43,12 @@ impl Failure {
     pub fn resembles(&self, other: &Self) -> bool {
         let gist = |failure: &Self| -> String {
             let line = failure.message.lines().next().unwrap_or_default();
-            line.split('`').step_by(2).flat_map(str::chars).filter(char::is_ascii_alphabetic).take(24).collect()
+            line.split('`')
+                .step_by(2)
+                .flat_map(str::chars)
+                .filter(char::is_ascii_alphabetic)
+                .take(24)
+                .collect()
         };
         self.stage == other.stage && gist(self) == gist(other)
     }
@@ -92,7 +97,9 @@ impl Checker {
         let source = Source::opencl(self.source(case, &text)).standard(case.standard);
         let kernel = self.stage(Stage::Compilation, || Ok(source.build()?.kernel(KERNEL)?))?;
         let derive = |mode| {
-            self.stage(Stage::Differentiation, || Ok(kernel.derivative(&request(case, &text, mode))?))
+            self.stage(Stage::Differentiation, || {
+                Ok(kernel.derivative(&request(case, &text, mode))?)
+            })
         };
         if last == Stage::Differentiation {
             derive(Mode::Forward)?;
@@ -107,7 +114,8 @@ impl Checker {
         })?;
         let Some(expected) = &expected else { return Ok(Success::TooRough) };
         let (queue, parameters, inputs) = (&self.queue, &text.parameters[..], &expected.inputs);
-        let compare = Comparison { launcher: Launcher { queue, case, parameters, inputs }, expected };
+        let compare =
+            Comparison { launcher: Launcher { queue, case, parameters, inputs }, expected };
         if last >= Stage::Translation {
             self.stage(Stage::Translation, || compare.translation(&kernel))?;
         }
@@ -138,13 +146,16 @@ impl Checker {
 
     /// Runs one check. A panic fails it, as does a complaint of the driver.
     fn stage<T>(&self, stage: Stage, check: impl FnOnce() -> Compared<T>) -> Result<T, Failure> {
+        // After a crash, this line of the log tells whose it was.
+        eprintln!("{stage:?}");
         let outcome = catch_unwind(AssertUnwindSafe(check));
         let mut logged = Vec::new();
         if let Some(mut log) = self.log.as_ref() {
             log.read_to_end(&mut logged).expect("the log can be read");
         }
         let logged = String::from_utf8_lossy(&logged);
-        let excerpt = |start: usize| logged[start..].lines().take(16).collect::<Vec<_>>().join("\n");
+        let excerpt =
+            |start: usize| logged[start..].lines().take(16).collect::<Vec<_>>().join("\n");
         let first_of = |signs: &[&str]| signs.iter().filter_map(|sign| logged.find(sign)).min();
         let message = match (outcome, first_of(COMPLAINTS)) {
             (Err(_), _) => first_of(&["panicked at"]).map_or("panicked".into(), excerpt),

@@ -30,7 +30,8 @@ impl Comparison<'_> {
         let Expected { direction, along_direction: slopes, along_rounding, .. } = self.expected;
         let tangents = self.derivative(derivative, Mode::Forward, direction)?;
         self.all_close("the tangent of", &tangents, &slopes.central, |parameter, at| {
-            let size = slopes.central[parameter][at].abs() + along_rounding.central[parameter][at].abs();
+            let size =
+                slopes.central[parameter][at].abs() + along_rounding.central[parameter][at].abs();
             self.tolerance(1e-4, 1e-6) * (1.0 + size) + slopes.spread[parameter][at]
         })?;
         Ok(tangents)
@@ -47,7 +48,9 @@ impl Comparison<'_> {
         let terms = [products(tangents, &seeds), products(&self.expected.direction, &gradient)];
         let size = terms.iter().flatten().map(|term| term * term).sum::<f64>().sqrt();
         let [forward, reverse] = terms.map(|terms| terms.iter().sum::<f64>());
-        if size.is_finite() && (forward - reverse).abs() <= self.tolerance(1e-4, 1e-10) * (1.0 + size) {
+        if size.is_finite()
+            && (forward - reverse).abs() <= self.tolerance(1e-4, 1e-10) * (1.0 + size)
+        {
             Ok(())
         } else {
             Err(format!("<Jv, w> is {forward} but <v, J'w> is {reverse}").into())
@@ -79,7 +82,8 @@ impl Comparison<'_> {
         let Expected { outputs, along_rounding, .. } = self.expected;
         self.all_close("the primal result", actual, outputs, |position, at| {
             let parameter = self.launcher.parameters[position];
-            let size = 1.0 + outputs[position][at].abs() + along_rounding.central[position][at].abs();
+            let size =
+                1.0 + outputs[position][at].abs() + along_rounding.central[position][at].abs();
             match parameter.element {
                 _ if !parameter.is_real(at) => 0.0,
                 Element::Half => 1e-3 * size,
@@ -100,10 +104,55 @@ impl Comparison<'_> {
             for (at, (actual, expected)) in actual.iter().zip(expected).enumerate() {
                 if actual.is_nan() || (actual - expected).abs() > tolerance(position, at) {
                     let name = self.launcher.parameters[position].name;
-                    return Err(format!("{what} `{name}` is {actual} at {at}, and not {expected}").into());
+                    return Err(
+                        format!("{what} `{name}` is {actual} at {at}, and not {expected}").into()
+                    );
                 }
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kerngrad::{Queue, Request, Source};
+    use kerngrad_runtime::Device;
+
+    use super::*;
+    use crate::case::Case;
+    use crate::oracle::expect;
+    use crate::source::{KERNEL, Text};
+    use crate::tree::{Node, Part};
+
+    /// The last factor of `y` is the argument.
+    fn case(factor: &str) -> Case {
+        let mut case = Case::draw(&mut fastrand::Rng::with_seed(0), 1);
+        let body = format!("int i = get_global_id(0); if (i < n) y[i] = sin(x[i]) * {factor};");
+        case.tree.parts[0] = Part::Node(Node::text_only("line", &body));
+        Case { adjoint_mode: Mode::Reverse, accumulate: false, keep_primal: false, ..case }
+    }
+
+    #[test]
+    fn every_check_notices_a_small_error() {
+        let (queue, device) =
+            (Queue::open("opencl").unwrap(), Device::open(Some("opencl")).unwrap());
+        let original = &case("8.0f");
+        let text = Text::of(original);
+        let expected = &expect(&device, original, &text, 1).unwrap().unwrap();
+        let (parameters, inputs) = (&text.parameters[..], &expected.inputs);
+        let launcher = Launcher { queue: &queue, case: original, parameters, inputs };
+        let compare = Comparison { launcher, expected };
+        let mut true_tangents = None;
+        for (factor, is_right) in [("8.0f", true), ("8.03f", false)] {
+            let source = Text::of(&case(factor)).source(original.precision, true);
+            let kernel = Source::opencl(source).build().unwrap().kernel(KERNEL).unwrap();
+            let derivative = |mode| kernel.derivative(&Request::new(mode)).unwrap();
+            assert_eq!(compare.translation(&kernel).is_ok(), is_right);
+            let tangents = compare.forward(&derivative(Mode::Forward));
+            assert_eq!(tangents.is_ok(), is_right);
+            let tangents = true_tangents.get_or_insert_with(|| tangents.unwrap());
+            assert_eq!(compare.adjoint(&derivative(Mode::Reverse), tangents).is_ok(), is_right);
+        }
     }
 }

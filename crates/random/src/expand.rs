@@ -7,8 +7,16 @@ use crate::parameters::PARAMETERS;
 use crate::tree::{Node, Part};
 
 /// Words that are denied until a hole allows them.
-const CONTEXTUAL: &[&str] =
-    &["in_loop", "has_label", "may_return", "returns_value", "peek_tile", "peek_y", "row", "column"];
+const CONTEXTUAL: &[&str] = &[
+    "in_loop",
+    "has_label",
+    "may_return",
+    "returns_value",
+    "peek_tile",
+    "peek_y",
+    "row",
+    "column",
+];
 
 /// The names that helper functions have too, or that their holes deny one by one.
 const IN_HELPERS: &[&str] = &["x", "n", "v0", "v1", "v2", "k", "p", "tile"];
@@ -112,7 +120,9 @@ impl<'r> Expander<'r> {
             Count::Some => (0..self.rng.usize(1..=3)).map(|_| self.symbol(symbol, scope)).collect(),
             Count::All => {
                 let all = GRAMMAR.symbol(symbol).into_iter().flat_map(|it| &it.productions);
-                all.filter(|it| scope.allows(it)).map(|it| self.production(symbol, it, scope)).collect()
+                all.filter(|it| scope.allows(it))
+                    .map(|it| self.production(symbol, it, scope))
+                    .collect()
             }
         };
         let parts = items.into_iter().map(Part::Node).collect();

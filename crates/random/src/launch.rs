@@ -33,9 +33,16 @@ impl Launcher<'_> {
     }
 
     /// The results start as `before`. A split derivative is reversed twice, as its tape allows.
-    pub fn derivative(&self, derivative: &Derivative, mode: Mode, seeds: &Data, before: &Data) -> Result<Left> {
+    pub fn derivative(
+        &self,
+        derivative: &Derivative,
+        mode: Mode,
+        seeds: &Data,
+        before: &Data,
+    ) -> Result<Left> {
         let (arguments, buffers) = self.arguments()?;
-        let (with_shadows, mut shadows) = self.shadows(arguments.clone(), derivative, seeds, before)?;
+        let (with_shadows, mut shadows) =
+            self.shadows(arguments.clone(), derivative, seeds, before)?;
         // SAFETY: as for the primal; nothing writes the buffers between recording and reversing.
         unsafe {
             if mode == Mode::Split {
@@ -66,7 +73,8 @@ impl Launcher<'_> {
         let (mut arguments, mut buffers) = (Arguments::new(), Buffers::new());
         for (position, owner) in owners(self.case, self.parameters).into_iter().enumerate() {
             let parameter = self.parameters[position];
-            let bytes = parameter.encode(&self.inputs[position], Storage::Argument(self.case.precision));
+            let bytes =
+                parameter.encode(&self.inputs[position], Storage::Argument(self.case.precision));
             let (argument, buffer) = match (parameter.kind, buffers.get(owner)) {
                 (_, Some(Some(first))) => (Argument::untyped_buffer(first), Some(first.clone())),
                 (Kind::Local, _) => (Argument::local(self.case.sizes.group()), None),
@@ -88,8 +96,11 @@ impl Launcher<'_> {
     ) -> Result<(Arguments, [Buffers; 2])> {
         let mut buffers = [0, 1].map(|_| vec![None; self.parameters.len()]);
         for (position, parameter) in self.parameters.iter().enumerate() {
-            let is_in = |list: &[kerngrad::Parameter]| list.iter().any(|it| it.name() == parameter.name);
-            let bytes = |data: &Data| parameter.encode(&data[position], Storage::Shadow(self.case.precision));
+            let is_in =
+                |list: &[kerngrad::Parameter]| list.iter().any(|it| it.name() == parameter.name);
+            let bytes = |data: &Data| {
+                parameter.encode(&data[position], Storage::Shadow(self.case.precision))
+            };
             if is_in(derivative.seeds()) {
                 let (seed, buffer) = self.upload(&bytes(seeds), parameter.is_buffer())?;
                 (arguments, buffers[0][position]) = (arguments.seed(position, seed), buffer);

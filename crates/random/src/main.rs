@@ -80,7 +80,9 @@ fn run(options: &Options) -> Result<bool, String> {
     check::Checker::open(&options.device, options.reference_device(), None)?;
     let supervisor::Tally { passed, failed, too_rough } =
         supervisor::run(options).map_err(|error| error.to_string())?;
-    println!("{passed} passed, {failed} failed; {too_rough} kernels too rough for finite differences were redrawn");
+    println!(
+        "{passed} passed, {failed} failed; {too_rough} kernels too rough for finite differences were redrawn"
+    );
     Ok(failed == 0)
 }
 

@@ -43,7 +43,8 @@ pub fn owners(case: &Case, parameters: &[&Parameter]) -> Vec<usize> {
 /// Random contents that do not depend on which other parameters there are.
 pub fn draw(case: &Case, parameters: &[&Parameter], purpose: u64) -> Data {
     let draw = |parameter: &&Parameter| {
-        let name = parameter.name.bytes().fold(purpose, |hash, c| hash.wrapping_mul(257) + u64::from(c));
+        let name =
+            parameter.name.bytes().fold(purpose, |hash, c| hash.wrapping_mul(257) + u64::from(c));
         parameter.draw(&case.sizes, &mut Rng::with_seed(case.data_seed ^ name).fork())
     };
     parameters.iter().map(draw).collect()
@@ -68,12 +69,18 @@ pub fn draw_direction(
 }
 
 fn combine(a: &Data, b: &Data, function: impl Fn(f64, f64) -> f64) -> Data {
-    let row = |(a, b): (&Vec<f64>, &Vec<f64>)| a.iter().zip(b).map(|(&a, &b)| function(a, b)).collect();
+    let row =
+        |(a, b): (&Vec<f64>, &Vec<f64>)| a.iter().zip(b).map(|(&a, &b)| function(a, b)).collect();
     a.iter().zip(b).map(row).collect()
 }
 
 /// Gives `None` if the kernel is huge, or has a jump or kink, near all the inputs that were tried.
-pub fn expect(device: &Device, case: &Case, text: &Text, sub_group_size: usize) -> Result<Option<Expected>> {
+pub fn expect(
+    device: &Device,
+    case: &Case,
+    text: &Text,
+    sub_group_size: usize,
+) -> Result<Option<Expected>> {
     let program = device.build(&text.reference(sub_group_size))?;
     let reference = Reference { program, case, parameters: &text.parameters };
     (0..DRAWS).find_map(|draw| reference.at_random_point(draw).transpose()).transpose()
@@ -92,8 +99,12 @@ impl Reference<'_> {
         let outputs = self.run(&inputs)?;
         let direction = draw_direction(case, parameters, 1, |name| case.wrt.contains(&name));
         let rounding = draw_direction(case, parameters, 2, |_| true);
-        let Some(along_rounding) = self.slopes(&inputs, &outputs, &rounding)? else { return Ok(None) };
-        let Some(along_direction) = self.slopes(&inputs, &outputs, &direction)? else { return Ok(None) };
+        let Some(along_rounding) = self.slopes(&inputs, &outputs, &rounding)? else {
+            return Ok(None);
+        };
+        let Some(along_direction) = self.slopes(&inputs, &outputs, &direction)? else {
+            return Ok(None);
+        };
         Ok(Some(Expected { inputs, outputs, direction, along_direction, along_rounding }))
     }
 
@@ -132,7 +143,11 @@ impl Reference<'_> {
             });
         }
         let wide = |sizes: &[usize]| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
-        self.program.launch(KERNEL, &args, &Geometry::new(&wide(&sizes.global), &wide(&sizes.local))?)?;
+        self.program.launch(
+            KERNEL,
+            &args,
+            &Geometry::new(&wide(&sizes.global), &wide(&sizes.local))?,
+        )?;
         let contents = |(arg, parameter): (&Arg, &&Parameter)| match arg.as_buffer() {
             Some(buffer) => Ok(parameter.decode(&buffer.to_vec()?, Storage::Reference)),
             None => Ok(Vec::new()),

@@ -81,7 +81,8 @@ impl Text {
     }
 
     pub fn reference(&self, sub_group_size: usize) -> String {
-        let stand_ins: Vec<_> = words(STAND_INS).filter_map(|it| it.strip_prefix("reference_")).collect();
+        let stand_ins: Vec<_> =
+            words(STAND_INS).filter_map(|it| it.strip_prefix("reference_")).collect();
         let pool = if self.template.contains("_group_") { "local double pool[G];" } else { "" };
         let text = format!(
             "#define FIRST_READ(at) atomic_add(at, (word)0)\n{}",

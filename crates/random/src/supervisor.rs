@@ -93,7 +93,11 @@ impl Worker {
         let (sender, answers) = channel();
         thread::spawn(move || {
             let is_answer = |line: &String| line.starts_with(PASSED) || line.starts_with(FAILED);
-            output.lines().map_while(Result::ok).filter(is_answer).try_for_each(|line| sender.send(line))
+            output
+                .lines()
+                .map_while(Result::ok)
+                .filter(is_answer)
+                .try_for_each(|line| sender.send(line))
         });
         Ok(Self { process, answers, log, seeds_left: SEEDS_PER_PROCESS })
     }
@@ -106,14 +110,16 @@ impl Worker {
         // After a failure the device may be unusable.
         let has_passed = answer.as_ref().is_ok_and(|answer| answer.starts_with(PASSED));
         self.seeds_left = if has_passed { self.seeds_left - 1 } else { 0 };
-        answer.unwrap_or_else(|cause| match cause {
-            RecvTimeoutError::Timeout => format!("no answer in {} s", patience.as_secs()),
-            RecvTimeoutError::Disconnected => {
-                let status = self.process.wait().map_or_else(|e| e.to_string(), |it| it.to_string());
-                let log = std::fs::read_to_string(self.log.path()).unwrap_or_default();
-                let last_words: Vec<_> = log.lines().rev().take(3).collect();
- format!("the worker ended ({status}) after {last_words:?}")
-            }
+        answer.unwrap_or_else(|cause| {
+            let end = match cause {
+                RecvTimeoutError::Timeout => format!("no answer in {} s", patience.as_secs()),
+                RecvTimeoutError::Disconnected => {
+                    self.process.wait().map_or_else(|error| error.to_string(), |it| it.to_string())
+                }
+            };
+            let log = std::fs::read_to_string(self.log.path()).unwrap_or_default();
+            let lines: Vec<_> = log.lines().collect();
+            format!("{end}; the log ends {:?}", &lines[lines.len().saturating_sub(3)..])
         })
     }
 }

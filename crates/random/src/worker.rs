@@ -54,14 +54,22 @@ fn answer(options: &Options, checker: &Checker, seed: u64) -> io::Result<String>
                 std::fs::write(&path, report(checker, &case, &failure.to_string()))?;
                 let (case, failure) = minimise(options, checker, case, failure);
                 std::fs::write(&path, report(checker, &case, &failure.to_string()))?;
-                return Ok(format!("{FAILED}{}", failure.to_string().lines().next().unwrap_or_default()));
+                return Ok(format!(
+                    "{FAILED}{}",
+                    failure.to_string().lines().next().unwrap_or_default()
+                ));
             }
         }
     }
     Ok(format!("{FAILED}no kernel was smooth enough to check"))
 }
 
-fn minimise(options: &Options, checker: &Checker, case: Case, mut failure: Failure) -> (Case, Failure) {
+fn minimise(
+    options: &Options,
+    checker: &Checker,
+    case: Case,
+    mut failure: Failure,
+) -> (Case, Failure) {
     let deadline = Instant::now() + Duration::from_secs(options.shrink_seconds);
     let case = shrink(case, deadline, |case| match checker.check(case, failure.stage) {
         Err(other) if other.resembles(&failure) => {
