@@ -1,7 +1,9 @@
 //! Identities of integer arithmetic. A constant operand of a commutative operation is on the right.
 
-use kerngrad_ir::{Builder, Function, IntOp, Op, Type, Value};
+use kerngrad_ir::{Builder, IntOp, Op, Type, Value};
 
+use super::memory::specific;
+use super::sums::cancel;
 use crate::query::{
     Displaced, distance_from_root, gcd, is_undefined, scalar_bits, signed_max, step_size,
 };
@@ -12,8 +14,10 @@ pub(super) fn binary(b: &mut Builder, op: &Op, x: Value, y: Value) -> Option<Val
     }
     let undefined = [x, y].into_iter().find(|&value| is_undefined(b.f, value));
     match op {
-        _ if is_sum(op) => undefined.or_else(|| add(b.f, x, y)).or_else(|| add(b.f, y, x)),
-        _ if is_difference(op) => undefined.or_else(|| subtract(b, x, y)),
+        _ if is_sum(op) => undefined.or_else(|| cancel(b, op, x, y)),
+        _ if is_difference(op) => {
+            undefined.or_else(|| cancel(b, op, x, y)).or_else(|| pointer_difference(b, x, y))
+        }
         Op::Int(IntOp::Xor) if x == y => Some(b.zero(b.ty(x))),
         Op::Int(op) if is_idempotent(*op) => (x == y).then_some(x),
         _ => None,
@@ -88,27 +92,16 @@ fn exact_quotient(b: &mut Builder, x: Value, divisor: i64) -> Option<Value> {
     Some(b.mul(base, factor))
 }
 
-/// `(a - y) + y`.
-fn add(f: &Function, x: Value, y: Value) -> Option<Value> {
-    let (op, &[a, subtracted]) = f.definition(x)? else { return None };
-    (is_difference(op) && subtracted == y).then_some(a)
-}
-
-fn subtract(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
-    if x == y {
-        return Some(b.zero(b.ty(x)));
-    }
-    match (b.f.definition(x), b.f.definition(y)) {
-        (Some((op, &[p, q])), _) if is_sum(op) && p == y => Some(q),
-        (Some((op, &[p, q])), _) if is_sum(op) && q == y => Some(p),
-        (_, Some((op, &[p, q]))) if is_difference(op) && p == x => Some(q),
-        (Some((Op::PointerToInt, &[p])), Some((Op::PointerToInt, &[q]))) => {
-            let (unit, p, q) = distances_in_one_root(b, p, q)?;
-            let (units, unit) = (b.sub(p, q), b.int(Type::I64, unit as i64));
-            Some(b.mul(units, unit))
-        }
-        _ => None,
-    }
+/// The difference of two addresses in one root.
+fn pointer_difference(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
+    let ((Op::PointerToInt, &[p]), (Op::PointerToInt, &[q])) =
+        (b.f.definition(x)?, b.f.definition(y)?)
+    else {
+        return None;
+    };
+    let (unit, p, q) = distances_in_one_root(b, p, q)?;
+    let (units, unit) = (b.sub(p, q), b.int(Type::I64, unit as i64));
+    Some(b.mul(units, unit))
 }
 
 /// How far two pointers are into the root that they share: a size in bytes, and two counts of it.
@@ -117,7 +110,7 @@ pub(super) fn distances_in_one_root(
     p: Value,
     q: Value,
 ) -> Option<(u64, Value, Value)> {
-    let [p, q] = [p, q].map(|pointer| super::memory::specific(b.f, pointer).unwrap_or(pointer));
+    let [p, q] = [p, q].map(|pointer| specific(b.f, pointer).unwrap_or(pointer));
     if b.f.root(p) != b.f.root(q) {
         return None;
     }

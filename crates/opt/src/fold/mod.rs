@@ -10,6 +10,7 @@ mod integer;
 mod lanes;
 mod logic;
 mod memory;
+mod sums;
 
 pub(crate) use constants::holds;
 use cranelift_entity::{EntitySet, SecondaryMap};

@@ -37,15 +37,24 @@ fn close(
     counting: Counting,
     inductions: &[(Carried, Progression)],
 ) -> Vec<Value> {
-    let (body, bounds) = (b.f[inst].regions[0], [0, 1, 2].map(|i| b.f[inst].args[i]));
-    let count = trips(b, bounds, counting.unsigned);
+    let body = b.f[inst].regions[0];
     let mut closed = ValueMap::default();
     let rest = std::mem::take(&mut b.f[body].insts);
     for &(carried, by) in inductions {
-        let current = on_trip(&mut b.at(body), inst, counting, count, carried.initial, by);
+        let ty = b.ty(carried.param);
+        // Counting in the wider type lets the terms of a forward and a backward sweep cancel.
+        let index = b.f[body].params[0];
+        let widens = b.f.as_int(b.f[inst].args[2]) == Some(1) && ty.bytes() > b.ty(index).bytes();
+        let counted_in = if widens { ty } else { b.ty(index) };
+        let index = resize(&mut b.at(body), index, counted_in, !counting.unsigned);
+        let bounds =
+            [0, 1, 2].map(|i| resize(b, b.f[inst].args[i], counted_in, !counting.unsigned));
+        let count = trips(b, bounds, counting.unsigned);
+        let progress = Progress { counting, bounds, count, index };
+        let current = progress.value(&mut b.at(body), carried.initial, by);
         b.f[current].name = b.f[carried.param].name.clone();
         closed.insert(carried.param, current);
-        let count = resize(b, count, b.ty(carried.param), false);
+        let count = resize(b, count, ty, false);
         closed.insert(
             carried.result,
             advanced(b, carried.initial, by.wrapping_op(), count, by.amount),
@@ -57,26 +66,28 @@ fn close(
     closed.get_all(&b.f[inst].results)
 }
 
-/// The value on the trip that the loop's index stands for.
-fn on_trip(
-    b: &mut Builder,
-    inst: Inst,
+/// How far a `For` of `count` trips has come.
+struct Progress {
     counting: Counting,
+    bounds: [Value; 3],
     count: Value,
-    initial: Value,
-    by: Progression,
-) -> Value {
-    let (index, start, step) = (b.f[b.region].params[0], b.f[inst].args[0], b.f[inst].args[2]);
-    let distance = b.int_op(IntOp::WrappingSub, &[index, start]);
-    if by.amount == step && !counting.descending {
-        return b.int_op(by.wrapping_op(), &[initial, distance]);
+    index: Value,
+}
+
+impl Progress {
+    fn value(&self, b: &mut Builder, initial: Value, by: Progression) -> Value {
+        let [start, _, step] = self.bounds;
+        let distance = b.int_op(IntOp::WrappingSub, &[self.index, start]);
+        if by.amount == step && !self.counting.descending {
+            return b.int_op(by.wrapping_op(), &[initial, distance]);
+        }
+        let mut done = b.int_op(IntOp::UDiv, &[distance, step]);
+        if self.counting.descending {
+            let one = b.int(b.ty(step), 1);
+            let last = b.int_op(IntOp::WrappingSub, &[self.count, one]);
+            done = b.int_op(IntOp::WrappingSub, &[last, done]);
+        }
+        let done = resize(b, done, b.ty(initial), false);
+        advanced(b, initial, by.wrapping_op(), done, by.amount)
     }
-    let mut done = b.int_op(IntOp::UDiv, &[distance, step]);
-    if counting.descending {
-        let one = b.int(b.ty(index), 1);
-        let last = b.int_op(IntOp::WrappingSub, &[count, one]);
-        done = b.int_op(IntOp::WrappingSub, &[last, done]);
-    }
-    let done = resize(b, done, b.ty(initial), false);
-    advanced(b, initial, by.wrapping_op(), done, by.amount)
 }

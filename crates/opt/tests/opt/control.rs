@@ -95,3 +95,16 @@ fn a_table_that_two_helpers_read_is_one_variable() {
         f.variables().len() == 1
     });
 }
+
+#[test]
+fn integer_terms_that_cancel_are_gone() {
+    let bodies = [
+        "y[(a + b) - a] = 1;",
+        "y[a * 3 + b - (a + 2 * a - 1)] = 1;",
+        "y[(int)(9u * (a - 1) - (b + (uint)a * 9))] = 1;",
+    ];
+    let ignores_a = |f: &Function| {
+        f.walk(f.body).into_iter().all(|inst| !f[inst].args.contains(&f.param_values()[2]))
+    };
+    flatten_each("", PARAMS, &bodies, SMALL, ignores_a);
+}

@@ -77,6 +77,7 @@ fn loops_that_can_wrap_or_leave_early_are_not_counted() {
 fn second_indices_are_not_carried() {
     let loops = [
         "int k = a; for (int i = 1; i < b; i++) { x[k] += i; k += 3; } y[0] = k;",
+        "long k = 3; for (int i = a; i < b; i++) x[k++] = i; for (int i = b; i > a; i--) x[--k] *= i; y[0] = k;",
         "int k = 9; for (int i = 2 * b; i > a; i--) x[k--] = i; y[0] = k;",
         "global float* p = x; for (int i = 0; i < a; i++) for (int j = 0; j < b; j += 2) *p++ = j;",
     ];
