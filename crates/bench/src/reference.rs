@@ -110,6 +110,11 @@ fn build(device: &Device, source: &str) -> Result<Program> {
     match (device.info().api, device.info().vendor) {
         (Api::Cuda, _) => device.build_with_options(&as_cuda(source), CUDA_OPTIONS),
         (Api::OpenCl, Vendor::Nvidia) => device.build_with_options(&opencl(), &["-DNVIDIA"]),
+        // Intel's CPU runtime takes a negation that lives across a barrier to be the same in every
+        // work-item, and contracting `a * b - c * d` makes one.
+        (Api::OpenCl, Vendor::Intel) if source.contains("barrier(") => {
+            device.build(&format!("#pragma OPENCL FP_CONTRACT OFF\n{}", opencl()))
+        }
         (Api::OpenCl, _) => device.build(&opencl()),
     }
 }
