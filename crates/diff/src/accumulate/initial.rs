@@ -40,7 +40,14 @@ pub fn forward(lowering: &mut Lowering) -> bool {
             dead.extend(writes.iter().map(|write| write.inst));
         }
     }
+    // Only a derivative starts as zero, and there the sign of a zero means nothing.
+    let is_zero = |value| f.producer(value).is_some_and(|inst| fresh.get(&inst) == Some(&None));
+    let adds_to_zero = |&inst: &Inst| f[inst].op == Op::Add && is_zero(f[inst].args[0]);
+    let first_updates: FxHashSet<Inst> = f.walk(f.body).into_iter().filter(adds_to_zero).collect();
     lowering.f.rewrite(|b, inst| {
+        if first_updates.contains(&inst) {
+            return Some(vec![b.f[inst].args[1]]);
+        }
         if dead.contains(&inst) {
             return Some(Vec::new());
         }

@@ -58,9 +58,11 @@ impl Lattice {
 
     /// Whether each site's digits are the work-item's own ids.
     pub fn is_identity(&self) -> bool {
-        self.points.iter().all(|point| {
-            (0..).zip(&point.digits).all(|(d, digit)| *digit == Atom::id(Id::Global, d).into())
-        })
+        (0..self.axes.len() as u8).all(|d| self.is_identity_along(d))
+    }
+
+    pub fn is_identity_along(&self, d: u8) -> bool {
+        self.points.iter().all(|point| point.digits[usize::from(d)] == Atom::id(Id::Global, d).into())
     }
 
     /// A bound on all digits of dimension `d`. One in the arguments alone is best, since a launch
@@ -119,13 +121,10 @@ impl Lattice {
 
     /// The address of the element with these coordinates.
     pub fn element(&self, b: &mut Builder, root: Value, at: &[Value], guard: &mut Guard) -> Value {
-        let coordinates = (0..).map(|d| Atom::id(Id::Global, d));
-        let emitter = Emitter { bound: coordinates.clone().zip(at.iter().copied()).collect() };
-        let offset = coordinates
-            .zip(&self.axes)
-            .fold(Poly::default(), |sum, (id, axis)| sum + &axis.stride * id);
-        let index =
-            emitter.value(b, &offset.quotient(&i128::from(self.element_bytes).into()), guard);
+        let steps = (0..).zip(&self.axes).map(|(d, axis)| &axis.stride * Atom::id(Id::Global, d));
+        let offset = steps.fold(Poly::default(), |sum, step| sum + step);
+        let index = offset.quotient(&i128::from(self.element_bytes).into());
+        let index = Emitter::for_ids(at).value(b, &index, guard);
         b.offset(root, index, self.element_bytes)
     }
 }

@@ -13,6 +13,11 @@ pub struct Emitter {
 }
 
 impl Emitter {
+    /// One in which these values stand for the global ids.
+    pub fn for_ids(ids: &[Value]) -> Self {
+        Self { bound: (0..).map(|d| Atom::id(Id::Global, d)).zip(ids.iter().copied()).collect() }
+    }
+
     #[must_use]
     pub fn with(&self, atom: Atom, value: Value) -> Self {
         Self { bound: self.bound.iter().cloned().chain([(atom, value)]).collect() }

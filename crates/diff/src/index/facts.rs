@@ -133,8 +133,8 @@ impl<'a> Search<'a> {
             Risk::None => return None,
             Risk::Arguments if goal.involves(&Atom::is_size) => return None,
             Risk::Arguments | Risk::Routine => (Range::new(16, 32), Trust::Launch),
-            Risk::Hope if relates_arguments => (Range::new(2, 1024), Trust::Arguments),
-            Risk::Hope => (Range::new(2, 1024), Trust::Launch),
+            Risk::Hope if relates_arguments => (Range::new(2, 1 << 20), Trust::Arguments),
+            Risk::Hope => (Range::new(2, 1 << 20), Trust::Launch),
         };
         let is_likely = goal.range_given(Some(sample)).high >= 0;
         (is_likely && self.facts.geometry.trust >= needed)

@@ -7,10 +7,12 @@
 //! belongs to exactly one [`Piece`]; and what is sent can be recomputed by anyone ([`Slice`]).
 //! Elements of the box that nobody sends to are now touched, so a guard checks that they are there.
 
+mod interior;
 mod pieces;
 mod receive;
 mod slice;
 
+use interior::Interior;
 use kerngrad_ir::*;
 use pieces::Piece;
 use slice::Slice;
@@ -33,7 +35,17 @@ struct Stencil {
     lattice: Lattice,
     /// In the order of the lattice's points.
     sites: Vec<Inst>,
-    pieces: Vec<(Piece, Slice)>,
+    parts: Vec<Part>,
+    interior: Interior,
+}
+
+/// The sites that have one piece in common.
+struct Part {
+    piece: Piece,
+    sites: Vec<Inst>,
+    slice: Slice,
+    /// Unless it is a matter of the edges, the regions that it enters for interior elements.
+    entered: Option<Vec<Region>>,
 }
 
 pub fn lower(lowering: &mut Lowering) -> bool {
@@ -82,19 +94,19 @@ impl Stencil {
                 }
             }
         }
-        let repeatable = Repeatable::of(f);
-        let sliced = groups.into_iter().map(|(piece, members)| {
-            let slice = Slice::of(f, &indexing.nesting, &repeatable, &members)?;
-            Some((piece, slice, members.len()))
+        if groups.len() > MAX_PIECES {
+            return None;
+        }
+        let (repeatable, mut interior) = (Repeatable::of(f), Interior::default());
+        let parts = groups.into_iter().map(|(piece, sites)| {
+            let slice = Slice::of(f, &indexing.nesting, &repeatable, &sites)?;
+            let entered = interior.admit(indexing, &mut lattice, &piece, &sites);
+            Some(Part { piece, sites, slice, entered })
         });
-        let sliced: Vec<(Piece, Slice, usize)> = sliced.collect::<Option<_>>()?;
-        let cost: usize = sliced.iter().map(|(_, slice, _)| slice.cost(f)).sum();
-        let saving: usize = sliced.iter().map(|(_, _, atomics)| atomics * ATOMIC_COST).sum();
-        (cost <= saving && sliced.len() <= MAX_PIECES).then(|| Self {
-            root,
-            lattice,
-            sites: sites.iter().map(|site| site.inst).collect(),
-            pieces: sliced.into_iter().map(|(piece, slice, _)| (piece, slice)).collect(),
-        })
+        let parts: Vec<Part> = parts.collect::<Option<_>>()?;
+        let cost: usize = parts.iter().map(|part| part.slice.cost(f)).sum();
+        let saving: usize = parts.iter().map(|part| part.sites.len() * ATOMIC_COST).sum();
+        let sites = sites.iter().map(|site| site.inst).collect();
+        (cost <= saving).then_some(Self { root, lattice, sites, parts, interior })
     }
 }

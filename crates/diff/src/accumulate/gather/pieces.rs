@@ -3,7 +3,7 @@
 use kerngrad_ir::{Inst, Op};
 
 use crate::accumulate::lattice::Point;
-use crate::index::{Atom, Derived, Facts, Guard, Id, Indexing, Poly, Risk, Site};
+use crate::index::{Atom, Derived, Facts, Geometry, Guard, Id, Indexing, Poly, Risk, Site};
 
 const MAX_CASES: usize = 27;
 
@@ -33,6 +33,25 @@ pub enum Sender {
     Shifted { sign: i128, shift: Poly },
     /// The ids from `start` to below `end` all have this coordinate, as at a clamped edge.
     Pinned { coordinate: Poly, start: Poly, end: Poly },
+}
+
+impl Piece {
+    /// Its tests, and that the sender is in the launch.
+    pub fn all_tests(&self, geometry: Geometry) -> Vec<Poly> {
+        let in_launch = (0..geometry.rank).flat_map(|d| {
+            let id = Poly::from(Atom::id(Id::Global, d));
+            [geometry.size(Id::Global, d) - 1 - &id, id]
+        });
+        in_launch.chain(self.tests.iter().cloned()).collect()
+    }
+}
+
+impl Sender {
+    /// The id of the one sender to `coordinate`, if there is only one.
+    pub fn id(&self, coordinate: &Atom) -> Option<Poly> {
+        let Self::Shifted { sign, shift } = self else { return None };
+        Some((-shift + coordinate.clone()) * *sign)
+    }
 }
 
 /// Digits that are right where the tests hold.

@@ -3,12 +3,12 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::Stencil;
-use super::pieces::{Piece, Sender};
-use super::slice::{Role, Slice};
+use super::pieces::Sender;
+use super::slice::Role;
+use super::{Part, Stencil};
 use crate::accumulate::lowering::name;
 use crate::accumulate::memory::{self, Sum};
-use crate::index::{Atom, Emitter, Geometry, Guard, Id, Poly};
+use crate::index::{Atom, Emitter, Geometry, Guard, Id};
 
 /// `original` is the kernel's body, which the slices are taken from.
 pub fn emit(
@@ -60,89 +60,82 @@ impl Receiver<'_> {
     /// Whether the launch is likely to span the box. One that sends only forwards may well be a
     /// launch over the interior.
     fn is_centred(&self, d: u8) -> bool {
-        let shifts = self.stencil.pieces.iter().filter_map(|(piece, _)| {
-            match &piece.senders[usize::from(d)] {
-                Sender::Shifted { sign: 1, shift } => Some(shift.as_constant()),
-                _ => None,
-            }
+        let senders = self.stencil.parts.iter().map(|part| &part.piece.senders[usize::from(d)]);
+        let shifts = senders.filter_map(|sender| match sender {
+            Sender::Shifted { sign: 1, shift } => shift.as_constant(),
+            _ => None,
         });
-        let shifts: Vec<Option<i128>> = shifts.collect();
-        shifts.iter().any(|shift| matches!(shift, Some(..0)))
-            || shifts.iter().all(|&shift| shift == Some(0))
+        shifts.min().is_some_and(|least| least < 0) || self.stencil.lattice.is_identity_along(d)
     }
 
     fn collect(&mut self, b: &mut Builder) {
-        let Stencil { root, lattice, sites, pieces } = self.stencil;
+        let Stencil { root, lattice, sites, parts, interior } = self.stencil;
         let name = name(b.f, *root).to_owned();
-        let mut parts: Vec<((u64, Type), Sum)> = Vec::new();
+        let mut fields: Vec<((u64, Type), Sum)> = Vec::new();
         for (&site, point) in sites.iter().zip(&lattice.points) {
-            let part = (point.within, b.ty(b.f[site].args[1]));
-            let position =
-                parts.iter().position(|(other, ..)| *other == part).unwrap_or_else(|| {
-                    parts.push((part, Sum::start(b, &name, part.1)));
-                    parts.len() - 1
-                });
-            self.sums.insert(site, parts[position].1);
+            let field = (point.within, b.ty(b.f[site].args[1]));
+            let position = fields.iter().position(|(other, _)| *other == field).unwrap_or_else(|| {
+                fields.push((field, Sum::start(b, &name, field.1)));
+                fields.len() - 1
+            });
+            self.sums.insert(site, fields[position].1);
         }
-        for (piece, slice) in pieces {
-            self.visit_trips(b, piece, slice, Emitter::default());
+
+        let is_interior = Emitter::for_ids(&self.at).all(b, &interior.tests, self.guard);
+        let arms = [true, false].map(|is_interior| {
+            b.region(&[], |b, _| {
+                for part in parts.iter().filter(|part| part.entered.is_some()) {
+                    let entered = part.entered.as_deref().filter(|_| is_interior);
+                    self.visit_trips(b, part, entered, Emitter::default());
+                }
+                Vec::new()
+            })
+        });
+        b.branch(is_interior, arms);
+        for part in parts.iter().filter(|part| part.entered.is_none()) {
+            self.visit_trips(b, part, None, Emitter::default());
         }
+
         let element = lattice.element(b, *root, &self.at, self.guard);
-        for ((within, ty), sum) in parts {
+        let accesses = sites.iter().filter_map(|&site| memory::access(&b.f[site].op));
+        let least = accesses.map(|access| access.align).min().unwrap_or(1);
+        for ((within, _), sum) in fields {
             let (pointer, total) = (b.offset_bytes(element, within as i64), sum.total(b));
-            let known = sites.iter().filter_map(|&site| memory::access(&b.f[site].op));
-            let align = known.map(|access| access.align).chain([ty.align()]).min().unwrap_or(1);
-            let align = align.min(1 << (lattice.element_bytes | within).trailing_zeros());
-            b.effect(
-                Op::Accumulate(Access::aligned(align), Contention::Scattered),
-                &[pointer, total],
-            );
+            let access = Access::aligned(least.min(1 << (lattice.element_bytes | within).trailing_zeros()));
+            b.effect(Op::Accumulate(access, Contention::Scattered), &[pointer, total]);
         }
     }
 
-    /// `emitter` has the trips of the outer loops.
-    fn visit_trips(&mut self, b: &mut Builder, piece: &Piece, slice: &Slice, emitter: Emitter) {
-        let Some(walk) = piece.loops.get(emitter.bound.len()) else {
-            return self.visit_senders(b, piece, slice, emitter);
+    /// `emitter` has the trips of the outer loops. `entered` is given for interior elements.
+    fn visit_trips(&mut self, b: &mut Builder, part: &Part, entered: Option<&[Region]>, emitter: Emitter) {
+        let Some(walk) = part.piece.loops.get(emitter.bound.len()) else {
+            return self.visit_senders(b, part, entered, emitter);
         };
-        let bounds = [0.into(), walk.trips.clone(), 1.into()]
-            .map(|bound| emitter.value(b, &bound, self.guard));
-        repeat(b, bounds, |b, trip| {
-            self.visit_trips(b, piece, slice, emitter.with(Atom::trip(walk.inst), trip))
-        });
+        let bounds = [&0.into(), &walk.trips, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
+        repeat(b, bounds, |b, trip| self.visit_trips(b, part, entered, emitter.with(Atom::trip(walk.inst), trip)));
     }
 
     /// `emitter` has all trips, then the senders' ids in the first dimensions.
-    fn visit_senders(&mut self, b: &mut Builder, piece: &Piece, slice: &Slice, emitter: Emitter) {
-        let d = emitter.bound.len() - piece.loops.len();
+    fn visit_senders(&mut self, b: &mut Builder, part: &Part, entered: Option<&[Region]>, emitter: Emitter) {
+        let d = emitter.bound.len() - part.piece.loops.len();
+        let Some(sender) = part.piece.senders.get(d) else { return self.receive(b, part, entered, &emitter) };
         let id = Atom::id(Id::Global, d as u8);
-        match piece.senders.get(d) {
-            None => self.receive(b, piece, slice, &emitter),
-            Some(Sender::Shifted { sign, shift }) => {
-                let inverse = (Poly::from(id.clone()) - shift) * *sign;
-                let sender = emitter.with(id.clone(), self.at[d]).value(b, &inverse, self.guard);
-                self.visit_senders(b, piece, slice, emitter.with(id, sender));
-            }
-            Some(Sender::Pinned { coordinate, start, end }) => {
-                let coordinate = emitter.value(b, coordinate, self.guard);
-                let is_here = b.compare(Predicate::Eq, coordinate, self.at[d]);
-                b.when(is_here, |b| {
-                    let bounds =
-                        [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-                    repeat(b, bounds, |b, sender| {
-                        self.visit_senders(b, piece, slice, emitter.with(id, sender))
-                    });
-                });
-            }
+        if let Some(only) = sender.id(&id) {
+            let only = emitter.with(id.clone(), self.at[d]).value(b, &only, self.guard);
+            self.visit_senders(b, part, entered, emitter.with(id, only));
+        } else if let Sender::Pinned { coordinate, start, end } = sender {
+            let coordinate = emitter.value(b, coordinate, self.guard);
+            let is_here = b.compare(Predicate::Eq, coordinate, self.at[d]);
+            b.when(is_here, |b| {
+                let bounds = [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
+                repeat(b, bounds, |b, each| self.visit_senders(b, part, entered, emitter.with(id, each)));
+            });
         }
     }
 
-    fn receive(&mut self, b: &mut Builder, piece: &Piece, slice: &Slice, emitter: &Emitter) {
-        let in_launch = (0..self.geometry.rank).flat_map(|d| {
-            let id = Poly::from(Atom::id(Id::Global, d));
-            [self.geometry.size(Id::Global, d) - 1 - &id, id]
-        });
-        let tests: Vec<Poly> = in_launch.chain(piece.tests.iter().cloned()).collect();
+    fn receive(&mut self, b: &mut Builder, part: &Part, entered: Option<&[Region]>, emitter: &Emitter) {
+        let Part { piece, slice, .. } = part;
+        let tests = if entered.is_some() { Vec::new() } else { piece.all_tests(self.geometry) };
         let sends = emitter.all(b, &tests, self.guard);
         b.when(sends, |b| {
             let mut map = ValueMap::default();
@@ -152,9 +145,9 @@ impl Receiver<'_> {
                 let scalar = b.ty(index).scalar().expect("an index is an integer");
                 map.insert(index, b.convert(wide, scalar));
             }
-            let ids: Vec<Value> =
-                emitter.bound[piece.loops.len()..].iter().map(|&(_, id)| id).collect();
-            slice.repeat(b, self.original, &mut Role { ids: &ids, sums: &self.sums, map });
+            let ids: Vec<Value> = emitter.bound[piece.loops.len()..].iter().map(|&(_, id)| id).collect();
+            let mut role = Role { ids: &ids, sums: &self.sums, entered: entered.unwrap_or_default(), map };
+            slice.repeat(b, self.original, &mut role);
         });
     }
 }

@@ -17,6 +17,8 @@ pub struct Role<'a> {
     pub ids: &'a [Value],
     /// Where each accumulation adds instead.
     pub sums: &'a FxHashMap<Inst, Sum>,
+    /// Branches that are known to be taken.
+    pub entered: &'a [Region],
     /// Starts with the indices of the loops around the accumulations.
     pub map: ValueMap,
 }
@@ -92,16 +94,19 @@ impl Slice {
         let InstData { args, results, regions, .. } = b.f[inst].clone();
         let kept: Vec<usize> =
             (0..results.len()).filter(|&i| self.values.contains(&results[i])).collect();
-        let arms = [0, 1].map(|arm| {
-            let RegionData { insts, yields, .. } = b.f[regions[arm]].clone();
-            b.region(&[], |b, _| {
-                self.repeat(b, &insts, role);
-                kept.iter().map(|&i| role.map.get(yields[i])).collect()
-            })
-        });
-        for (&i, new) in kept.iter().zip(b.branch(role.map.get(args[0]), arms)) {
-            role.map.insert(results[i], new);
-        }
+        let arm = |b: &mut Builder, role: &mut Role, region: Region| {
+            let RegionData { insts, yields, .. } = b.f[region].clone();
+            self.repeat(b, &insts, role);
+            kept.iter().map(|&i| role.map.get(yields[i])).collect::<Vec<Value>>()
+        };
+        let values = match regions.iter().find(|region| role.entered.contains(region)) {
+            Some(&region) => arm(b, role, region),
+            None => {
+                let arms = [0, 1].map(|i| b.region(&[], |b, _| arm(b, role, regions[i])));
+                b.branch(role.map.get(args[0]), arms)
+            }
+        };
+        kept.iter().zip(values).for_each(|(&i, value)| role.map.insert(results[i], value));
     }
 }
 

@@ -1,0 +1,83 @@
+//! The elements away from the edges, whose senders all exist and all take the stencil's branches.
+//! One test then stands for all of theirs, and their loads can be in flight together.
+
+use kerngrad_ir::{Inst, Region};
+
+use super::pieces::{Piece, Sender};
+use crate::accumulate::lattice::Lattice;
+use crate::index::{Atom, Guard, Id, Indexing, Poly};
+
+/// Stands for an extent when judging what holds in the middle of the box. A wrong judgement only
+/// sends more elements the slow way.
+const LARGE: i128 = 1 << 20;
+
+#[derive(Default)]
+pub struct Interior {
+    /// All are at least zero for an interior element, in terms of its coordinates as global ids.
+    pub tests: Vec<Poly>,
+}
+
+impl Interior {
+    /// Makes the tests imply that the piece has a sender on every trip, unless it is a matter of
+    /// the edges. Returns the regions around `sites` that those senders are then certain to enter.
+    pub fn admit(&mut self, indexing: &Indexing, lattice: &mut Lattice, piece: &Piece, sites: &[Inst]) -> Option<Vec<Region>> {
+        let is_near = piece.senders.iter().zip(&lattice.axes).all(|(sender, axis)| {
+            let Sender::Shifted { sign: 1, shift } = sender else { return false };
+            [4, -4].iter().all(|&times| holds_in_the_middle(lattice, &(&axis.extent + shift * times)))
+        });
+        let own = piece.all_tests(indexing.geometry);
+        self.add(restate(lattice, piece, &own).filter(|_| is_near)?);
+        let mut entered = Vec::new();
+        for &site in sites {
+            let regions: Vec<Region> = indexing.nesting.outwards(indexing.nesting.parent(site)).collect();
+            for (depth, &region) in regions.iter().enumerate() {
+                let (place, mut guard) = (indexing.place(region), Guard::default());
+                let facts: Vec<Poly> = place.facts.known.into_iter().map(|fact| fact.under(&mut guard)).collect();
+                if let Some(tests) = restate(lattice, piece, &facts).filter(|_| place.is_exact) {
+                    self.add(tests);
+                    lattice.guard.include(&guard);
+                    entered.extend(&regions[depth..]);
+                    break;
+                }
+            }
+        }
+        Some(entered)
+    }
+
+    fn add(&mut self, tests: Vec<Poly>) {
+        let implies = |a: &Poly, b: &Poly| matches!((b - a).as_constant(), Some(0..));
+        for test in tests.into_iter().filter(|test| test.range().low < 0) {
+            if !self.tests.iter().any(|old| implies(old, &test)) {
+                self.tests.retain(|old| !implies(&test, old));
+                self.tests.push(test);
+            }
+        }
+    }
+}
+
+/// Tests on an element that make `tests` hold for its senders on all trips.
+fn restate(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>> {
+    let ids: Vec<Atom> = (0..piece.senders.len() as u8).map(|d| Atom::id(Id::Global, d)).collect();
+    let restated = tests.iter().map(|test| {
+        let mut test = test.substitute(&|atom| piece.senders[ids.iter().position(|id| id == atom)?].id(atom));
+        for walk in &piece.loops {
+            let (slope, rest) = test.linear_in(&Atom::trip(walk.inst))?;
+            test = rest + (&walk.trips - 1) * slope.as_constant()?.min(0);
+        }
+        let is_plain = !test.is_lost() && test.unknowns().iter().all(|atom| ids.contains(atom));
+        (is_plain && holds_in_the_middle(lattice, &test)).then_some(test)
+    });
+    restated.collect()
+}
+
+fn holds_in_the_middle(lattice: &Lattice, test: &Poly) -> bool {
+    let middle = test.substitute(&|atom| {
+        let (_, axis) = (0..).zip(&lattice.axes).find(|&(d, _)| *atom == Atom::id(Id::Global, d))?;
+        Some(axis.extent.quotient(&2.into()))
+    });
+    let sample = middle.substitute(&|atom| {
+        let is_large = atom.is_size() || lattice.axes.iter().any(|axis| axis.extent.involves(&|other| other == atom));
+        atom.as_derived().is_none().then(|| if is_large { LARGE } else { 1 }.into())
+    });
+    matches!(sample.as_constant(), Some(0..))
+}
