@@ -62,7 +62,9 @@ impl Lattice {
     }
 
     pub fn is_identity_along(&self, d: u8) -> bool {
-        self.points.iter().all(|point| point.digits[usize::from(d)] == Atom::id(Id::Global, d).into())
+        self.points
+            .iter()
+            .all(|point| point.digits[usize::from(d)] == Atom::id(Id::Global, d).into())
     }
 
     /// A bound on all digits of dimension `d`. One in the arguments alone is best, since a launch

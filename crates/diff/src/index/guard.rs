@@ -75,10 +75,6 @@ impl Guard {
         alternatives.pop_first()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn include(&mut self, other: &Self) {
         other.0.iter().for_each(|condition| self.insert(condition.clone()));
     }

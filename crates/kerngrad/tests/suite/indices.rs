@@ -41,7 +41,11 @@ impl Int {
             _ => i32::max,
         };
         let (Int(left, a), Int(right, b)) = (self.clone(), other.clone());
-        let text = if name.starts_with('m') { format!("{name}({left}, {right})") } else { format!("({left} {name} {right})") };
+        let text = if name.starts_with('m') {
+            format!("{name}({left}, {right})")
+        } else {
+            format!("({left} {name} {right})")
+        };
         Int(text, Rc::new(move |point| apply(a(point), b(point))))
     }
 
@@ -94,30 +98,49 @@ impl Stencil {
     fn random(rng: &mut Rng) -> Self {
         let [x, y, j, nx, ny, pitch] = variables();
         let (rank, rules) = (rng.usize(1..3), [(); 2].map(|()| rng.u8(0..12)));
-        let (row, lanes) = (if rng.u8(0..4) == 0 { &pitch } else { &nx }, rng.choice([1, 1, 1, 2, 3]).unwrap());
+        let (row, lanes) =
+            (if rng.u8(0..4) == 0 { &pitch } else { &nx }, rng.choice([1, 1, 1, 2, 3]).unwrap());
         let mut condition = number(1);
         for (d, (at, size)) in [(&x, &nx), (&y, &ny)].into_iter().enumerate().take(rank) {
             let border = if rules[d] > 8 { 2 } else { rng.choice([0, 0, 0, 1]).unwrap() };
             if border > 0 || rng.u8(0..4) > 0 {
-                let inside = number(border - 1).op("<", at).op("&&", &at.op("<", &size.plus(-border)));
+                let inside =
+                    number(border - 1).op("<", at).op("&&", &at.op("<", &size.plus(-border)));
                 condition = condition.op("&&", &inside);
             }
         }
         let reach = rng.choice([0, 1, 2, 2]).unwrap();
         let terms = (0..rng.usize(1..4)).map(|_| {
             let loops = rng.u8(0..4) == 0;
-            let trips = [if loops { -reach } else { 0 }, if loops { reach + 1 } else { 1 }].map(number);
-            let trips = if loops && rng.bool() { [trips[0].clone(), ny.op("-", &number(3)).op("min", &trips[1])] } else { trips };
+            let trips =
+                [if loops { -reach } else { 0 }, if loops { reach + 1 } else { 1 }].map(number);
+            let trips = if loops && rng.bool() {
+                [trips[0].clone(), ny.op("-", &number(3)).op("min", &trips[1])]
+            } else {
+                trips
+            };
             let [(column, a), (line, b)] = [(0, &x, &nx), (1, &y, &ny)].map(|(d, at, size)| {
-                let shift = if loops && rng.bool() { j.clone() } else { number(rng.i32(-reach..=reach)) };
-                if d < rank { neighbour(rng, rules[d], at, &shift, size) } else { (number(0), number(1)) }
+                let shift =
+                    if loops && rng.bool() { j.clone() } else { number(rng.i32(-reach..=reach)) };
+                if d < rank {
+                    neighbour(rng, rules[d], at, &shift, size)
+                } else {
+                    (number(0), number(1))
+                }
             });
-            let index = line.op("*", row).op("+", &column).op("*", &number(lanes)).plus(rng.i32(0..lanes));
-            let extra = if rng.u8(0..6) == 0 { x.op("!=", &number(rng.i32(0..4))) } else { number(1) };
+            let index =
+                line.op("*", row).op("+", &column).op("*", &number(lanes)).plus(rng.i32(0..lanes));
+            let extra =
+                if rng.u8(0..6) == 0 { x.op("!=", &number(rng.i32(0..4))) } else { number(1) };
             Term { trips, condition: a.op("&&", &b).op("&&", &extra), index }
         });
         let terms = terms.collect();
-        Self { rank, condition, output: if rank == 1 { x } else { y.op("*", row).op("+", &x) }, terms }
+        Self {
+            rank,
+            condition,
+            output: if rank == 1 { x } else { y.op("*", row).op("+", &x) },
+            terms,
+        }
     }
 
     fn source(&self) -> String {
@@ -141,13 +164,17 @@ impl Stencil {
 
     /// For each work-item that stores, where it does, and what it reads with which weight.
     fn walk(&self, global: [i32; 2], [nx, ny, pitch]: [i32; 3]) -> Vec<(i32, Vec<(i32, f32)>)> {
-        let items = (0..global[1]).flat_map(|y| (0..global[0]).map(move |x| [x, y, 0, nx, ny, pitch]));
+        let items =
+            (0..global[1]).flat_map(|y| (0..global[0]).map(move |x| [x, y, 0, nx, ny, pitch]));
         let stores = items.filter(|point| self.condition.1(point) != 0).map(|mut point| {
             let mut reads = Vec::new();
             for (weight, term) in (1u8..).zip(&self.terms) {
                 for j in term.trips[0].1(&point)..term.trips[1].1(&point) {
                     point[2] = j;
-                    reads.extend((term.condition.1(&point) != 0).then(|| (term.index.1(&point), weight.into())));
+                    reads.extend(
+                        (term.condition.1(&point) != 0)
+                            .then(|| (term.index.1(&point), weight.into())),
+                    );
                 }
             }
             (self.output.1(&point), reads)
@@ -157,19 +184,31 @@ impl Stencil {
 }
 
 /// Launches the gradient, unless the primal would race or stray. Small integers keep sums exact.
-fn check(queue: &Queue, stencil: &Stencil, gradient: &Derivative, rng: &mut Rng, adds: bool) -> Option<()> {
-    let [nx, ny] = [rng.choice([1, 3, 8, 8, 10, 16]).unwrap(), rng.choice([1, 4, 6, 7, 8]).unwrap()];
+fn check(
+    queue: &Queue,
+    stencil: &Stencil,
+    gradient: &Derivative,
+    rng: &mut Rng,
+    adds: bool,
+) -> Option<()> {
+    let [nx, ny] =
+        [rng.choice([1, 3, 8, 8, 10, 16]).unwrap(), rng.choice([1, 4, 6, 7, 8]).unwrap()];
     let pitch = nx + rng.choice([0, 0, 3]).unwrap();
-    let mut global = [(nx, 4), (ny, 2)].map(|(size, group)| ((size - 1) / group + rng.choice([1, 1, 1, 1, 0, 2]).unwrap()).max(1) * group);
+    let mut global = [(nx, 4), (ny, 2)].map(|(size, group)| {
+        ((size - 1) / group + rng.choice([1, 1, 1, 1, 0, 2]).unwrap()).max(1) * group
+    });
     global[1] = if stencil.rank == 1 { 1 } else { global[1] };
     let stores = stencil.walk(global, [nx, ny, pitch]);
     let read = || stores.iter().flat_map(|(_, reads)| reads).map(|&(index, _)| index);
-    let written: std::collections::BTreeSet<i32> = stores.iter().map(|&(output, _)| output).collect();
+    let written: std::collections::BTreeSet<i32> =
+        stores.iter().map(|&(output, _)| output).collect();
     (written.len() == stores.len() && read().all(|index| index >= 0)).then_some(())?;
 
     let spare = rng.choice([0, 100, 100, 1000]).unwrap();
-    let [inputs, outputs] = [read().max(), written.last().copied()].map(|last| last.unwrap_or(0) as usize + 1 + spare);
-    let [u, c, seed] = [inputs, outputs, outputs].map(|count| Vec::from_iter((0..count).map(|_| f32::from(rng.i8(1..10)))));
+    let [inputs, outputs] =
+        [read().max(), written.last().copied()].map(|last| last.unwrap_or(0) as usize + 1 + spare);
+    let [u, c, seed] = [inputs, outputs, outputs]
+        .map(|count| Vec::from_iter((0..count).map(|_| f32::from(rng.i8(1..10)))));
     let mut expected = [inputs, outputs].map(|count| vec![if adds { 7.0 } else { 0.0 }; count]);
     for &(output, ref reads) in &stores {
         let output = output as usize;
@@ -179,14 +218,27 @@ fn check(queue: &Queue, stencil: &Stencil, gradient: &Derivative, rng: &mut Rng,
         }
     }
 
-    let [u, c, seed, v, d_u, d_c] = [u, c, seed, vec![0.0; outputs], vec![7.0; inputs], vec![7.0; outputs]].map(|data| queue.upload(&data).unwrap());
+    let [u, c, seed, v, d_u, d_c] =
+        [u, c, seed, vec![0.0; outputs], vec![7.0; inputs], vec![7.0; outputs]]
+            .map(|data| queue.upload(&data).unwrap());
     let arguments = Arguments::new().arg("u", &u).arg("c", &c).arg("v", &v).seed("v", &seed);
-    let arguments = arguments.arg("nx", nx).arg("ny", ny).arg("pitch", pitch).result("u", &d_u).result("c", &d_c);
-    let range = Range::new(&global.map(|size| size as usize)[..stencil.rank]).local(&[4, 2][..stencil.rank]);
+    let arguments = arguments
+        .arg("nx", nx)
+        .arg("ny", ny)
+        .arg("pitch", pitch)
+        .result("u", &d_u)
+        .result("c", &d_c);
+    let range = Range::new(&global.map(|size| size as usize)[..stencil.rank])
+        .local(&[4, 2][..stencil.rank]);
     // SAFETY: the walk above found every index, and the buffers reach to the greatest.
     unsafe { gradient.launch(queue, &range, &arguments) }.unwrap();
     let launch = format!("global {global:?}, nx {nx}, ny {ny}, pitch {pitch}, {spare} spare");
-    assert_eq!([d_u.read().unwrap(), d_c.read().unwrap()], expected, "{launch}\n{}", stencil.source());
+    assert_eq!(
+        [d_u.read().unwrap(), d_c.read().unwrap()],
+        expected,
+        "{launch}\n{}",
+        stencil.source()
+    );
     Some(())
 }
 
@@ -194,16 +246,26 @@ fn check(queue: &Queue, stencil: &Stencil, gradient: &Derivative, rng: &mut Rng,
 #[test]
 fn random_stencils_have_the_gradients_of_their_indices() {
     let seeds = std::env::var("KERNGRAD_TEST_SEEDS").unwrap_or("0..8".into());
-    let [first, end] = <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|end| end.parse::<u64>().unwrap());
+    let [first, end] =
+        <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|end| end.parse::<u64>().unwrap());
     devices::on_each(|queue| {
         let mut launches = 0;
         for seed in first..end {
             let rng = &mut Rng::with_seed(seed);
             let (stencil, adds) = (Stencil::random(rng), rng.u8(0..6) == 0);
             let kernel = Source::opencl(stencil.source()).build().unwrap().kernel("k").unwrap();
-            let gradient = kernel.derivative(&Request::new(Mode::Reverse).accumulate(adds)).unwrap();
-            println!("seed {seed}: {}", Vec::from_iter(gradient.notes().iter().map(Note::text).filter(|text| text.contains("d_u"))).first().unwrap_or(&""));
-            launches += (0..24).filter_map(|_| check(queue, &stencil, &gradient, rng, adds)).count();
+            let gradient =
+                kernel.derivative(&Request::new(Mode::Reverse).accumulate(adds)).unwrap();
+            println!(
+                "seed {seed}: {}",
+                Vec::from_iter(
+                    gradient.notes().iter().map(Note::text).filter(|text| text.contains("d_u"))
+                )
+                .first()
+                .unwrap_or(&"")
+            );
+            launches +=
+                (0..24).filter_map(|_| check(queue, &stencil, &gradient, rng, adds)).count();
         }
         assert!(launches > 0);
     });

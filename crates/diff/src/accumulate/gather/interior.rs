@@ -20,19 +20,29 @@ pub struct Interior {
 impl Interior {
     /// Makes the tests imply that the piece has a sender on every trip, unless it is a matter of
     /// the edges. Returns the regions around `sites` that those senders are then certain to enter.
-    pub fn admit(&mut self, indexing: &Indexing, lattice: &mut Lattice, piece: &Piece, sites: &[Inst]) -> Option<Vec<Region>> {
+    pub fn admit(
+        &mut self,
+        indexing: &Indexing,
+        lattice: &mut Lattice,
+        piece: &Piece,
+        sites: &[Inst],
+    ) -> Option<Vec<Region>> {
         let is_near = piece.senders.iter().zip(&lattice.axes).all(|(sender, axis)| {
             let Sender::Shifted { sign: 1, shift } = sender else { return false };
-            [4, -4].iter().all(|&times| holds_in_the_middle(lattice, &(&axis.extent + shift * times)))
+            [4, -4]
+                .iter()
+                .all(|&times| holds_in_the_middle(lattice, &(&axis.extent + shift * times)))
         });
         let own = piece.all_tests(indexing.geometry);
         self.add(restate(lattice, piece, &own).filter(|_| is_near)?);
         let mut entered = Vec::new();
         for &site in sites {
-            let regions: Vec<Region> = indexing.nesting.outwards(indexing.nesting.parent(site)).collect();
+            let regions: Vec<Region> =
+                indexing.nesting.outwards(indexing.nesting.parent(site)).collect();
             for (depth, &region) in regions.iter().enumerate() {
                 let (place, mut guard) = (indexing.place(region), Guard::default());
-                let facts: Vec<Poly> = place.facts.known.into_iter().map(|fact| fact.under(&mut guard)).collect();
+                let facts: Vec<Poly> =
+                    place.facts.known.into_iter().map(|fact| fact.under(&mut guard)).collect();
                 if let Some(tests) = restate(lattice, piece, &facts).filter(|_| place.is_exact) {
                     self.add(tests);
                     lattice.guard.include(&guard);
@@ -59,7 +69,8 @@ impl Interior {
 fn restate(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>> {
     let ids: Vec<Atom> = (0..piece.senders.len() as u8).map(|d| Atom::id(Id::Global, d)).collect();
     let restated = tests.iter().map(|test| {
-        let mut test = test.substitute(&|atom| piece.senders[ids.iter().position(|id| id == atom)?].id(atom));
+        let mut test =
+            test.substitute(&|atom| piece.senders[ids.iter().position(|id| id == atom)?].id(atom));
         for walk in &piece.loops {
             let (slope, rest) = test.linear_in(&Atom::trip(walk.inst))?;
             test = rest + (&walk.trips - 1) * slope.as_constant()?.min(0);
@@ -72,11 +83,13 @@ fn restate(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>
 
 fn holds_in_the_middle(lattice: &Lattice, test: &Poly) -> bool {
     let middle = test.substitute(&|atom| {
-        let (_, axis) = (0..).zip(&lattice.axes).find(|&(d, _)| *atom == Atom::id(Id::Global, d))?;
+        let (_, axis) =
+            (0..).zip(&lattice.axes).find(|&(d, _)| *atom == Atom::id(Id::Global, d))?;
         Some(axis.extent.quotient(&2.into()))
     });
     let sample = middle.substitute(&|atom| {
-        let is_large = atom.is_size() || lattice.axes.iter().any(|axis| axis.extent.involves(&|other| other == atom));
+        let is_large = atom.is_size()
+            || lattice.axes.iter().any(|axis| axis.extent.involves(&|other| other == atom));
         atom.as_derived().is_none().then(|| if is_large { LARGE } else { 1 }.into())
     });
     matches!(sample.as_constant(), Some(0..))

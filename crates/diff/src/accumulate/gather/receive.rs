@@ -74,10 +74,11 @@ impl Receiver<'_> {
         let mut fields: Vec<((u64, Type), Sum)> = Vec::new();
         for (&site, point) in sites.iter().zip(&lattice.points) {
             let field = (point.within, b.ty(b.f[site].args[1]));
-            let position = fields.iter().position(|(other, _)| *other == field).unwrap_or_else(|| {
-                fields.push((field, Sum::start(b, &name, field.1)));
-                fields.len() - 1
-            });
+            let position =
+                fields.iter().position(|(other, _)| *other == field).unwrap_or_else(|| {
+                    fields.push((field, Sum::start(b, &name, field.1)));
+                    fields.len() - 1
+                });
             self.sums.insert(site, fields[position].1);
         }
 
@@ -101,24 +102,42 @@ impl Receiver<'_> {
         let least = accesses.map(|access| access.align).min().unwrap_or(1);
         for ((within, _), sum) in fields {
             let (pointer, total) = (b.offset_bytes(element, within as i64), sum.total(b));
-            let access = Access::aligned(least.min(1 << (lattice.element_bytes | within).trailing_zeros()));
+            let access =
+                Access::aligned(least.min(1 << (lattice.element_bytes | within).trailing_zeros()));
             b.effect(Op::Accumulate(access, Contention::Scattered), &[pointer, total]);
         }
     }
 
     /// `emitter` has the trips of the outer loops. `entered` is given for interior elements.
-    fn visit_trips(&mut self, b: &mut Builder, part: &Part, entered: Option<&[Region]>, emitter: Emitter) {
+    fn visit_trips(
+        &mut self,
+        b: &mut Builder,
+        part: &Part,
+        entered: Option<&[Region]>,
+        emitter: Emitter,
+    ) {
         let Some(walk) = part.piece.loops.get(emitter.bound.len()) else {
             return self.visit_senders(b, part, entered, emitter);
         };
-        let bounds = [&0.into(), &walk.trips, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-        repeat(b, bounds, |b, trip| self.visit_trips(b, part, entered, emitter.with(Atom::trip(walk.inst), trip)));
+        let bounds =
+            [&0.into(), &walk.trips, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
+        repeat(b, bounds, |b, trip| {
+            self.visit_trips(b, part, entered, emitter.with(Atom::trip(walk.inst), trip))
+        });
     }
 
     /// `emitter` has all trips, then the senders' ids in the first dimensions.
-    fn visit_senders(&mut self, b: &mut Builder, part: &Part, entered: Option<&[Region]>, emitter: Emitter) {
+    fn visit_senders(
+        &mut self,
+        b: &mut Builder,
+        part: &Part,
+        entered: Option<&[Region]>,
+        emitter: Emitter,
+    ) {
         let d = emitter.bound.len() - part.piece.loops.len();
-        let Some(sender) = part.piece.senders.get(d) else { return self.receive(b, part, entered, &emitter) };
+        let Some(sender) = part.piece.senders.get(d) else {
+            return self.receive(b, part, entered, &emitter);
+        };
         let id = Atom::id(Id::Global, d as u8);
         if let Some(only) = sender.id(&id) {
             let only = emitter.with(id.clone(), self.at[d]).value(b, &only, self.guard);
@@ -127,13 +146,22 @@ impl Receiver<'_> {
             let coordinate = emitter.value(b, coordinate, self.guard);
             let is_here = b.compare(Predicate::Eq, coordinate, self.at[d]);
             b.when(is_here, |b| {
-                let bounds = [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-                repeat(b, bounds, |b, each| self.visit_senders(b, part, entered, emitter.with(id, each)));
+                let bounds =
+                    [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
+                repeat(b, bounds, |b, each| {
+                    self.visit_senders(b, part, entered, emitter.with(id, each))
+                });
             });
         }
     }
 
-    fn receive(&mut self, b: &mut Builder, part: &Part, entered: Option<&[Region]>, emitter: &Emitter) {
+    fn receive(
+        &mut self,
+        b: &mut Builder,
+        part: &Part,
+        entered: Option<&[Region]>,
+        emitter: &Emitter,
+    ) {
         let Part { piece, slice, .. } = part;
         let tests = if entered.is_some() { Vec::new() } else { piece.all_tests(self.geometry) };
         let sends = emitter.all(b, &tests, self.guard);
@@ -145,8 +173,10 @@ impl Receiver<'_> {
                 let scalar = b.ty(index).scalar().expect("an index is an integer");
                 map.insert(index, b.convert(wide, scalar));
             }
-            let ids: Vec<Value> = emitter.bound[piece.loops.len()..].iter().map(|&(_, id)| id).collect();
-            let mut role = Role { ids: &ids, sums: &self.sums, entered: entered.unwrap_or_default(), map };
+            let ids: Vec<Value> =
+                emitter.bound[piece.loops.len()..].iter().map(|&(_, id)| id).collect();
+            let mut role =
+                Role { ids: &ids, sums: &self.sums, entered: entered.unwrap_or_default(), map };
             slice.repeat(b, self.original, &mut role);
         });
     }
