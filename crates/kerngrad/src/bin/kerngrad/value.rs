@@ -21,7 +21,7 @@ impl Value {
     /// Reads `text` as what `parameter` takes. `option` is for messages, and makes an argument's
     /// random numbers differ from its seed's.
     pub fn parse(option: &str, parameter: &Parameter, text: &str) -> Result<Self> {
-        let stream = option.bytes().fold(parameter.position() as u64, |n, b| n * 31 + u64::from(b));
+        let stream = option.bytes().map(u64::from).sum::<u64>() << 32 | parameter.position() as u64;
         let rng = &mut fastrand::Rng::with_seed(stream);
         let value = match parameter.kind() {
             ParameterKind::Buffer(layout) => buffer(layout, text, rng).map(Self::Buffer),
