@@ -118,8 +118,8 @@ fn reach_of_nans(f: &Function, insts: &[Inst]) -> Option<FxHashSet<Value>> {
 
 /// Whether the result is NaN wherever it depends on a NaN operand.
 fn keeps_nans(op: &Op) -> bool {
-    use kerngrad_ir::Collective::*;
     use Op::*;
+    use kerngrad_ir::Collective::*;
     match op {
         Neg | Add | Sub | Mul | Div | Scale | ZeroWhere | Select | Convert(_) | Construct
         | Extract(_) => true,

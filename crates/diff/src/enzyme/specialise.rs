@@ -13,7 +13,7 @@ pub fn for_call(
 ) -> Result<(Function, Vec<Value>), Diagnostic> {
     let operands: Vec<Value> =
         b.f[call].args.clone().into_iter().map(|arg| named_space(b, arg)).collect();
-    let mut special = Function::new(&callee.name, false);
+    let mut special = Function::new(format!("{} as called", callee.name), false);
     special.location = b.location;
     special.may_contract = callee.may_contract;
     let body = special.body;

@@ -10,25 +10,17 @@ use kerngrad_ir::{Def, Function, Inst, Layout, Op, Region, Scalar, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Activity;
+use super::affine::Scaled;
 use super::links::is_root;
+use crate::memory::accessed_type;
 
 /// Longer periods are folded to the shortest, which may put floats where there are none.
 const MAX_PERIOD: u64 = 1 << 16;
 /// Every period has room for a `double`.
 const MIN_PERIOD: u64 = 8;
 
-/// The type that a load, store or atomic moves.
-pub fn accessed_type(f: &Function, inst: Inst) -> Option<Type> {
-    match f[inst].op {
-        Op::Load(_) | Op::Take(_) | Op::Store(_) | Op::Accumulate(..) | Op::Atomic(..) => {
-            f[inst].results.first().or(f[inst].args.get(1)).map(|&value| f.ty(value))
-        }
-        _ => None,
-    }
-}
-
 /// The layout that is left when the arrays around it are taken away.
-pub fn element(mut layout: &Layout) -> &Layout {
+fn element(mut layout: &Layout) -> &Layout {
     while let Layout::Array(inner, _) = layout {
         layout = inner;
     }
@@ -135,6 +127,7 @@ impl Contents {
         let mut starts = BTreeSet::from([wrap(address.constant.into())]);
         let mut in_field = BTreeSet::from([0]);
         for &(index, stride) in &address.terms {
+            let Scaled { index, stride: step, constant } = Scaled::of(f, index, stride);
             let indices = match (self.range(f, index), &field) {
                 (Some(range), _) => range,
                 (None, Some(field)) if stride < (field.end - field.start) as u64 => {
@@ -143,7 +136,9 @@ impl Contents {
                 }
                 _ => 0..period as i64,
             };
-            let steps = indices.take(period as usize).map(|i| wrap(i as i128 * stride as i128));
+            let steps = indices
+                .take(period as usize)
+                .map(|i| wrap(i128::from(i) * i128::from(step) + i128::from(constant)));
             starts = sums(&starts, &steps.collect(), period);
         }
         let in_field = in_field.into_iter().map(|offset| wrap(offset.into())).collect();
@@ -152,12 +147,6 @@ impl Contents {
     }
 
     fn range(&self, f: &Function, index: Value) -> Option<Range<i64>> {
-        let index = match f.definition(index) {
-            Some((Op::Convert(_), &[narrow])) if f.ty(narrow).bytes() < f.ty(index).bytes() => {
-                narrow
-            }
-            _ => index,
-        };
         let Def::Param(body) = f[index].def else { return None };
         let range = self.counted.get(&body).filter(|_| f[body].params[0] == index)?;
         (0 <= range.start && range.start < range.end).then(|| range.clone())

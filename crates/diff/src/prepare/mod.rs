@@ -12,6 +12,7 @@
 //! [`Op::Take`]: kerngrad_ir::Op::Take
 
 mod activity;
+mod affine;
 mod bits;
 mod collectives;
 mod contents;

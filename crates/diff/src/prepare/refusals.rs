@@ -5,9 +5,10 @@ use kerngrad_ir::{
 };
 
 use super::Activity;
-use super::contents::{Contents, accessed_type};
+use super::contents::Contents;
 use super::extrema::is_extremum;
 use super::links::{Pointees, is_root, name_of};
+use crate::memory::accessed_type;
 
 /// The cause and the way out.
 type Refusal = (String, &'static str);

@@ -6,8 +6,9 @@ use kerngrad_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::words::{Choice, Word, distance, slice};
+use super::words::{Choice, Word, slice};
 use crate::prepare::Activity;
+use crate::prepare::affine::distance;
 
 /// Bounds the recursion. A longer chain ends in a bit cast, which the next round starts from.
 const MAX_DEPTH: u32 = 100;

@@ -200,13 +200,6 @@ fn whole_mask(f: &Function, value: Value, lane: u8, depth: u32) -> Option<(Condi
     }
 }
 
-/// The bytes from one pointer to another, if that is a constant.
-pub fn distance(f: &Function, from: Value, to: Value) -> Option<i64> {
-    let (from, to) = (f.address(from), f.address(to));
-    let comparable = from.root == to.root && from.terms == to.terms;
-    comparable.then(|| to.constant.wrapping_sub(from.constant))
-}
-
 /// The bytes of `value` from `offset`, a multiple of their count, as one `scalar`.
 pub fn slice(b: &mut Builder, value: Value, offset: u64, scalar: Scalar) -> Value {
     let (lane, size) = (b.ty(value).element().bytes(), scalar.bytes());

@@ -4,8 +4,10 @@ use kerngrad_ir::{
     Access, AtomicOp, Builder, Function, Inst, InstData, Op, Ordering, Scalar, Type, Value,
 };
 
-use super::words::{distance, slice};
-use crate::prepare::contents::{Contents, accessed_type};
+use super::words::slice;
+use crate::memory::accessed_type;
+use crate::prepare::affine::distance;
+use crate::prepare::contents::Contents;
 use crate::prepare::links::atomic_only_reads;
 
 pub fn retype(f: &mut Function, contents: &Contents) -> bool {

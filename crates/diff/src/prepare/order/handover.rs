@@ -5,8 +5,8 @@ use kerngrad_ir::{AtomicOp, Diagnostic, Function, Inst, InstData, Op, Ordering, 
 use rustc_hash::FxHashSet;
 
 use super::influence::{Influence, control};
+use crate::memory::accessed_type;
 use crate::prepare::Activity;
-use crate::prepare::contents::accessed_type;
 use crate::prepare::links::{atomic_only_reads, name_of};
 
 pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnostic> {
@@ -145,8 +145,7 @@ impl Pair<'_> {
             return false;
         }
         // In a queue of work, the ticket names memory that only its holder touches.
-        let is_queue =
-            [write, read].iter().all(|&inst| self.influence.is_placed_by(inst, &signal.reached));
+        let is_queue = self.influence.is_placed_by(read, &signal.reached);
         let is_fenced = self.any_between(write, signal.inst, |op| matches!(op, Op::Fence(..)))
             || !matches!(
                 f[signal.inst].op,

@@ -8,6 +8,7 @@ use kerngrad_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Shuffled;
+use crate::prepare::affine::Affine;
 
 /// The instructions with effects or regions that `value` is computed from.
 pub fn sources(f: &Function, value: Value) -> BTreeSet<Inst> {
@@ -32,8 +33,8 @@ pub fn order_free_loads(f: &Function, insts: &[Inst], shuffled: &Shuffled) -> Fx
 /// What a value in the loop has to do with the order of the trips. Most have nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
-    /// The index times `stride`, plus `offset`: an integer, or bytes past an address.
-    Position { stride: i64, offset: i64 },
+    /// It is computed from the index.
+    Position,
     /// This carried value, with terms folded in.
     Total(Value),
     /// Whether a term beats this carried value.
@@ -54,8 +55,8 @@ struct Sweep<'a> {
     shuffled: &'a Shuffled,
     roles: FxHashMap<Value, Role>,
     folds: FxHashMap<Value, Fold>,
-    /// The loads from each root, with their strides and offsets.
-    loads: BTreeMap<Value, Vec<(Inst, i64, i64)>>,
+    /// The loads from each root whose addresses follow the index.
+    loads: BTreeMap<Value, Vec<Inst>>,
 }
 
 impl<'a> Sweep<'a> {
@@ -63,7 +64,7 @@ impl<'a> Sweep<'a> {
         let (roles, folds, loads) = Default::default();
         let mut sweep = Self { f, shuffled, roles, folds, loads };
         let (body, carried) = (f[inst].regions[0], f.carried(inst));
-        sweep.roles.insert(f[body].params[0], Role::Position { stride: 1, offset: 0 });
+        sweep.roles.insert(f[body].params[0], Role::Position);
         sweep.roles.extend(carried.iter().map(|c| (c.param, Role::Total(c.param))));
         f[body].insts.iter().try_for_each(|&inner| sweep.visit(inner))?;
         let folds = |c: &Carried| sweep.roles.get(&c.next) == Some(&Role::Total(c.param));
@@ -71,16 +72,18 @@ impl<'a> Sweep<'a> {
         let one_order = sweep.loads.keys().all(|root| shuffled[root] == *first);
         let whole = sweep.loads.keys().all(|&root| sweep.visits_each_once(inst, root));
         (carried.iter().all(folds) && one_order && whole)
-            .then(|| sweep.loads.into_values().flatten().map(|(load, ..)| load).collect())
+            .then(|| sweep.loads.into_values().flatten().collect())
     }
 
     /// Whether each trip reads one record of `root`, and the trips cover all that were written.
     fn visits_each_once(&self, inst: Inst, root: Value) -> bool {
-        let (f, loads) = (self.f, &self.loads[&root]);
-        let (_, stride, start) = loads[0];
-        let one_record = loads.iter().all(|&(_, other, offset)| {
-            other == stride && stride > 0 && offset.div_euclid(stride) == start.div_euclid(stride)
-        });
+        let f = self.f;
+        let index = f[f[inst].regions[0]].params[0];
+        let mut places = self.loads[&root].iter().map(|&load| Affine::of(f, f[load].args[0]));
+        let Some(Affine { terms, .. }) = places.clone().next() else { return false };
+        let &[(_, stride @ 1..)] = terms.as_slice() else { return false };
+        let one_record = places
+            .all(|place| place.terms == [(index, stride)] && (0..stride).contains(&place.constant));
         let &[first, end, step, ..] = f[inst].args.as_slice() else { return false };
         let size = f.as_variable(root).map(|variable| variable.layout.size() as i64);
         let to_capacity = f.as_int(end).is_some_and(|end| end.checked_mul(stride) == size);
@@ -117,46 +120,22 @@ impl<'a> Sweep<'a> {
                 });
             }
             (Op::Select, _) => return self.choose(results[0], args[0], [args[1], args[2]]),
-            (Op::Load(_), &[Some(Role::Position { stride, offset })]) => {
+            (Op::Load(_), &[Some(Role::Position)]) => {
                 let root = f.root(args[0]);
-                self.loads.entry(root).or_default().push((inst, stride, offset));
+                self.loads.entry(root).or_default().push(inst);
                 return self.shuffled.contains_key(&root).then_some(());
             }
             _ if roles.iter().all(Option::is_none) => {
                 let commutes = matches!(op, Op::Accumulate(..) | Op::Atomic(AtomicOp::Add, _));
                 return (commutes || !(op.effects().writes || op.has_regions())).then_some(());
             }
-            _ => self.position(inst, &roles).or_else(|| self.total(op, &roles))?,
+            _ if op.is_pure() && roles.iter().flatten().all(|&role| role == Role::Position) => {
+                Role::Position
+            }
+            _ => self.total(op, &roles)?,
         };
         self.roles.insert(results[0], role);
         Some(())
-    }
-
-    fn position(&self, inst: Inst, roles: &[Option<Role>]) -> Option<Role> {
-        let InstData { op, args, results, .. } = &self.f[inst];
-        let constant = args.last().and_then(|&arg| self.f.as_int(arg));
-        let (Role::Position { stride, offset }, None) =
-            (roles.iter().find_map(|&role| role)?, roles.iter().flatten().nth(1))
-        else {
-            return None;
-        };
-        let (factor, term) = match *op {
-            Op::Convert(_)
-                if self.f.ty(results[0]).is_int() && self.f.ty(results[0]).bytes() >= 4 =>
-            {
-                (1, 0)
-            }
-            Op::Add | Op::Int(IntOp::WrappingAdd) => (1, constant?),
-            Op::Mul | Op::Int(IntOp::WrappingMul) => (constant?, 0),
-            Op::Int(IntOp::Shl) => (1_i64.checked_shl(constant?.try_into().ok()?)?, 0),
-            Op::Offset { stride } if roles[0].is_some() => {
-                (1, constant?.checked_mul(stride as i64)?)
-            }
-            Op::Offset { stride } => (stride as i64, self.f.address(args[0]).constant),
-            _ => return None,
-        };
-        let offset = offset.checked_mul(factor)?.checked_add(term)?;
-        Some(Role::Position { stride: stride.checked_mul(factor)?, offset })
     }
 
     fn total(&mut self, op: &Op, roles: &[Option<Role>]) -> Option<Role> {
