@@ -7,12 +7,13 @@ use crate::{atomics, branches, copies, dead_code, fold, forward, loops, pointers
 /// A pass returns whether it changed anything.
 pub(crate) type Pass = (&'static str, fn(&mut Function) -> bool);
 
+const PROMOTE: Pass = ("promote", promote::promote);
 pub(crate) const CLEAN_UP: [Pass; 2] =
     [("fold", fold::fold), ("remove dead code", dead_code::sweep)];
 
 /// A stage runs only when those before it have nothing left to do.
 const STAGES: &[&[Pass]] = &[
-    &[("promote", promote::promote), ("type copies", copies::type_fixed_copies)],
+    &[PROMOTE, ("type copies", copies::type_fixed_copies)],
     &[
         ("root pointers", pointers::root_pointers),
         ("flatten branches", branches::flatten_cheap),
@@ -33,15 +34,15 @@ const STAGES: &[&[Pass]] = &[
     ],
 ];
 
-/// Real kernels settle in about ten. Stopping early leaves correct code that is less simple.
+/// Real kernels settle in under ten. Stopping early leaves correct code that is less simple.
 const MAX_ROUNDS: usize = 200;
 
 /// Simplifies `f` without changing any result.
 pub fn simplify(f: &mut Function) {
-    run(f, &STAGES[0][..1]);
+    // Most of a front end's output is loads and stores of variables, which need not be folded.
+    run(f, &[PROMOTE]);
     run(f, &CLEAN_UP);
     for _ in 0..MAX_ROUNDS {
-        // Folding hardly ever undoes a stage, so it need not settle before the stages run.
         let advanced = STAGES.iter().any(|stage| run(f, stage));
         if !run(f, &CLEAN_UP) && !advanced {
             return;

@@ -12,44 +12,35 @@ use super::{Spin, only_reads};
 use crate::fold::holds;
 
 pub(super) fn replace(b: &mut Builder, spin: &Spin) -> Option<Vec<Value>> {
-    let retry = Retry::of(b.f, spin)?;
+    let retry = Retry::of(b.f, spin).filter(Retry::carries_nothing_else)?;
     let (op, operand) = retry.update()?;
-    let (swap, carried_desired) = (retry.swap, retry.carried(retry.desired));
-    let (Op::Atomic(_, ordering), source) = (b.f[swap].op.clone(), retry.expected) else {
-        return None;
-    };
-    let roles = [source, retry.desired];
-    let is_used = |param| {
-        b.f.walk_from(&[spin.inst])
-            .into_iter()
-            .flat_map(|inst| b.f.uses(inst))
-            .any(|value| value == param)
-    };
-    if b.f[spin.body].params.iter().any(|&param| !roles.contains(&param) && is_used(param)) {
-        return None;
-    }
-
-    b.location = b.f[swap].location;
+    let (expected, carried_desired) = (retry.expected, retry.carried(retry.desired));
+    let Op::Atomic(_, ordering) = b.f[retry.swap].op else { return None };
+    b.location = b.f[retry.swap].location;
     let mut map = spin.copy_prelude(b);
     let operand = map.get(operand);
     let old = b.value(Op::Atomic(op, ordering), &[map.get(spin.pointer), operand], b.ty(operand));
-    map.insert(source, b.bitcast(old, b.ty(source)));
+    map.insert(expected, b.bitcast(old, b.ty(expected)));
     if let Some(Carried { param, .. }) = carried_desired {
-        let new = match op {
-            AtomicOp::Add => b.add(old, operand),
-            AtomicOp::Sub => b.sub(old, operand),
-            AtomicOp::Min => b.math(MathFn::Fmin, &[old, operand]),
-            _ => b.math(MathFn::Fmax, &[old, operand]),
-        };
+        let new = updated(b, op, old, operand);
         map.insert(param, b.bitcast(new, b.ty(param)));
     }
     // The last trip, in which every access to the address sees the old value.
     for inst in b.f.walk(spin.body) {
-        if matches!(b.f[inst].op, Op::Load(_) | Op::Atomic(..)) && !spin.prelude.contains(&inst) {
+        if b.f[inst].op.accesses_memory() && !spin.prelude.contains(&inst) {
             (b.f[inst].op, b.f[inst].args) = (Op::Bitcast, vec![old]);
         }
     }
     Some(b.copy_contents(spin.body, &mut map).split_off(1))
+}
+
+fn updated(b: &mut Builder, op: AtomicOp, old: Value, operand: Value) -> Value {
+    match op {
+        AtomicOp::Add => b.add(old, operand),
+        AtomicOp::Sub => b.sub(old, operand),
+        AtomicOp::Min => b.math(MathFn::Fmin, &[old, operand]),
+        _ => b.math(MathFn::Fmax, &[old, operand]),
+    }
 }
 
 struct Retry<'a> {
@@ -87,6 +78,15 @@ impl<'a> Retry<'a> {
 
     fn carried(&self, param: Value) -> Option<Carried> {
         self.f.carried(self.spin.inst).into_iter().find(|carried| carried.param == param)
+    }
+
+    /// Anything else that a trip hands to the next, such as a count of tries, would be lost.
+    fn carries_nothing_else(&self) -> bool {
+        let Self { f, spin, .. } = self;
+        let mut used = f.walk_from(&[spin.inst]).into_iter().flat_map(|inst| f.uses(inst));
+        used.all(|value| {
+            [self.expected, self.desired].contains(&value) || !f[spin.body].params.contains(&value)
+        })
     }
 
     fn under<T>(&self, case: Case, question: impl FnOnce(&Trial) -> T) -> T {

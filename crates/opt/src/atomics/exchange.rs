@@ -95,11 +95,7 @@ fn replace_first_take(
 ) -> Option<()> {
     let f = &*b.f;
     let before = &f[b.region].insts;
-    let is_passive = |inst: Inst| {
-        f[inst].op.is_pure()
-            || matches!(f[inst].op, Op::Load(access) if !access.volatile && f.root(f[inst].args[0]) != f.root(spin.pointer))
-    };
-    let at = before.iter().rposition(|&inst| !is_passive(inst))?;
+    let at = before.iter().rposition(|&inst| !spin.is_unrelated(f, inst))?;
     let take =
         Some(before[at]).filter(|&take| is_take(f, take) && f[take].args[0] == spin.pointer)?;
     let (taken, amount) = (f[take].results[0], addend(f, initial, take)?);

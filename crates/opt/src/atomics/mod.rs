@@ -72,28 +72,25 @@ impl Spin {
             Self { inst, body, pointer, swaps, prelude: Vec::new(), varying: defined_in(f, body) };
         for inst in inside {
             let (op, args) = (&f[inst].op, &f[inst].args);
-            let is_plain_load = matches!(op, Op::Load(access) if !access.volatile);
-            let is_here = op.accesses_memory() && args[0] == pointer;
-            let is_reached = f[body].insts.contains(&inst);
-            let is_movable =
-                op.is_speculatable() || (is_reached && !is_here && (is_plain_load || op.is_pure()));
+            let is_movable = op.is_speculatable()
+                || (f[body].insts.contains(&inst) && spin.is_unrelated(f, inst));
+            let accesses_address = matches!(op, Op::Load(_) | Op::Atomic(..)) && args[0] == pointer;
             if is_movable && !args.iter().any(|arg| spin.varying.contains(arg)) {
                 spin.varying.remove(&f[inst].results[0]);
                 spin.prelude.push(inst);
-            } else if !(op.is_pure()
-                || *op == Op::If
-                || (is_here && matches!(op, Op::Load(_) | Op::Atomic(..))))
-            {
+            } else if !(op.is_pure() || *op == Op::If || accesses_address) {
                 return None;
             }
         }
-        (!spin.varying.contains(&pointer) && !spin.reads_itself_twice(f)).then_some(spin)
+        (!spin.varying.contains(&pointer)).then_some(spin)
     }
 
-    /// Whether an operand is loaded from the buffer that is being updated, and so may change.
-    fn reads_itself_twice(&self, f: &Function) -> bool {
-        let mut loads = self.prelude.iter().filter(|&&inst| matches!(f[inst].op, Op::Load(_)));
-        loads.any(|&load| f.root(f[load].args[0]) == f.root(self.pointer))
+    /// Whether `inst` only computes, or plainly loads from another buffer than the one updated.
+    fn is_unrelated(&self, f: &Function, inst: Inst) -> bool {
+        match f[inst].op {
+            Op::Load(access) => !access.volatile && f.root(f[inst].args[0]) != f.root(self.pointer),
+            ref op => op.is_pure(),
+        }
     }
 
     /// The read of the address that gives the bits of `value`.

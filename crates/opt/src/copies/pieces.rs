@@ -1,11 +1,12 @@
 //! Describes a range of bytes as the numbers and pointers that a layout puts there.
 
-use kerngrad_ir::{Function, Layout, ParamKind, Scalar, Type, Value};
+use kerngrad_ir::{Field, Function, Layout, ParamKind, Scalar, Type, Value};
 
 use crate::query::gcd;
 
 /// Longer arrays become loops.
 const MAX_UNROLLED_ELEMENTS: u64 = 16;
+const MAX_UNROLLED_BYTES: u64 = 1024;
 
 /// A part of the range, at an offset in bytes from its start.
 #[derive(Clone, PartialEq, Eq)]
@@ -58,7 +59,7 @@ impl<'f> Position<'f> {
                 }
                 _ if is_whole => return layout.size(),
                 Layout::Struct(fields) => {
-                    let holds = |field: &&kerngrad_ir::Field| {
+                    let holds = |field: &&Field| {
                         (field.offset..field.offset + field.layout.size()).contains(&offset)
                     };
                     let Some(field) = fields.fields.iter().find(holds) else { return 1 };
@@ -133,9 +134,7 @@ impl Cutter {
         let first = from.next_multiple_of(stride).min(to);
         self.layout(element, from % stride, from % stride + (first - from));
         let count = (to - first) / stride;
-        if count > MAX_UNROLLED_ELEMENTS
-            || (count > 1 && count * stride > 64 * MAX_UNROLLED_ELEMENTS)
-        {
+        if count > MAX_UNROLLED_ELEMENTS || (count > 1 && count * stride > MAX_UNROLLED_BYTES) {
             let mut one = Self { in_union: self.in_union, ..Self::default() };
             one.layout(element, 0, stride);
             self.pieces.push(Piece::Repeat {
