@@ -30,6 +30,7 @@ LAUNCHES = {
         grid=(6, 4),
         values={"src_width": 12, "src_height": 10, "radius": 3, "samples": 3, "iterations": 2},
         ranges={"lut_cos": (-1, 1), "lut_sin": (-1, 1)},
+        pixels=640,
         wrt=("src_buf",),
     ),
     "calc_block_color": Launch(
@@ -54,7 +55,7 @@ LAUNCHES = {
         grid=(256, 2), group=(256, 1), values={"width": 8, "height": 6, "radius": 2, "size": 3}
     ),
     "kernel_checkerboard": tile(square_width=2, square_height=3),
-    "kernel_noise": tile(iterations=2, scale=0.23, shape=2.0, rank=2, seed=7, palettize=0),
+    "kernel_noise": tile(iterations=2, scale=0.23, shape=1.7, rank=2, seed=7, palettize=0),
     "kernel_pixelize": tile(xsize=3, ysize=3, norm=2, block_count_x=3),
     "motion_blur_linear": tile(
         src_width=12, src_height=10, dst_x=4, dst_y=4, num_steps=4, offset_x=2.6, offset_y=1.4

@@ -25,8 +25,8 @@ Q = np.array([0.0031, 0.017, 0.053, 0.12])
 def load_package(cache: Path) -> SimpleNamespace:
     packages = cache / "packages"
     if not packages.exists():
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
-        subprocess.run([*install, packages, f"sasmodels=={VERSION}", "scipy"], check=True)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target"]
+        subprocess.run([*install, packages, f"sasmodels=={VERSION}"], check=True)
     # First on the path, since this script has the package's name.
     sys.path.insert(0, str(packages))
     names = ("core", "details", "generate")

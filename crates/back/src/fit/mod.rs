@@ -39,7 +39,7 @@ pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
     support::check(kernel, target)?;
     let mut f = kernel.clone();
     if target.sub_groups == SubGroups::Emulated {
-        predicate::make_sub_groups_converge(&mut f);
+        predicate::converge(&mut f);
     }
     constants::flatten(&mut f);
     for rule in RULES {

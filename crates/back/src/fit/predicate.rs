@@ -1,8 +1,11 @@
-//! Emulated sub-groups meet at work-group barriers, which every work-item must reach.
+//! Takes barriers and collectives out of branches, for drivers of which nothing is known.
 //!
-//! So a branch or loop that holds a sub-group operation, and on which sub-groups may disagree, is
-//! run by all of them. Each sub-group is active or not as a whole: an inactive one takes part in
-//! collectives and barriers, with values that nobody uses, and skips everything else.
+//! Emulated sub-groups meet at work-group barriers, which every work-item must reach, even where
+//! sub-groups take different paths. And PoCL 3.1 miscompiles a barrier under a branch, even one on
+//! which the whole group agrees.
+//!
+//! So everybody runs such a branch or loop, either active or not. An inactive work-item takes part
+//! in collectives and barriers, with values that nobody uses, and skips everything else.
 
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::{
@@ -13,28 +16,33 @@ use rustc_hash::FxHashSet;
 
 use super::counting;
 
-pub fn make_sub_groups_converge(f: &mut Function) {
-    let is_sub_group = |op: &Op| {
-        matches!(op, Op::Collective(Scope::SubGroup, _) | Op::Barrier(Scope::SubGroup, _))
-    };
-    let insts = f.walk(f.body);
-    if !insts.iter().any(|&inst| is_sub_group(&f[inst].op)) {
+pub fn converge(f: &mut Function) {
+    let mut meetings = f.walk(f.body);
+    meetings.retain(|&inst| f[inst].op.effects().convergent);
+    if meetings.is_empty() {
         return;
     }
     let (nesting, uniformity) = (Nesting::of(f), Uniformity::of(f));
-    let diverges = |inst: Inst| uniformity.control(f[inst].regions[0]) < Level::WorkGroup;
     let (mut outermost, mut convergent) = (FxHashSet::default(), FxHashSet::default());
-    for inst in insts.into_iter().filter(|&inst| f[inst].op.effects().convergent) {
+    for inst in meetings {
         let ancestors = || nesting.ancestors(nesting.parent(inst));
+        let is_branch = |outer: Inst| f[outer].op == Op::If;
+        let is_sub_group = matches!(
+            f[inst].op,
+            Op::Collective(Scope::SubGroup, _) | Op::Barrier(Scope::SubGroup, _)
+        );
         convergent.extend(ancestors().chain([inst]));
-        if is_sub_group(&f[inst].op) {
-            outermost.extend(ancestors().filter(|&outer| diverges(outer)).last());
+        if is_sub_group || ancestors().any(is_branch) {
+            let diverges = |outer: Inst| uniformity.control(f[outer].regions[0]) < Level::WorkGroup;
+            outermost
+                .extend(ancestors().filter(|&outer| is_branch(outer) || diverges(outer)).last());
         }
     }
     f.rewrite(|b, inst| {
         outermost.contains(&inst).then(|| {
-            let all = b.bool(true);
-            Predication { convergent: &convergent, map: ValueMap::default() }.control(b, inst, all)
+            let (all, map) = (b.bool(true), ValueMap::default());
+            Predication { convergent: &convergent, uniformity: &uniformity, map }
+                .control(b, inst, all)
         })
     });
 }
@@ -42,6 +50,7 @@ pub fn make_sub_groups_converge(f: &mut Function) {
 struct Predication<'a> {
     /// Collectives and barriers, and the instructions around them.
     convergent: &'a FxHashSet<Inst>,
+    uniformity: &'a Uniformity,
     map: ValueMap,
 }
 
@@ -56,6 +65,9 @@ fn select_all(
     then: &[Value],
     otherwise: &[Value],
 ) -> Vec<Value> {
+    if b.f.as_bool(condition) == Some(true) {
+        return then.to_vec();
+    }
     then.iter()
         .zip(otherwise)
         .map(|(&then, &otherwise)| b.select(condition, then, otherwise))
@@ -85,7 +97,10 @@ impl Predication<'_> {
 
     /// Runs `insts` only where active. Elsewhere their results are zero.
     fn guard(&mut self, b: &mut Builder, insts: &[Inst], active: Value) {
-        if insts.is_empty() {
+        if insts.is_empty() || b.f.as_bool(active) == Some(true) {
+            for &inst in insts {
+                b.copy(inst, &mut self.map);
+            }
             return;
         }
         let results: Vec<Value> =
@@ -117,7 +132,16 @@ impl Predication<'_> {
         }
     }
 
-    /// Everybody makes as many trips as the sub-group with the most.
+    /// Combines what the work-items want of a loop, unless they are known to want the same.
+    fn agree(&self, b: &mut Builder, body: Region, combine: Combine, own: Value) -> Value {
+        if self.uniformity.control(body) >= Level::WorkGroup {
+            own
+        } else {
+            b.collective(Scope::WorkGroup, Collective::Reduce(combine), &[own])
+        }
+    }
+
+    /// Everybody makes as many trips as the work-item with the most.
     fn counted_loop(
         &mut self,
         b: &mut Builder,
@@ -132,10 +156,11 @@ impl Predication<'_> {
         if b.f.as_bool(active) != Some(true) {
             own = b.select(active, own, zero);
         }
-        let most = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::UMax), &[own]);
+        let most = self.agree(b, body, Combine::UMax, own);
         let by_trips = Counting { unsigned: true, ..Counting::default() };
         b.for_loop(by_trips, [zero, most, one], &args[3..], |b, mut trip, carried| {
-            let active = b.compare(Predicate::ULt, trip, own);
+            let active =
+                if most == own { b.bool(true) } else { b.compare(Predicate::ULt, trip, own) };
             b.named("active", active);
             if counting.descending {
                 let last = b.int_op(IntOp::WrappingSub, &[own, one]);
@@ -148,7 +173,7 @@ impl Predication<'_> {
         })
     }
 
-    /// Everybody goes on while any sub-group does.
+    /// Everybody goes on while anybody does.
     fn general_loop(
         &mut self,
         b: &mut Builder,
@@ -162,7 +187,7 @@ impl Predication<'_> {
             let yields = self.region(b, body, active);
             let next = select_all(b, active, &yields[1..], carried);
             let again = b.and(active, yields[0]);
-            let any = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Or), &[again]);
+            let any = self.agree(b, body, Combine::Or, again);
             (any, [vec![again], next].concat())
         });
         results[1..].to_vec()

@@ -1,6 +1,6 @@
 //! Small rewrites that leave the printer fewer cases, and its output fewer casts.
 
-use kerngrad_ir::{Builder, Collective, Def, Inst, IntOp, Op, Scalar, Type, Value};
+use kerngrad_ir::{Builder, Collective, Constant, Def, Inst, IntOp, Op, Scalar, Type, Value};
 
 use super::convert::convert;
 use crate::Target;
@@ -8,14 +8,17 @@ use crate::Target;
 /// Writes out the operations that are short for others.
 pub fn expand_shorthands(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
     let mut args = b.f[inst].args.clone();
-    let is_finite =
-        |value| b.f.as_constant(value).and_then(|it| it.real()).is_some_and(f64::is_finite);
+    let real = |value| b.f.as_constant(value).and_then(Constant::real);
+    let is_finite = |value| real(value).is_some_and(f64::is_finite);
+    let is_minus_one = |value| real(value) == Some(-1.0);
     let value = match b.f[inst].op {
         Op::Detach => args[0],
         Op::ZeroWhere => {
             let zero = b.zero(b.ty(args[1]));
             b.select(args[0], zero, args[1])
         }
+        Op::Mul | Op::Div | Op::Scale if is_minus_one(args[1]) => b.neg(args[0]),
+        Op::Mul | Op::Scale if is_minus_one(args[0]) => b.neg(args[1]),
         Op::Scale if is_finite(args[1]) => b.mul(args[0], args[1]),
         Op::Collective(scope, mut kind)
             if kind == Collective::ShuffleXor || b.ty(args[0]).is_bool() =>

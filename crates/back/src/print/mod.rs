@@ -35,9 +35,11 @@ const LONGEST_NESTED: usize = 64;
 
 /// The definition of one kernel.
 pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
+    let avoids_negation = arithmetic::must_avoid_negation(f, &prelude.target);
     let mut printer = Printer {
         f,
         prelude,
+        avoids_negation,
         inlining: Inlining::of(f),
         pointees: Pointees::of(f),
         names: Names::default(),
@@ -57,6 +59,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
 struct Printer<'a> {
     f: &'a Function,
     prelude: &'a mut Prelude,
+    avoids_negation: bool,
     inlining: Inlining,
     pointees: Pointees,
     names: Names,
@@ -106,7 +109,7 @@ impl Printer<'_> {
         let f = self.f;
         let (args, ty) = (f[inst].args.as_slice(), f.ty(result));
         match f[inst].op {
-            Op::Neg => self.operand(args[0]).prefixed("-"),
+            Op::Neg => self.negate(args[0]),
             Op::Add => self.operator("+", args, false),
             Op::Sub => self.operator("-", args, false),
             Op::Mul => self.multiply(args),

@@ -7,13 +7,18 @@ use super::expr::Expr;
 use crate::prelude::{CType, Specialization};
 
 const LINE_WIDTH: usize = 100;
+const NO_CONTRACTION: &str = "#pragma OPENCL FP_CONTRACT OFF";
 
 impl Printer<'_> {
     /// Returns the head of the definition, and prints what the body must start with.
     pub(super) fn signature(&mut self) -> String {
         let f = self.f;
         if !f.may_contract && !self.prelude.is_cuda() {
-            self.line("#pragma OPENCL FP_CONTRACT OFF".into());
+            self.line(NO_CONTRACTION.into());
+        } else if self.avoids_negation {
+            for line in ["#ifdef __INTEL_LLVM_COMPILER", NO_CONTRACTION, "#endif"] {
+                self.line(line.into());
+            }
         }
         let head = match (self.prelude.is_cuda(), f.required_group_size) {
             (false, None) => "kernel void".to_owned(),

@@ -94,7 +94,9 @@ pub fn assert_nvrtc_accepts(source: &str) {
         Ok(_) => {}
         // Written past the test harness, which hides what a passing test prints.
         Err(Error::Unavailable(_)) => {
-            std::io::stderr().write_all(b"skipped compiling CUDA: NVRTC is not installed\n").unwrap();
+            std::io::stderr()
+                .write_all(b"skipped compiling CUDA: NVRTC is not installed\n")
+                .unwrap();
         }
         Err(error) => panic!("{error}\n{source}"),
     }

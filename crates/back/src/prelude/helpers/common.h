@@ -55,7 +55,7 @@ static $T @polygamma_positive(int n, $T x) {
   $T sum = 0;
   for (; x < 12 + n; x += 1) sum += pow$M(x, ($T)(-1 - n));
   $T power = pow$M(x, ($T)(-n)), w = 1 / (x * x);
-  sum += (n == 0 ? -log$M(x) : power / n) + power / (2 * x);
+  sum += (n == 0 ? 0 - log$M(x) : power / n) + power / (2 * x);
   const $T bernoulli[7] = {
     1.0$F / 6, -1.0$F / 30, 1.0$F / 42, -1.0$F / 30, 5.0$F / 66, -691.0$F / 2730, 7.0$F / 6
   };
@@ -64,8 +64,8 @@ static $T @polygamma_positive(int n, $T x) {
     sum += bernoulli[k - 1] * term;
     term *= w * ((n + 2 * k) * (n + 2 * k + 1)) / ((2 * k + 1) * (2 * k + 2));
   }
-  for (int k = 1; k <= n; k++) sum *= -k;
-  return -sum;
+  for (int k = 1; k <= n; k++) sum = 0 - sum * k;
+  return 0 - sum;
 }
 
 //@ polygamma type
@@ -73,7 +73,7 @@ static $T @polygamma_positive(int n, $T x) {
 static $T @polygamma(int n, $T x) {
   if (!(x < 0)) return @polygamma_positive(n, x);
   $T mirrored = @polygamma_positive(n, 1 - x) - @polygamma_positive(n, ceil$M(x) - x);
-  return @polygamma_positive(n, x - floor$M(x)) + (n % 2 == 0 ? mirrored : -mirrored);
+  return @polygamma_positive(n, x - floor$M(x)) + (n % 2 == 0 ? mirrored : 0 - mirrored);
 }
 
 //@ atomic variant space type

@@ -10,6 +10,16 @@ static $T @from_bits($U bits) {
   return as_$T(bits);
 }
 
+//@ negate type
+// Intel's CPU runtime loses the result of a plain negation at a barrier.
+static $T @negate($T x) {
+#ifdef __INTEL_LLVM_COMPILER
+  return copysign(x, as_$T(~as_$U(x)));
+#else
+  return -x;
+#endif
+}
+
 //@ from_half
 static float @from_half(ushort bits) {
   return vload_half(0, (const half*)&bits);

@@ -1,0 +1,59 @@
+//! Shapes that some driver miscompiles when they are written plainly.
+
+use crate::support::{Input, buffer, numbers, on_every_device, parse};
+
+const GROUP: usize = 32;
+
+#[test]
+fn barriers_under_branches_and_negations_across_them_are_right() {
+    let kernel = parse(&format!(
+        "kernel k(%x: *global f32, %rounds: i32) {{
+          var %tile: *local [{GROUP} x f32]
+          %id: i64 = local_id.0
+          %l: i32 = convert %id
+          %p: *global = offset.4 %x, %l
+          %v: f32 = load %p
+          %minus: f32 = neg %v
+          %own: *local = offset.4 %tile, %l
+          store %own, %v
+          %h: f32 = for.descending 0:i32, %rounds, 1:i32, 1.0:f32 (%round: i32, %carried: f32) {{
+            %stride: i32 = u_shr 16:i32, %round
+            %is_open: bool = lt 0:i32, %stride
+            %next: f32 = if %is_open {{
+              barrier.local
+              %is_low: bool = lt %l, %stride
+              if %is_low {{
+                %other: *local = offset.4 %own, %stride
+                %a: f32 = load %own
+                %b: f32 = load %other
+                %sum: f32 = add %a, %b
+                store %other, %sum
+              }}
+              %thrice: f32 = mul %carried, 3.0:f32
+              %less: f32 = sub %thrice, %v
+              yield %less
+            }} else {{
+              yield %carried
+            }}
+            yield %next
+          }}
+          barrier.local
+          %kept: f32 = load %own
+          %0: f32 = mul %kept, %minus
+          %1: f32 = add %0, %h
+          store %p, %1
+        }}"
+    ));
+    let x: Vec<f32> = (0..GROUP).map(|l| (l % 7 + 1) as f32).collect();
+    let (mut tile, mut h) = (x.clone(), [1.0; GROUP]);
+    for stride in [1, 2, 4, 8, 16] {
+        (0..stride).for_each(|l| tile[l + stride] += tile[l]);
+        (0..GROUP).for_each(|l| h[l] = 3.0 * h[l] - x[l]);
+    }
+    let expected: Vec<f32> = (0..GROUP).map(|l| h[l] - tile[l] * x[l]).collect();
+    on_every_device(&[kernel], |built| {
+        let inputs = [buffer(&x), Input::Value(7_i32.to_le_bytes().into())];
+        let outputs = built.run("k", &inputs, &[GROUP as u64], &[GROUP as u64]);
+        assert_eq!(numbers::<f32>(&outputs[0]), expected);
+    });
+}
