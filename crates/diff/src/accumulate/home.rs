@@ -41,7 +41,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     let Lowering { f, context } = lowering;
     for home in &homes {
         context.guard.include(&home.lattice.guard);
-        context.require_bytes(f, home.root, &home.lattice.bytes());
+        context.require_bytes(f, home.root, &[home.lattice.bytes()]);
         let name = name(f, home.root).to_owned();
         let text = format!("each work-item keeps its own element of `{name}` in registers");
         context.note(home.location, Topic::Lowered, text);

@@ -78,8 +78,10 @@ fn prepare(indexing: &Indexing, context: &mut Context, root: Value, buffer: &Buf
         context.note(f.location, Topic::Lowered, text);
         return vec![Step::Allocate { buffer: name, bytes: 0.into() }];
     }
-    let mut start = Expr::from(0);
-    let may_skip = buffer.initial != Initial::Given && context.allows(Pass::Coverage);
+    let filled = context.filled.iter().find(|entry| entry.0 == root).map(|entry| entry.1.clone());
+    let may_skip =
+        filled.is_none() && buffer.initial != Initial::Given && context.allows(Pass::Coverage);
+    let mut start = filled.unwrap_or(0.into());
     if let Some((bytes, store)) =
         sites.filter(|_| may_skip).and_then(|sites| overwritten(indexing, &sites))
     {

@@ -3,7 +3,7 @@
 use kerngrad_ir::{Function, Location, Op, Value};
 use kerngrad_plan::{Expr, Operator};
 
-use super::{Buffer, Variant, gather, home, initial, owned, rank, sink};
+use super::{Buffer, Variant, fill, gather, home, initial, owned, rank, sink};
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
 
@@ -15,12 +15,21 @@ pub enum Pass {
     Registers,
     Reductions,
     Home,
+    Fill,
     Coverage,
 }
 
 impl Pass {
-    pub const NAMES: [&str; 7] =
-        ["ownership", "initial-values", "gather", "registers", "reductions", "home", "coverage"];
+    pub const NAMES: [&str; 8] = [
+        "ownership",
+        "initial-values",
+        "gather",
+        "registers",
+        "reductions",
+        "home",
+        "fill",
+        "coverage",
+    ];
 }
 
 /// One variant in the making.
@@ -36,6 +45,8 @@ pub struct Context<'a> {
     /// Each with its parameter.
     pub buffers: Vec<(Value, &'a Buffer)>,
     pub guard: Guard,
+    /// How many bytes, from the start of some buffers, a pass has made the kernel overwrite.
+    pub filled: Vec<(Value, Expr)>,
     /// That buffers are long enough, which polynomials cannot say.
     length_guards: Vec<Expr>,
     notes: Vec<Note>,
@@ -51,6 +62,7 @@ impl<'a> Lowering<'a> {
             geometry: Geometry::new(&f, trust, rank),
             buffers,
             guard: Guard::default(),
+            filled: Vec::new(),
             length_guards: Vec::new(),
             notes: Vec::new(),
         };
@@ -62,8 +74,10 @@ impl<'a> Lowering<'a> {
         self.apply(|this| owned::lower(this, |op| matches!(op, Op::Take(_))));
         self.apply(initial::forward);
         self.apply(gather::lower);
+        self.apply(sink::converge);
         self.apply(sink::lower);
         self.apply(home::lower);
+        self.apply(fill::lower);
         self.apply(|this| owned::lower(this, |_| true));
         self.apply(initial::forward);
         sink::mark_shared(&mut self);
@@ -97,16 +111,18 @@ impl<'a> Context<'a> {
         self.notes.push(Note { location, topic, text });
     }
 
-    /// Makes the variant depend on the buffer `root` having at least so many bytes.
-    pub fn require_bytes(&mut self, f: &Function, root: Value, bytes: &Poly) {
+    /// Makes the variant depend on the buffer `root` having at least the least of `bytes`.
+    pub fn require_bytes(&mut self, f: &Function, root: Value, bytes: &[Poly]) {
         let scratch = self
             .buffers
             .iter()
             .find(|entry| entry.0 == root)
             .and_then(|entry| entry.1.scratch.clone());
         let length = scratch.unwrap_or_else(|| Expr::bytes(name(f, root)));
-        self.guard.include(&Guard::computable(bytes));
-        self.length_guards.push(bytes.to_expr(f).apply(Operator::Le, length));
+        bytes.iter().for_each(|bytes| self.guard.include(&Guard::computable(bytes)));
+        let least =
+            bytes.iter().map(|bytes| bytes.to_expr(f)).reduce(|a, b| a.apply(Operator::Min, b));
+        self.length_guards.extend(least.map(|least| least.apply(Operator::Le, length)));
     }
 }
 

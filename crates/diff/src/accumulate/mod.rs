@@ -4,6 +4,7 @@
 //! cheaper, and says at its top when it may. Whatever its proofs need of the launch ends in the
 //! guard of a [`Variant`], behind which stands one that needs less.
 
+mod fill;
 mod gather;
 mod home;
 mod initial;
@@ -11,6 +12,7 @@ mod lattice;
 mod lowering;
 mod memory;
 mod owned;
+mod predicate;
 mod rank;
 mod sink;
 #[cfg(test)]

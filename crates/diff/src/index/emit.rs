@@ -44,6 +44,20 @@ impl Emitter {
         sum
     }
 
+    /// The address `bytes` into `root`, counted in values of type `ty` if it can be.
+    pub fn address(
+        &self,
+        b: &mut Builder,
+        root: Value,
+        bytes: &Poly,
+        ty: Type,
+        guard: &mut Guard,
+    ) -> Value {
+        let stride = 1u64 << bytes.trailing_zeros().min(ty.bytes().trailing_zeros());
+        let index = self.value(b, &bytes.quotient(&i128::from(stride).into()), guard);
+        b.offset(root, index, stride)
+    }
+
     /// Whether all of `tests` are at least zero.
     pub fn all(&self, b: &mut Builder, tests: &[Poly], guard: &mut Guard) -> Value {
         tests.iter().filter(|test| test.as_constant().is_none_or(|test| test < 0)).fold(

@@ -221,14 +221,9 @@ impl<'a> Meeting<'a> {
 
 /// Any one unit that each access touches, in the largest units that suit both.
 fn units(a: &Site, b: &Site) -> [Poly; 2] {
-    let numbers = [a, b].into_iter().flat_map(|site| {
-        site.offset
-            .value
-            .terms()
-            .map(|(_, coefficient)| coefficient)
-            .chain([site.ty.bytes().into()])
-    });
-    let unit = 1i128 << numbers.map(i128::trailing_zeros).min().unwrap_or(0);
+    let zeros =
+        |site: &Site| site.offset.value.trailing_zeros().min(site.ty.bytes().trailing_zeros());
+    let unit = 1i128 << zeros(a).min(zeros(b));
     [a, b].map(|site| {
         match (site.offset.value.quotient(&unit.into()), site.ty.bytes() / unit as u64) {
             (first, 1) => first,

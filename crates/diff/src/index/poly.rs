@@ -88,6 +88,11 @@ impl Poly {
         (!self.lost && self.atoms().next().is_none()).then(|| self.constant_term())
     }
 
+    /// How many times two divides every coefficient, up to 32.
+    pub fn trailing_zeros(&self) -> u32 {
+        self.terms().map(|(_, coefficient)| coefficient.trailing_zeros()).fold(32, u32::min)
+    }
+
     fn leading_term(&self) -> Option<(&[Atom], i128)> {
         self.terms().max_by_key(|&(monomial, _)| (monomial.len(), monomial))
     }

@@ -1,2 +1,3 @@
 mod text;
+mod uniformity;
 mod verify;

@@ -60,7 +60,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     let original = f[f.body].insts.clone();
     for stencil in &stencils {
         context.guard.include(&stencil.lattice.guard);
-        context.require_bytes(f, stencil.root, &stencil.lattice.bytes());
+        context.require_bytes(f, stencil.root, &[stencil.lattice.bytes()]);
         for &site in &stencil.sites {
             let text = format!(
                 "`{}` is gathered: the owner of each element recomputes what it is sent",

@@ -6,6 +6,7 @@
 //! or branch would have touched, and that may not exist, stays untouched.
 
 mod addresses;
+mod converge;
 mod groups;
 
 use groups::Group;
@@ -15,6 +16,14 @@ use kerngrad_ir::*;
 use super::lowering::{Lowering, Pass, name};
 use super::memory::Sum;
 use crate::Topic;
+use crate::edit::{insert, position};
+
+/// Prepares for `lower` to reduce inside loops.
+pub fn converge(lowering: &mut Lowering) -> bool {
+    lowering.context.allows(Pass::Reductions)
+        && lowering.f.is_kernel
+        && converge::loops(&mut lowering.f)
+}
 
 pub fn lower(lowering: &mut Lowering) -> bool {
     let (indexing, context) = lowering.analyse();
@@ -35,8 +44,8 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     let sums: Vec<Sum> =
         groups.iter().zip(regions).map(|(group, region)| surround(f, region, group)).collect();
     f.rewrite(|b, inst| {
-        let position = groups.iter().position(|group| group.members.contains(&inst))?;
-        sums[position].add(b, b.f[inst].args[1]);
+        let group = groups.iter().position(|group| group.members.contains(&inst))?;
+        sums[group].add(b, b.f[inst].args[1]);
         Some(Vec::new())
     })
 }
@@ -45,8 +54,10 @@ pub fn lower(lowering: &mut Lowering) -> bool {
 fn surround(f: &mut Function, region: Region, group: &Group) -> Sum {
     let model = f[group.members[group.members.len() - 1]].clone();
     let (name, ty) = (name(f, f.root(model.args[0])).to_owned(), f.ty(model.args[1]));
-    let sum = insert(f, region, (group.first, 0), model.location, |b| Sum::start(b, &name, ty));
-    insert(f, region, (group.last, 1), model.location, |b| {
+    let sum = insert(f, region, position(f, region, group.first), model.location, |b| {
+        Sum::start(b, &name, ty)
+    });
+    insert(f, region, position(f, region, group.last) + 1, model.location, |b| {
         let (mut total, mut wanted) = (sum.total(b), b.bool(true));
         if group.is_reduced {
             total = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Add), &[total]);
@@ -69,21 +80,6 @@ fn surround(f: &mut Function, region: Region, group: &Group) -> Sum {
         });
     });
     sum
-}
-
-/// Builds before (0) or after (1) an instruction of `region`.
-fn insert<T>(
-    f: &mut Function,
-    region: Region,
-    (anchor, side): (Inst, usize),
-    location: Location,
-    build: impl FnOnce(&mut Builder) -> T,
-) -> T {
-    let position = f[region].insts.iter().position(|&inst| inst == anchor);
-    let rest = f[region].insts.split_off(position.expect("the anchor is in the region") + side);
-    let built = build(&mut Builder { f, region, location });
-    f[region].insts.extend(rest);
-    built
 }
 
 fn is_nonzero(b: &mut Builder, value: Value) -> Value {
