@@ -6,6 +6,7 @@ use kerngrad::{Mode, Request, Standard};
 use crate::expand::Expander;
 use crate::grammar::{GRAMMAR, Role};
 use crate::parameters::{ALIASES, Element, Kind, PARAMETERS};
+use crate::source::Text;
 use crate::tree::{Node, Part};
 
 /// Words of the grammar that a kernel may do without, besides most parameters. Kernels that leave
@@ -61,6 +62,8 @@ pub struct Case {
     pub of: Vec<&'static str>,
     /// Reverse or split.
     pub adjoint_mode: Mode,
+    /// Whether to differentiate with `__enzyme_autodiff` too, where the signature allows it.
+    pub in_place: bool,
     pub accumulate: bool,
     pub keep_primal: bool,
     pub memory_budget: Option<u64>,
@@ -75,15 +78,13 @@ fn one_in(rng: &mut Rng, odds: u32) -> bool {
 impl Case {
     pub fn draw(rng: &mut Rng, max_groups: usize) -> Self {
         let shapes = [
-            "line",
-            "line",
-            "line",
-            "plane",
-            "strided",
-            "cooperative",
-            "cooperative",
-            "cooperative",
-        ];
+            &["line"; 5][..],
+            &["plane"; 2],
+            &["strided"],
+            &["cooperative"; 4],
+            &["cooperative_plane"],
+        ]
+        .concat();
         let shape = shapes[rng.usize(..shapes.len())];
         let precision = if one_in(rng, 4) { Precision::Double } else { Precision::Single };
         let standard = match (one_in(rng, if shape == "cooperative" { 2 } else { 5 }), rng.bool()) {
@@ -96,7 +97,7 @@ impl Case {
         let (wrt, of) = activity(rng, &aliases);
         // Passes come and go, so their number must not change what else is drawn.
         let pass = rng.fork().choice(Request::optional_passes().collect::<Vec<_>>());
-        Self {
+        let mut case = Self {
             tree: draw_tree(rng, shape, left_out),
             sizes: Sizes::draw(rng, shape, max_groups),
             precision,
@@ -106,12 +107,18 @@ impl Case {
             wrt,
             of,
             adjoint_mode: if one_in(rng, 3) { Mode::Split } else { Mode::Reverse },
+            in_place: one_in(rng, 3),
             accumulate: one_in(rng, 5),
             keep_primal: one_in(rng, 4),
             memory_budget: one_in(rng, 5).then(|| 1 << rng.u32(10..15)),
             disabled_pass: one_in(rng, 4).then_some(pass).flatten(),
             data_seed: rng.u64(..),
+        };
+        // Where an atomic's result may decide an output, only split mode is promised.
+        if Text::of(&case).has_tickets() {
+            (case.adjoint_mode, case.in_place) = (Mode::Split, false);
         }
+        case
     }
 
     /// The case with one setting fewer, in each possible way.
@@ -127,7 +134,9 @@ impl Case {
         add(self.keep_primal, &|case| case.keep_primal = false);
         add(self.memory_budget.is_some(), &|case| case.memory_budget = None);
         add(self.disabled_pass.is_some(), &|case| case.disabled_pass = None);
-        add(self.adjoint_mode == Mode::Split, &|case| case.adjoint_mode = Mode::Reverse);
+        add(self.adjoint_mode == Mode::Split && !Text::of(self).has_tickets(), &|case| {
+            case.adjoint_mode = Mode::Reverse
+        });
         add(!self.aliases.is_empty(), &|case| case.aliases.clear());
         add(self.restrict, &|case| case.restrict = false);
         add(self.wrt != ["x"], &|case| case.wrt = vec!["x"]);
@@ -154,7 +163,7 @@ fn left_out(
     if standard == Standard::Cl12 {
         words.push("modern");
     }
-    if shape != "cooperative" {
+    if !shape.starts_with("cooperative") {
         words.extend(["tile", "l"]);
     }
     words
@@ -201,6 +210,7 @@ impl Sizes {
                 let width = launched / 2 - rng.usize(..2).min(launched / 2 - 2);
                 (vec![launched / 2, height.next_multiple_of(2)], vec![group / 2, 2], width, height)
             }
+            "cooperative_plane" => (vec![launched / 2, 2], vec![group / 2, 2], launched, 1),
             "line" => (vec![launched], vec![group], launched - rng.usize(..group), 1),
             "strided" => (vec![launched], vec![group], rng.usize(1..2 * launched), 1),
             _ => (vec![launched], vec![group], launched, 1),

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use kerngrad::{Arguments, Mode, Queue, Range, Request, Source};
+use kerngrad::{Arguments, Mode, Queue, Range, Request, Source, Standard};
 use kerngrad_runtime::Device;
 
 use crate::case::Case;
 use crate::compare::{Compared, Comparison};
 use crate::launch::Launcher;
-use crate::oracle;
-use crate::source::{KERNEL, Text};
+use crate::oracle::{self, Data};
+use crate::parameters::{Element, Kind, Parameter};
+use crate::source::{IN_PLACE, KERNEL, Text};
 
 /// What Oclgrind writes about a kernel that misbehaves.
 const COMPLAINTS: &[&str] = &["data race", "Invalid ", "divergence", "Unaligned", "FATAL ERROR"];
@@ -30,6 +31,8 @@ pub enum Stage {
     Forward,
     /// Reverse or split mode is the transpose of forward mode.
     Adjoint,
+    /// So is `__enzyme_autodiff`, unless it points to `kerngrad diff`.
+    InPlace,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +86,10 @@ impl Checker {
         })
     }
 
+    pub fn devices(&self) -> String {
+        format!("testing {}, against {}", self.queue.device(), self.reference.info())
+    }
+
     pub fn source(&self, case: &Case, text: &Text) -> String {
         text.source(case.precision, !self.queue.device().platform().contains("Oclgrind"))
     }
@@ -122,12 +129,27 @@ impl Checker {
         if last >= Stage::Forward {
             let forward = derive(Mode::Forward)?;
             let tangents = self.stage(Stage::Forward, || compare.forward(&forward))?;
+            if last == Stage::InPlace && case.in_place {
+                self.stage(Stage::InPlace, || self.in_place(&compare, &text, &tangents))?;
+            }
             if last >= Stage::Adjoint {
                 let adjoint = derive(case.adjoint_mode)?;
                 self.stage(Stage::Adjoint, || compare.adjoint(&adjoint, &tangents))?;
             }
         }
         Ok(Success::Passed)
+    }
+
+    fn in_place(&self, compare: &Comparison, text: &Text, tangents: &Data) -> Compared<()> {
+        let case = compare.launcher.case;
+        let Some(has_shadow) = in_place_shadows(case, text) else { return Ok(()) };
+        let source = self.source(case, text) + &text.in_place_caller(case.precision, &has_shadow);
+        match Source::opencl(source).standard(Standard::Cl30).build()?.kernel(IN_PLACE) {
+            Err(error) if error.help().is_some_and(|help| help.contains("`kerngrad diff`")) => {
+                Ok(())
+            }
+            kernel => compare.in_place(&kernel?, &has_shadow, tangents),
+        }
     }
 
     #[expect(unsafe_code, reason = "a launch runs its kernel unchecked")]
@@ -165,6 +187,21 @@ impl Checker {
         };
         Err(Failure { stage, message })
     }
+}
+
+/// Which parameters `__enzyme_autodiff` gets a shadow for, unless one needs more than a like buffer.
+pub fn in_place_shadows(case: &Case, text: &Text) -> Option<Vec<bool>> {
+    let has_shadow = |owner: usize| {
+        let Parameter { name, element, kind } = text.parameters[owner];
+        match (kind, element) {
+            (Kind::Local, _) | (_, Element::Half) => None,
+            (_, Element::Int) => Some(false),
+            (Kind::Value, _) => (!case.wrt.contains(name)).then_some(false),
+            (Kind::Input(_), _) => Some(case.wrt.contains(name)),
+            _ => Some(true),
+        }
+    };
+    oracle::owners(case, &text.parameters).into_iter().map(has_shadow).collect()
 }
 
 fn request(case: &Case, text: &Text, mode: Mode) -> Request {

@@ -37,15 +37,31 @@ impl Comparison<'_> {
         Ok(tangents)
     }
 
-    /// Checks that ⟨Jv, w⟩ = ⟨v, Jᵀw⟩.
     pub fn adjoint(&self, derivative: &Derivative, tangents: &Data) -> Compared<()> {
+        let gradient =
+            self.derivative(derivative, self.launcher.case.adjoint_mode, &self.seeds())?;
+        self.transposes(tangents, &gradient)
+    }
+
+    pub fn in_place(&self, kernel: &Kernel, has_shadow: &[bool], tangents: &Data) -> Compared<()> {
+        let [outputs, gradient] = self.launcher.in_place(kernel, has_shadow, &self.seeds())?;
+        self.primal_results(&outputs)?;
+        self.transposes(tangents, &gradient)
+    }
+
+    /// The cotangents w.
+    fn seeds(&self) -> Data {
         let Launcher { case, parameters, .. } = self.launcher;
-        let seeds = draw_direction(case, parameters, 3, |name| case.of.contains(&name));
-        let gradient = self.derivative(derivative, case.adjoint_mode, &seeds)?;
+        draw_direction(case, parameters, 3, |name| case.of.contains(&name))
+    }
+
+    /// Checks that ⟨Jv, w⟩ = ⟨v, Jᵀw⟩.
+    fn transposes(&self, tangents: &Data, gradient: &Data) -> Compared<()> {
         let products = |a: &Data, b: &Data| -> Vec<f64> {
             a.iter().zip(b).flat_map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b)).collect()
         };
-        let terms = [products(tangents, &seeds), products(&self.expected.direction, &gradient)];
+        let terms =
+            [products(tangents, &self.seeds()), products(&self.expected.direction, gradient)];
         let size = terms.iter().flatten().map(|term| term * term).sum::<f64>().sqrt();
         let [forward, reverse] = terms.map(|terms| terms.iter().sum::<f64>());
         if size.is_finite()

@@ -1,5 +1,7 @@
 //! Draws a tree from the grammar.
 
+use std::collections::HashMap;
+
 use fastrand::Rng;
 
 use crate::grammar::{Change, Count, GRAMMAR, Piece, Production, Role, words};
@@ -23,6 +25,7 @@ const IN_HELPERS: &[&str] = &["x", "n", "v0", "v1", "v2", "k", "p", "tile"];
 
 /// What an offered text weighs against the productions of its symbol.
 const OFFER_WEIGHT: u32 = 4;
+const COMMON_WEIGHT: u32 = 8;
 
 #[derive(Clone)]
 struct Scope {
@@ -55,13 +58,17 @@ pub struct Expander<'r> {
     rng: &'r mut Rng,
     /// The words that this kernel does without.
     left_out: Vec<&'static str>,
+    /// The share of productions that this kernel does without, and those decided so far.
+    muted_share: f32,
+    muted: HashMap<(&'static str, usize), bool>,
     /// The number that last replaced a `#`, which keeps names apart.
     serial: u32,
 }
 
 impl<'r> Expander<'r> {
     pub fn new(rng: &'r mut Rng, left_out: Vec<&'static str>) -> Self {
-        Self { rng, left_out, serial: 0 }
+        let muted_share = [0.0, 0.3, 0.7][rng.usize(..3)];
+        Self { rng, left_out, muted_share, muted: HashMap::new(), serial: 0 }
     }
 
     pub fn start(&mut self, symbol: &'static str) -> Node {
@@ -79,16 +86,28 @@ impl<'r> Expander<'r> {
         let mut scope = scope.clone();
         scope.path.push(name);
         let productions = symbol.map_or(&[][..], |symbol| &symbol.productions);
-        let allowed: Vec<_> = productions.iter().filter(|it| scope.allows(it)).collect();
+        let allowed = productions.iter().enumerate().filter(|(_, it)| scope.allows(it));
+        let (mut weights, allowed): (Vec<_>, Vec<_>) =
+            allowed.map(|(position, it)| (self.weight(name, position, it), it)).unzip();
         let offers: Vec<_> = scope.offers.iter().filter(|(to, _)| *to == name).collect();
-        let weights = allowed.iter().map(|it| it.weight).chain(offers.iter().map(|_| OFFER_WEIGHT));
-        let choice = self.weighted(&weights.collect::<Vec<_>>());
+        weights.extend(offers.iter().map(|_| OFFER_WEIGHT));
+        let choice = self.weighted(&weights);
         match allowed.get(choice) {
             Some(production) => self.production(name, production, &scope),
             None => {
                 let offer = offers.get(choice - allowed.len());
                 Node::text_only(name, &offer.unwrap_or_else(|| panic!("no `{name}` fits")).1)
             }
+        }
+    }
+
+    /// Only rare productions are muted: the common ones keep trees small.
+    fn weight(&mut self, symbol: &'static str, position: usize, production: &Production) -> u32 {
+        let decide = || production.weight < COMMON_WEIGHT && self.rng.f32() < self.muted_share;
+        if *self.muted.entry((symbol, position)).or_insert_with(decide) {
+            0
+        } else {
+            production.weight
         }
     }
 

@@ -65,6 +65,33 @@ impl Launcher<'_> {
         })
     }
 
+    /// Launches a kernel that takes the shadows after the arguments, and updates them.
+    pub fn in_place(
+        &self,
+        kernel: &Kernel,
+        has_shadow: &[bool],
+        seeds: &Data,
+    ) -> Result<[Data; 2]> {
+        let storage = Storage::Argument(self.case.precision);
+        let (mut arguments, buffers) = self.arguments()?;
+        let mut shadows: Buffers = vec![None; has_shadow.len()];
+        let owners = owners(self.case, self.parameters);
+        let shadowed = (0..has_shadow.len()).filter(|&position| has_shadow[position]);
+        for (position, slot) in shadowed.zip(has_shadow.len()..) {
+            let buffer = match &shadows[owners[position]] {
+                Some(shared) => shared.clone(),
+                None => self
+                    .queue
+                    .upload(&self.parameters[position].encode(&seeds[position], storage))?,
+            };
+            arguments = arguments.arg(slot, Argument::untyped_buffer(&buffer));
+            shadows[position] = Some(buffer);
+        }
+        // SAFETY: as for the primal; each shadow is as long as its buffer.
+        unsafe { kernel.launch(self.queue, &self.range(), &arguments)? };
+        Ok([self.read(&buffers, storage)?, self.read(&shadows, storage)?])
+    }
+
     fn range(&self) -> Range {
         Range::new(&self.case.sizes.global).local(&self.case.sizes.local)
     }

@@ -40,8 +40,11 @@ struct Options {
     #[arg(long, default_value = "3")]
     groups: NonZeroUsize,
     /// The last check to make.
-    #[arg(long, default_value = "adjoint")]
+    #[arg(long, default_value = "in-place")]
     until: check::Stage,
+    /// Starts no more seeds after this time.
+    #[arg(long)]
+    seconds: Option<u64>,
     /// The time spent on shrinking each failure.
     #[arg(long, default_value_t = 60)]
     shrink_seconds: u64,
@@ -77,7 +80,10 @@ fn run(options: &Options) -> Result<bool, String> {
         return worker::serve(options, log).map(|()| true);
     }
     // A missing device is one error, and not one for each seed.
-    check::Checker::open(&options.device, options.reference_device(), None)?;
+    eprintln!(
+        "{}",
+        check::Checker::open(&options.device, options.reference_device(), None)?.devices()
+    );
     let supervisor::Tally { passed, failed, too_rough } =
         supervisor::run(options).map_err(|error| error.to_string())?;
     println!(

@@ -116,6 +116,10 @@ impl Parameter {
         }
     }
 
+    pub fn shadow_declaration(&self) -> String {
+        format!("global {}* d_{}", self.spelling_and_lanes().0, self.name)
+    }
+
     fn spelling_and_lanes(&self) -> (&'static str, usize) {
         match self.element {
             Element::Real => ("float", 1),

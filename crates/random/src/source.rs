@@ -6,6 +6,7 @@ use crate::parameters::{PARAMETERS, Parameter};
 use crate::tree::Part;
 
 pub const KERNEL: &str = "sample";
+pub const IN_PLACE: &str = "sample_in_place";
 const STAND_INS: &str = include_str!("reference.cl");
 
 pub struct Text {
@@ -58,6 +59,10 @@ impl Text {
         self.parameters.iter().map(|it| it.name).filter(|name| names.contains(name)).collect()
     }
 
+    pub fn has_tickets(&self) -> bool {
+        mentions(&self.template, "kept")
+    }
+
     pub fn has_sub_groups(&self) -> bool {
         self.template.contains("sub_group")
     }
@@ -77,6 +82,30 @@ impl Text {
             head += &format!("#define FIRST_READ(at) {read}\n");
         }
         let text = head + &lay_out(&self.template.replace("POOL", ""));
+        respell(&text, |word| spell(word, precision))
+    }
+
+    /// A second kernel, to follow the source, whose parameters are the first's and then the shadows.
+    pub fn in_place_caller(&self, precision: Precision, has_shadow: &[bool]) -> String {
+        let each = || self.parameters.iter().zip(has_shadow);
+        let shadows =
+            each().filter(|(_, has_shadow)| **has_shadow).map(|(it, _)| it.shadow_declaration());
+        let list: Vec<_> =
+            self.parameters.iter().map(|it| it.declaration(false)).chain(shadows).collect();
+        let argument = |(parameter, has_shadow): (&&Parameter, &bool)| match has_shadow {
+            true => format!(", enzyme_dup, {0}, d_{0}", parameter.name),
+            false => format!(", enzyme_const, {}", parameter.name),
+        };
+        let text = format!(
+            "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable\n\
+             extern void __enzyme_autodiff(void*, ...);\n\
+             extern constant int enzyme_dup, enzyme_const;\n\
+             kernel void {IN_PLACE}({}) {{\n  __enzyme_autodiff(*{KERNEL}{});\n}}\n",
+            list.join(", "),
+            each().map(argument).collect::<String>(),
+        );
+        let text =
+            "#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable\n".to_owned() + &text;
         respell(&text, |word| spell(word, precision))
     }
 

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
@@ -14,7 +14,7 @@ use crate::worker::{FAILED, PASSED};
 
 /// Drivers keep memory for every program they have built.
 const SEEDS_PER_PROCESS: usize = 200;
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 #[derive(Default)]
 pub struct Tally {
@@ -26,7 +26,9 @@ pub struct Tally {
 pub fn run(options: &Options) -> io::Result<Tally> {
     std::fs::create_dir_all(&options.out)?;
     let (seeds, tally) = (Mutex::new(options.seeds.clone()), Mutex::new(Tally::default()));
-    let next_seed = || seeds.lock().expect("no job panics").next();
+    let start = Instant::now();
+    let has_time = |_: &u64| options.seconds.is_none_or(|limit| start.elapsed().as_secs() < limit);
+    let next_seed = || seeds.lock().expect("no job panics").next().filter(has_time);
     let job = || -> io::Result<()> {
         let mut worker: Option<Worker> = None;
         while let Some(seed) = next_seed() {

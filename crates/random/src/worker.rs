@@ -9,7 +9,7 @@ use fastrand::Rng;
 
 use crate::Options;
 use crate::case::Case;
-use crate::check::{Checker, Failure, Success};
+use crate::check::{Checker, Failure, Success, in_place_shadows};
 use crate::shrink::shrink;
 use crate::source::Text;
 
@@ -93,5 +93,7 @@ fn report(checker: &Checker, case: &Case, problem: &str) -> String {
          {sizes:?}"
     );
     let comment: String = head.lines().map(|line| format!("// {line}\n")).collect();
-    comment + &checker.source(case, &text)
+    let shadows = in_place_shadows(case, &text).filter(|_| problem.starts_with("InPlace"));
+    let caller = shadows.map(|has_shadow| text.in_place_caller(case.precision, &has_shadow));
+    comment + &checker.source(case, &text) + &caller.unwrap_or_default()
 }
