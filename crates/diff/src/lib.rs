@@ -19,13 +19,13 @@ mod index;
 mod interface;
 mod kernel;
 mod memory;
+mod polish;
 pub mod prepare;
 mod request;
 mod reverse;
 pub mod rules;
 mod schedule;
 mod shadow;
-mod speculate;
 mod wiring;
 
 pub use arguments::{default_of, default_wrt};
@@ -35,5 +35,6 @@ pub use request::{Derivative, Mode, Note, Request, Topic};
 /// The names of the passes that may be switched off.
 pub fn optional_passes() -> Vec<&'static str> {
     let history = [reverse::CHECKPOINT, history::REPLAY, history::RESTORE_TILES];
-    [&[group_size::SPECIALISE], &history[..], accumulate::PASSES, &[speculate::SPECULATE]].concat()
+    let earlier = [&[group_size::SPECIALISE], &history[..], accumulate::PASSES].concat();
+    earlier.into_iter().chain(polish::names()).collect()
 }

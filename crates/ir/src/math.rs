@@ -85,7 +85,7 @@ keywords! {
         Pown = "pown",
         Powr = "powr",
         Radians = "radians",
-        /// `native_recip` and `half_recip`.
+        /// `native_recip` and `half_recip`. At full accuracy it may be off by one ulp.
         Recip = "recip",
         Remainder = "remainder",
         /// The `i32` that `remquo` stores; the value it returns is `remainder`.

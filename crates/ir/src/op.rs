@@ -73,6 +73,9 @@ pub enum Op {
     /// `(value, operands…)`, reached by every work-item of the scope. It orders no memory.
     /// Vectors are treated lane by lane.
     Collective(Scope, Collective),
+    /// `(x)`, a signed `i32` or `i64`: some number no less than `x`. Work-items that run in lockstep
+    /// should get the greatest of theirs. Unlike a collective, it is legal under any control.
+    LockstepMax,
     /// A fact about the launch in dimension 0, 1 or 2, as `i64`.
     Launch(LaunchQuery, u8),
     /// A fact about the launch that has no dimension, as `i32`.

@@ -1,12 +1,12 @@
 //! Small rewrites that leave the printer fewer cases, and its output fewer casts.
 
-use kerngrad_ir::{Builder, Collective, Constant, Def, Inst, IntOp, Op, Scalar, Type, Value};
+use kerngrad_ir::*;
 
 use super::convert::convert;
-use crate::Target;
+use crate::{Dialect, Target};
 
 /// Writes out the operations that are short for others.
-pub fn expand_shorthands(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
+pub fn expand_shorthands(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
     let mut args = b.f[inst].args.clone();
     let real = |value| b.f.as_constant(value).and_then(Constant::real);
     let is_finite = |value| real(value).is_some_and(f64::is_finite);
@@ -16,6 +16,13 @@ pub fn expand_shorthands(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<
         Op::ZeroWhere => {
             let zero = b.zero(b.ty(args[1]));
             b.select(args[0], zero, args[1])
+        }
+        Op::Math(MathFn::Recip, accuracy)
+            if b.ty(args[0]).scalar() != Some(Scalar::F32)
+                || accuracy == Accuracy::Full && target.dialect != Dialect::Cuda =>
+        {
+            let one = b.float(b.ty(args[0]), 1.0);
+            b.div(one, args[0])
         }
         Op::Mul | Op::Div | Op::Scale if is_minus_one(args[1]) => b.neg(args[0]),
         Op::Mul | Op::Scale if is_minus_one(args[0]) => b.neg(args[1]),

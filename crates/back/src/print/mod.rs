@@ -114,6 +114,7 @@ impl Printer<'_> {
             Op::Sub => self.operator("-", args, false),
             Op::Mul => self.multiply(args),
             Op::Div => self.operator("/", args, false),
+            Op::LockstepMax => self.call_helper("lockstep_max", CType::signed(ty), args),
             Op::Scale => self.call_helper("scale", CType::signed(ty), args),
             Op::Int(op) => self.int_op(op, args),
             Op::Math(function, accuracy) => self.math(function, accuracy, args, ty),

@@ -89,7 +89,8 @@ impl<'a> Term<'a> {
     }
 
     pub fn recip(self) -> Self {
-        if self.is_approximate() {
+        // A constant's reciprocal should fold; any other need not be correctly rounded.
+        if self.writer.builder.borrow().f.as_constant(self.value).is_none() {
             return self.apply(MathFn::Recip);
         }
         let one = 1.0.like(self);

@@ -15,7 +15,7 @@ use crate::accumulate::{self, Variant};
 use crate::edit::remove_unused_params;
 use crate::interface::{Interface, param_name};
 use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
-use crate::{Derivative, Note, Request, group_size, speculate};
+use crate::{Derivative, Note, Request, group_size, polish};
 
 /// The kernels of a derivative, as they are made.
 pub(crate) struct Program<'a> {
@@ -51,9 +51,7 @@ impl<'a> Program<'a> {
     ) -> Step {
         group_size::fold(&mut kernel);
         simplify(&mut kernel);
-        if self.request.allows(speculate::SPECULATE) {
-            speculate::plain_products(&mut kernel, &mut self.notes);
-        }
+        polish::run(&mut kernel, self.request, &mut self.notes);
         remove_unused_params(&mut kernel, fixed);
         let taken = |name: &String| self.kernels.iter().any(|other| other.name == *name);
         let numbered = (2..).map(|number| format!("{}_{role}_{number}", self.name));

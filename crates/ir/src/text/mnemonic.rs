@@ -21,6 +21,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("cast_space", Op::CastSpace),
     ("pointer_to_int", Op::PointerToInt),
     ("int_to_pointer", Op::IntToPointer),
+    ("lockstep_max", Op::LockstepMax),
     ("forget", Op::Forget),
     ("if", Op::If),
     ("loop", Op::Loop),

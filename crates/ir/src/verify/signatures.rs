@@ -55,6 +55,7 @@ fn value(op: &Op, args: &[Type], result: Type) -> bool {
     match (op, args) {
         (Op::Neg, _) => all_like_result(1) && result.is_float(),
         (Op::Detach, _) => all_like_result(1),
+        (Op::LockstepMax, _) => all_like_result(1) && matches!(result, Type::I32 | Type::I64),
         (Op::Add | Op::Sub | Op::Mul, _) => all_like_result(2) && is_arithmetic(result),
         (Op::Div | Op::Scale, _) => all_like_result(2) && result.is_float(),
         (Op::Int(op), _) => {

@@ -109,6 +109,20 @@ static void @accumulate_shared($SPACE$T* p, $T x) {
   @accumulate(p, x);
 }
 
+//@ lockstep_max type
+// The greatest `x` among the lanes that run together, where the device has such lanes.
+static $T @lockstep_max($T x) {
+#ifdef __NV_CL_C_VERSION
+  unsigned active = @active_lanes(), greater = active;
+  $T own = x;
+  do {
+    x = @warp_shuffle(active, own, @first_lane(greater));
+    greater = @ballot(active, own > x);
+  } while (greater != 0);
+#endif
+  return x;
+}
+
 //@ warp_shuffle type
 #ifdef __NV_CL_C_VERSION
 static $T @warp_shuffle(unsigned mask, $T x, int lane) {

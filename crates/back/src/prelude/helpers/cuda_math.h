@@ -250,3 +250,11 @@ static $T @ctz($T x) {
 static $T @rotate($T x, $T n) {
   return ($T)(x << (n & ($BITS - 1)) | x >> ((0 - n) & ($BITS - 1)));
 }
+
+//@ recip
+// Within one ulp, and several times cheaper than a division.
+static float @recip(float x) {
+  float inverse;
+  asm("rcp.approx.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+  return inverse;
+}

@@ -1,0 +1,29 @@
+//! The last passes over a generated kernel. They suit its code to how GPUs run it, and would only
+//! get in the way of analyses that came after them.
+
+mod early_loads;
+mod lockstep;
+mod nan;
+mod speculate;
+
+use kerngrad_ir::Function;
+
+use crate::{Note, Request};
+
+type Pass = fn(&mut Function, &mut Vec<Note>);
+
+const PASSES: [(&str, Pass); 3] = [
+    ("lockstep", lockstep::align_descending_loops),
+    ("early-loads", early_loads::hoist),
+    ("speculate", speculate::plain_products),
+];
+
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|(name, _)| *name)
+}
+
+pub(crate) fn run(f: &mut Function, request: &Request, notes: &mut Vec<Note>) {
+    for (_, pass) in PASSES.iter().filter(|(name, _)| request.allows(name)) {
+        pass(f, notes);
+    }
+}
