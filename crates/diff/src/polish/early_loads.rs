@@ -29,7 +29,8 @@ pub(super) fn hoist(f: &mut Function, _: &mut Vec<Note>) {
 /// Reorders straight-line code: the loads that need only integer arithmetic, and that arithmetic,
 /// come first.
 fn loads_first(f: &Function, run: &[Inst], written: &[Value]) -> Vec<Inst> {
-    let (mut late, mut loads, mut bytes) = (FxHashSet::default(), FxHashSet::default(), 0);
+    let mut late: FxHashSet<Value> = FxHashSet::default();
+    let (mut loads, mut bytes) = (FxHashSet::default(), 0);
     for &inst in run {
         let InstData { op, args, results, .. } = &f[inst];
         let is_ready = !args.iter().any(|arg| late.contains(arg));
