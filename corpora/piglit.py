@@ -21,10 +21,6 @@ from pathlib import Path
 REQUIRED_SHARE = 0.98
 TIME_LIMIT = 600
 HEADER = re.compile(r"/\*!.*?!\*/", re.DOTALL)
-WHOLE_FILE = "(file)"
-
-# The result of each test in a file, and of the whole file.
-Results = dict[str, str]
 
 
 def download(cache: Path) -> Path:
@@ -38,13 +34,23 @@ def download(cache: Path) -> Path:
     return next(cache.glob("package/usr/lib/*/piglit"))
 
 
-def parse_results(log: str) -> Results:
-    results = {WHOLE_FILE: "crash"}
-    for line in re.findall(r"^PIGLIT: (.*)$", log, re.MULTILINE):
+@dataclass(frozen=True)
+class Results:
+    whole: str
+    tests: dict[str, str]
+    log: Path
+
+    def passed(self) -> set[str]:
+        return {name for name, result in self.tests.items() if result == "pass"}
+
+
+def read_results(log: Path) -> Results:
+    whole, tests = "crash", {}
+    for line in re.findall(r"^PIGLIT: (.*)$", log.read_text(), re.MULTILINE):
         report = json.loads(line, strict=False)
-        results.update(report.get("subtest", {}))
-        results[WHOLE_FILE] = report.get("result", results[WHOLE_FILE])
-    return results
+        whole = report.get("result", whole)
+        tests.update(report.get("subtest", {}))
+    return Results(whole, tests, log)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ class Runner:
     cache: Path
     tool: Path
     platform: str
+    quick: bool
 
     def run(self, source: str) -> Results:
         """Runs a test file. The log is kept beside its source, so no source runs twice."""
@@ -68,7 +75,7 @@ class Runner:
         if not log.exists():
             test.write_text(source)
             log.write_text(self.run_tester(test))
-        return {**parse_results(log.read_text()), "log": str(log)}
+        return read_results(log)
 
     def run_tester(self, test: Path) -> str:
         environment = os.environ | {
@@ -83,27 +90,35 @@ class Runner:
             return 'PIGLIT: {"result": "timeout"}\n'
         return (done.stdout + done.stderr).decode(errors="replace")
 
-    def judge(self, path: Path) -> Verdict:
-        source = path.read_text(errors="replace")
-        before = self.run(source)
-        if "pass" not in before.values():
-            return Verdict("does not pass as it is")
-        header = "".join(HEADER.findall(source)[:1])
+    def translate(self, path: Path, header: str) -> subprocess.CompletedProcess[str]:
         standard = ["--std", "CL2.0"] if re.search(r"clc_version_min: *20", header) else []
         command = [str(self.tool), "compile", str(path), *standard]
-        translation = subprocess.run(command, capture_output=True, text=True)
-        uses_images = re.search(r"\bimage[123]d_t\b", source)
-        if translation.returncode != 0:
-            cause = translation.stderr.strip().partition("\n")[0]
-            return Verdict("images, refused" if uses_images else "refused", cause)
-        after = self.run(f"{header}\n{translation.stdout}")
-        lost = [name for name, was in before.items() if was == "pass" != after.get(name)]
-        if lost:
-            is_wrong = any(after.get(name) == "fail" for name in lost if name != WHOLE_FILE)
-            return Verdict("wrong" if is_wrong else "failed", f"{lost[-1]}: see {after['log']}")
-        if before[WHOLE_FILE] != "pass":
-            return Verdict("passes in part, as it does untranslated")
-        return Verdict("images, passed" if uses_images else "passed")
+        return subprocess.run(command, capture_output=True, text=True)
+
+    def judge(self, path: Path) -> Verdict:
+        source = path.read_text(errors="replace")
+        header = "".join(HEADER.findall(source)[:1])
+        group = "images, " if re.search(r"\bimage[123]d_t\b", source) else ""
+        translation = self.translate(path, header)
+        after = None if translation.returncode else self.run(f"{header}\n{translation.stdout}")
+        if self.quick and after and after.whole == "pass":
+            return Verdict(f"{group}passed")
+        before = self.run(source)
+        if before.whole != "pass" and not before.passed():
+            return Verdict("does not pass as it is")
+        if after is None:
+            return Verdict(f"{group}refused", translation.stderr.strip().partition("\n")[0])
+        return compare(before, after) or Verdict(f"{group}passed")
+
+
+def compare(before: Results, after: Results) -> Verdict | None:
+    """The verdict on a translated file, unless it passes in full both before and after."""
+    lost = sorted(before.passed() - after.passed())
+    if wrong := [name for name in lost if after.tests.get(name) == "fail"]:
+        return Verdict("wrong", f"{wrong[0]}: see {after.log}")
+    if lost or before.whole == "pass" != after.whole:
+        return Verdict("failed", f"{after.whole}: see {after.log}")
+    return None if before.whole == "pass" else Verdict("passes in part, as it does untranslated")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -112,6 +127,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, default=Path("target/corpora"))
     parser.add_argument("--platform", default="Portable", help="how the platform's name starts")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument(
+        "--quick", action="store_true", help="run an original only if its translation does not pass"
+    )
     parser.add_argument("only", nargs="?", default="", help="a regular expression on the paths")
     return parser.parse_args()
 
@@ -120,7 +138,7 @@ def main() -> int:
     arguments = parse_arguments()
     cache = arguments.cache.resolve() / "piglit"
     (cache / "runs").mkdir(parents=True, exist_ok=True)
-    runner = Runner(download(cache), cache, arguments.tool, arguments.platform)
+    runner = Runner(download(cache), cache, arguments.tool, arguments.platform, arguments.quick)
     folders = [runner.piglit / "tests/cl/program/execute", runner.piglit / "generated_tests/cl"]
     paths = [path for folder in folders for path in sorted(folder.rglob("*.cl"))]
     paths = [path for path in paths if re.search(arguments.only, str(path))]
