@@ -1,7 +1,7 @@
 // The smallest kernel.
 // grid: 32*N
 // group: 16
-// large: 32768
+// large: 8192
 // wrt: x
 // of: y
 // x = uniform(-4, 4, 32)
