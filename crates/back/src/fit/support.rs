@@ -2,7 +2,7 @@
 
 use kerngrad_ir::{Diagnostic, Function, GroupQuery, Inst, Op, Space, Type, Value};
 
-use crate::print::is_keyword;
+use crate::print::can_name_cuda_kernel;
 use crate::{Dialect, Target};
 
 /// A cause and the way out.
@@ -30,12 +30,12 @@ fn check_name(f: &Function, target: &Target) -> Result<(), Diagnostic> {
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$');
     let message = if !f.is_kernel {
         format!("`{name}` is not a kernel")
-    } else if !is_identifier || (target.dialect == Dialect::Cuda && is_keyword(name)) {
+    } else if !is_identifier || (target.dialect == Dialect::Cuda && !can_name_cuda_kernel(name)) {
         format!("the target language does not allow a kernel named `{}`", name.escape_debug())
     } else {
         return Ok(());
     };
-    Err(Diagnostic::new(f.location, message).with_help("name or choose another kernel"))
+    Err(Diagnostic::new(f.location, message).with_help("rename the function, or choose another"))
 }
 
 fn value_refusal(f: &Function, value: Value, target: &Target) -> Option<Refusal> {

@@ -20,6 +20,8 @@ enum Use {
 pub struct Inlining {
     uses: FxHashMap<Value, Use>,
     nested: FxHashSet<Value>,
+    /// Values that are yielded to a variable of their own name, and so need no other.
+    namesakes: FxHashSet<Value>,
     /// The carried parameters and the results of loops, with the regions that define them.
     carried: FxHashMap<Value, Region>,
     /// For an offset, the length of the longest chain of nested offsets that starts at it.
@@ -60,6 +62,7 @@ impl Inlining {
             let effects = f[inst].op.effects();
             let mut has_effects = effects.writes || effects.observable || effects.convergent;
             for &inner in &f[inst].regions {
+                self.note_namesakes(f, inst, inner);
                 let skipped = usize::from(f[inst].op == Op::Loop && ends_in_exit_test(f, inner));
                 has_effects |= self.visit(f, inner, &f[inner].yields[skipped..]);
             }
@@ -76,10 +79,18 @@ impl Inlining {
         effects_after > 0
     }
 
+    fn note_namesakes(&mut self, f: &Function, inst: Inst, inner: Region) {
+        for variables in [&f[inst].results, &f[inner].params] {
+            let pairs = f[inner].yields.iter().rev().zip(variables.iter().rev());
+            let namesakes = pairs.filter(|&(&value, &variable)| f[value].name == f[variable].name);
+            self.namesakes.extend(namesakes.map(|(&value, _)| value));
+        }
+    }
+
     /// Nests the result of `inst` if it can be, and returns where it is then evaluated.
     fn nest(&mut self, f: &Function, inst: Inst, home: Region, effects: usize) -> Option<Use> {
         let (op, &[result]) = (&f[inst].op, &f[inst].results[..]) else { return None };
-        if op.has_regions() || f[result].name.is_some() {
+        if op.has_regions() || (f[result].name.is_some() && !self.namesakes.contains(&result)) {
             return None;
         }
         if let Op::Offset { .. } = op {

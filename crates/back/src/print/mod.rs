@@ -24,7 +24,7 @@ pub use builtin::has_vector_form;
 use expr::{Expr, Precedence};
 use inlining::Inlining;
 use names::Names;
-pub use names::{identifier, is_keyword};
+pub use names::{can_name_cuda_kernel, identifier};
 use pointee::Pointees;
 use statement::Statement;
 

@@ -18,6 +18,11 @@ const KEYWORDS: &str = "
     thread_local throw true try typedef typeid typename typeof union unsigned using virtual void
     volatile wchar_t while xor xor_eq blockDim blockIdx gridDim threadIdx warpSize";
 
+/// Functions with C linkage that CUDA declares and OpenCL does not.
+const CUDA_FUNCTIONS: &str = "
+    clock erfcinv erfcx erfinv free j0 j1 jn malloc memcpy memset nearbyint norm norm3d norm4d
+    normcdf normcdfinv rnorm scalbn y0 y1 yn";
+
 /// OpenCL's keywords, and names that are macros somewhere or that generated code calls.
 const TAKEN: &str = "
     complex constant generic global imaginary kernel local pipe read_only read_write restrict
@@ -62,8 +67,8 @@ static RESERVED: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
     words.chain(types).chain(math).collect()
 });
 
-pub fn is_keyword(name: &str) -> bool {
-    KEYWORDS.split_whitespace().any(|keyword| keyword == name)
+pub fn can_name_cuda_kernel(name: &str) -> bool {
+    ![KEYWORDS, CUDA_FUNCTIONS].into_iter().flat_map(str::split_whitespace).any(|word| word == name)
 }
 
 /// `hint` without what an identifier cannot hold, and without the underscores that C reserves.
