@@ -19,7 +19,7 @@ Array = NDArray[Any]
 Case = TypeVar("Case")
 
 
-def parse_arguments(description: str | None) -> argparse.Namespace:
+def option_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--tool", type=Path, default=Path("target/release/kerngrad"))
     parser.add_argument("--cache", type=Path, default=Path("target/corpora"))
@@ -27,7 +27,7 @@ def parse_arguments(description: str | None) -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--mode", default="reverse", help="the derivative to check")
     parser.add_argument("only", nargs="?", default="", help="a regular expression on the names")
-    return parser.parse_args()
+    return parser
 
 
 @dataclass(frozen=True)

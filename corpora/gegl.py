@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Array, Verdict, check, judge_all, parse_arguments, run_tool, save_arguments
+from common import Array, Verdict, check, judge_all, option_parser, run_tool, save_arguments
 from gegl_launches import LAUNCHES, REPAIRS, Launch
 
 cl: Any = importlib.import_module("pyopencl")
@@ -155,7 +155,7 @@ def judge(options: argparse.Namespace, folder: Path, case: Case) -> Verdict:
 
 
 def main() -> int:
-    options = parse_arguments(__doc__)
+    options = option_parser(__doc__).parse_args()
     warnings.simplefilter("ignore", cl.CompilerWarning)
     cache = options.cache / "gegl"
     cache.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from common import Array, Verdict, check, judge_all, parse_arguments, save_arguments
+from common import Array, Verdict, check, judge_all, option_parser, save_arguments
 
 VERSION = "1.1.0"
 MOST_REFUSED = 4
@@ -66,6 +66,8 @@ def arguments(package: SimpleNamespace, info: Any) -> dict[str, Array | str]:
 def judge(options: argparse.Namespace, package: SimpleNamespace, info: Any) -> Verdict:
     folder = options.cache / "sasmodels" / info.id
     folder.mkdir(exist_ok=True)
+    if options.points:
+        package.generate.set_integration_size(info, options.points)
     source = package.generate.make_source(info)["opencl"]
     (folder / "model.cl").write_text(package.generate.convert_type(source, package.generate.F64))
     words = [str(folder / "model.cl"), "--kernel", package.generate.kernel_name(info, "Iq")]
@@ -75,7 +77,9 @@ def judge(options: argparse.Namespace, package: SimpleNamespace, info: Any) -> V
 
 
 def main() -> int:
-    options = parse_arguments(__doc__)
+    parser = option_parser(__doc__)
+    parser.add_argument("--points", type=int, choices=[20, 76, 150], help="of each quadrature")
+    options = parser.parse_args()
     package = load_package(options.cache.resolve() / "sasmodels")
     names = [name for name in package.core.list_models("c") if re.search(options.only, name)]
     models = {name: package.core.load_model_info(name) for name in names}

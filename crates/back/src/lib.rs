@@ -15,7 +15,10 @@ pub use target::{Dialect, SubGroups, Target};
 
 /// One source file that holds these flattened kernels, with their names and parameter order.
 pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic> {
-    let mut prelude = prelude::Prelude::new(*target);
+    let max_group_size = target.max_group_size.or_else(|| {
+        kernels.iter().try_fold(1, |most, kernel| Some(memory::group_size(kernel)?.max(most)))
+    });
+    let mut prelude = prelude::Prelude::new(Target { max_group_size, ..*target });
     let mut definitions = Vec::new();
     for kernel in kernels {
         definitions.push(print::kernel(&fit::fit(kernel, target)?, &mut prelude));

@@ -38,3 +38,8 @@ pub fn scalars(scalar: Scalar, bytes: &[u8]) -> impl Iterator<Item = Constant> {
         bits: bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
     })
 }
+
+/// The number of work-items that a kernel requires in each group.
+pub fn group_size(f: &Function) -> Option<u64> {
+    Some(f.required_group_size?.into_iter().map(u64::from).fold(1, u64::saturating_mul))
+}

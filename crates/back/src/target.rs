@@ -29,12 +29,16 @@ pub enum SubGroups {
 pub struct Target {
     pub dialect: Dialect,
     pub sub_groups: SubGroups,
+    /// No work-group is larger. Collectives are shorter, and build faster, where this is known.
+    pub max_group_size: Option<u64>,
 }
 
 impl Target {
     /// Source that runs on any OpenCL 1.2 driver.
-    pub const OPENCL: Self = Self { dialect: Dialect::OpenCl, sub_groups: SubGroups::Emulated };
-    pub const CUDA: Self = Self { dialect: Dialect::Cuda, sub_groups: SubGroups::Warps };
+    pub const OPENCL: Self =
+        Self { dialect: Dialect::OpenCl, sub_groups: SubGroups::Emulated, max_group_size: None };
+    pub const CUDA: Self =
+        Self { dialect: Dialect::Cuda, sub_groups: SubGroups::Warps, max_group_size: Some(1024) };
 
     /// The best target for an OpenCL device with this `CL_DEVICE_EXTENSIONS` string. Its source
     /// needs no build option.
@@ -47,7 +51,8 @@ impl Target {
         } else {
             SubGroups::Emulated
         };
-        Self { sub_groups, ..Self::OPENCL }
+        let max_group_size = Self::CUDA.max_group_size.filter(|_| sub_groups == SubGroups::Warps);
+        Self { sub_groups, max_group_size, ..Self::OPENCL }
     }
 }
 

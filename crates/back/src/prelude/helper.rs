@@ -6,7 +6,7 @@ use super::template::{choose_vendor, find};
 use super::{CType, Prelude};
 use crate::SubGroups;
 
-/// The length of the array in local memory through which collectives exchange values.
+/// How many work-items exchange values at a time, where the size of their group is not known.
 pub const SLOTS: u64 = 256;
 
 /// What a template is instantiated for. Each template looks at only some of it.

@@ -32,6 +32,7 @@ files! {
     EMULATED = "helpers/emulated.h",
     NATIVE = "helpers/native.h",
     SHUFFLES = "helpers/shuffles.h",
+    TURNS = "helpers/turns.h",
     WARPS = "helpers/warps.h",
 }
 
@@ -55,7 +56,8 @@ pub fn find(target: &Target, name: &str) -> Option<&'static Template> {
         Dialect::OpenCl => &[&OPENCL],
         Dialect::Cuda => &[&CUDA, &CUDA_MATH],
     };
-    [sub_groups, dialect, &[&EMULATED, &COMMON]]
+    let turns: &[&'static File] = if target.max_group_size.is_none() { &[&TURNS] } else { &[] };
+    [sub_groups, dialect, turns, &[&EMULATED, &COMMON]]
         .concat()
         .into_iter()
         .find_map(|file| file.get(name))

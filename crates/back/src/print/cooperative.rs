@@ -8,7 +8,10 @@ use super::Printer;
 use super::expr::Expr;
 use super::statement::Statement;
 use crate::SubGroups;
+use crate::memory::group_size;
 use crate::prelude::{CType, SLOTS, Specialization};
+
+const WARPS_PER_GROUP: u64 = 32;
 
 fn flags(fenced: Fenced) -> &'static str {
     match (fenced.local, fenced.global) {
@@ -78,10 +81,7 @@ impl Printer<'_> {
         let mut operands = vec![self.operand_as(args[0], unsigned)];
         operands.extend(self.operands_as(&args[1..], false));
         if scope == Scope::WorkGroup || self.prelude.target.sub_groups == SubGroups::Emulated {
-            if !self.slots.contains(&ty) {
-                self.slots.push(ty);
-            }
-            operands.push(Expr::name(slots_name(ty), ty));
+            operands.push(self.reserve_slots(kind, ty));
         } else if self.has_native_sub_groups() && args.len() == 1 && ty.scalar().bits() >= 32 {
             let operation = combine.name().trim_start_matches("u_");
             if matches!(operation, "add" | "min" | "max") {
@@ -92,12 +92,32 @@ impl Printer<'_> {
         Expr::call(&self.prelude.helper(&name, instance), &operands, ty)
     }
 
-    /// One array for each type, which all the collectives of a kernel share.
+    /// The array for this width, which all the collectives of a kernel share.
+    fn reserve_slots(&mut self, kind: Collective, ty: CType) -> Expr {
+        let target = self.prelude.target;
+        let needed = match target.max_group_size {
+            _ if target.sub_groups == SubGroups::Warps && kind != Collective::Shuffle => {
+                WARPS_PER_GROUP
+            }
+            Some(most) => group_size(self.f).unwrap_or(most),
+            None => SLOTS,
+        };
+        let count = self.slots.entry(ty.bits().ty).or_default();
+        *count = needed.max(*count);
+        Expr::name(slots_name(ty.bits()), ty)
+    }
+
     pub(super) fn slot_declarations(&mut self) -> Vec<Statement> {
         let space = self.storage_class(Space::Local);
-        let declaration =
-            |ty| format!("{space}{} {}[{SLOTS}];", self.prelude.type_name(ty), slots_name(ty));
-        self.slots.clone().into_iter().map(declaration).map(Statement::Line).collect()
+        let declaration = |(&ty, count)| {
+            let ty = CType::unsigned(ty);
+            Statement::Line(format!(
+                "{space}{} {}[{count}];",
+                self.prelude.type_name(ty),
+                slots_name(ty)
+            ))
+        };
+        self.slots.iter().map(declaration).collect()
     }
 
     pub(super) fn launch_query(&mut self, query: LaunchQuery, dimension: u8) -> Expr {

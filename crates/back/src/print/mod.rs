@@ -17,6 +17,8 @@ mod statement;
 mod variable;
 mod vector;
 
+use std::collections::BTreeMap;
+
 use kerngrad_ir::{Constant, Def, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -44,7 +46,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
         pointees: Pointees::of(f),
         names: Names::default(),
         exprs: FxHashMap::default(),
-        slots: Vec::new(),
+        slots: BTreeMap::new(),
         out: Vec::new(),
     };
     let head = printer.signature();
@@ -65,8 +67,8 @@ struct Printer<'a> {
     names: Names,
     /// What stands for each value so far: a variable, or an expression that awaits its use.
     exprs: FxHashMap<Value, Expr>,
-    /// The types that collectives exchange through local memory.
-    slots: Vec<CType>,
+    /// How many values of each width collectives exchange through local memory.
+    slots: BTreeMap<Type, u64>,
     /// The statements of the innermost open block.
     out: Vec<Statement>,
 }

@@ -4,6 +4,7 @@ use kerngrad_ir::{Layout, ParamKind, Space, Type, Value};
 
 use super::Printer;
 use super::expr::Expr;
+use crate::memory::group_size;
 use crate::prelude::{CType, Specialization};
 
 const LINE_WIDTH: usize = 100;
@@ -26,8 +27,8 @@ impl Printer<'_> {
                 format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\nkernel void")
             }
             (true, None) => "extern \"C\" __global__ void".to_owned(),
-            (true, Some(size)) => {
-                let threads = size.into_iter().fold(1, u32::saturating_mul);
+            (true, Some(_)) => {
+                let threads = group_size(f).unwrap_or(1);
                 format!("extern \"C\" __global__ void __launch_bounds__({threads})")
             }
         };

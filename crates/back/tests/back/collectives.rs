@@ -1,6 +1,6 @@
 //! Each work-item reports its sub-group and lane, so the expected values hold at any sub-group size.
 
-use crate::support::{Built, buffer, numbers, on_every_device, parse};
+use crate::support::{Built, buffer, numbers, on_every_device, on_every_device_as_itself, parse};
 
 /// Two dimensions, more work-items than emulation has slots, and a partial last sub-group.
 const GROUP: [u64; 2] = [20, 15];
@@ -114,7 +114,7 @@ fn every_collective_gives_its_members_values() {
             &(mirror.to_owned() + &CASES.iter().enumerate().map(case).collect::<String>()),
         )
     });
-    on_every_device(&kernels, |built| {
+    on_every_device_as_itself(&kernels, |built| {
         for (scope, _) in mirrors {
             for (member, results) in run(built, scope, scope) {
                 let expected = CASES.map(|(_, _, oracle)| oracle(&member.values, member.own));
@@ -152,15 +152,22 @@ fn sub_groups_may_take_different_paths() {
           }
           yield %total
         }
-        store %row, %chosen";
+        store %row, %chosen
+        %third: i32 = work_group.shuffle %lane, 3:i32
+        %before: i32 = work_group.exclusive_scan.add %third
+        %position: i32 = convert %id
+        %surplus: i32 = mul %position, -3:i32
+        %zero: i32 = add %before, %surplus
+        %last: *global = offset.4 %row, 2:i32
+        store %last, %zero";
     on_every_device(&[kernel("paths", body)], |built| {
         for (Member { values, sub_group, .. }, results) in run(built, "paths", "sub_group") {
             let indices = (0..sub_group % 8).rev().filter(|i| i % 2 == 0);
             let expected = match sub_group % 2 {
-                1 => [indices.fold(0, |h, i| h * 3 + values[1] * i), 0],
-                _ => [values.iter().sum::<i32>() * (sub_group + 1), 7],
+                1 => [indices.fold(0, |h, i| h * 3 + values[1] * i), 0, 0],
+                _ => [values.iter().sum::<i32>() * (sub_group + 1), 7, 0],
             };
-            assert_eq!(results[..2], expected, "in sub-group {sub_group}");
+            assert_eq!(results[..3], expected, "in sub-group {sub_group}");
         }
     });
 }

@@ -70,20 +70,32 @@ impl Built {
 
 /// Builds `kernels` for each device, both for its own target and for the portable one.
 pub fn on_every_device(kernels: &[Function], test: impl Fn(&Built)) {
+    on_devices(kernels, &[Target::OPENCL], test);
+}
+
+/// Leaves out the portable target, whose many loops of barriers take PoCL minutes to build.
+pub fn on_every_device_as_itself(kernels: &[Function], test: impl Fn(&Built)) {
+    on_devices(kernels, &[], test);
+}
+
+fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) {
     assert_nvrtc_accepts(&emit(kernels, &Target::CUDA).unwrap());
     let devices = devices();
     assert!(!devices.is_empty(), "the tests need a driver; `make test` installs some");
     for info in devices {
         let targets = match info.api {
             Api::Cuda => vec![Target::CUDA],
-            Api::OpenCl => vec![Target::OPENCL, Target::opencl_with(&info.extensions.join(" "))],
+            Api::OpenCl => {
+                let own = Target::opencl_with(&info.extensions.join(" "));
+                [portable, &[Target { max_group_size: Some(info.max_group_size), ..own }]].concat()
+            }
         };
         let mut sources: Vec<String> =
             targets.iter().map(|target| emit(kernels, target).unwrap()).collect();
         sources.dedup();
         let device = Device::open(Some(&info.selector())).unwrap();
         for (source, target) in sources.iter().zip(targets) {
-            println!("on {info}, {:?}", target.sub_groups);
+            println!("on {info}, {:?}", target);
             test(&Built(device.build(source).unwrap_or_else(|error| panic!("{error}\n{source}"))));
         }
     }

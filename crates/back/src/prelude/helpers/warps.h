@@ -12,28 +12,28 @@ static $T @sub_group_shuffle($T x, int member) {
 
 //@ combine_warps variant type
 // Combines what the last lanes of the first `count` warps hold.
-static $T @combine_warps($T total, int count, $LOCAL$T* slots) {
-  if (@sub_group_local_id() == @sub_group_size() - 1) slots[@sub_group_id()] = total;
+static $T @combine_warps($T total, int count, $LOCAL$U* slots) {
+  if (@sub_group_local_id() == @sub_group_size() - 1) slots[@sub_group_id()] = @to_bits(total);
   $BARRIER;
   $T result = $IDENTITY;
-  for (int warp = 0; warp < count; warp++) result = @combine(result, slots[warp]);
+  for (int warp = 0; warp < count; warp++) result = @combine(result, @from_bits(slots[warp]));
   $BARRIER;
   return result;
 }
 
 //@ work_group_reduce variant type
-static $T @work_group_reduce($T x, $LOCAL$T* slots) {
+static $T @work_group_reduce($T x, $LOCAL$U* slots) {
   return @combine_warps(@sub_group_reduce(x), @num_sub_groups(), slots);
 }
 
 //@ work_group_scan_inclusive variant type
-static $T @work_group_scan_inclusive($T x, $LOCAL$T* slots) {
+static $T @work_group_scan_inclusive($T x, $LOCAL$U* slots) {
   $T within = @sub_group_scan_inclusive(x);
   return @combine(@combine_warps(within, @sub_group_id(), slots), within);
 }
 
 //@ work_group_scan_exclusive variant type
-static $T @work_group_scan_exclusive($T x, $LOCAL$T* slots) {
+static $T @work_group_scan_exclusive($T x, $LOCAL$U* slots) {
   $T within = @sub_group_scan_exclusive(x);
   return @combine(@combine_warps(@combine(within, x), @sub_group_id(), slots), within);
 }
