@@ -97,7 +97,7 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Mix, 0) => d.scale(1.0 - args[2]),
         (Mix, 1) => d.scale(args[2]),
         (Mix, _) => d.scale(args[1] - x),
-        (Normalize, _) => normalize(x, y, d),
+        (Normalize, _) => normalize(x, d),
         (Polygamma, _) => d.scale(polygamma(x.constant().unwrap_or(f64::NAN) + 1.0, args[1])),
         (Pow | Pown | Powr, 0) => d.scale(power_slope(function, x, args[1])),
         (Pow | Pown | Powr, _) => d.scale((y * x.apply(Log)).zero_where(x.equals(0.0))),
@@ -137,7 +137,7 @@ fn angle_slope<'a>(Site { args, operand, .. }: Site<'a, '_>) -> Term<'a> {
 
 /// Whether the result is the first operand: it is on a tie, and when the second is NaN.
 /// This compares the operands, since a recomputed operand need not equal a recorded result.
-fn picks_first<'a>(function: MathFn, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+pub fn picks_first<'a>(function: MathFn, a: Term<'a>, b: Term<'a>) -> Term<'a> {
     let (low, high) = if matches!(function, Fmin | Minmag) { (a, b) } else { (b, a) };
     let mut wins = low.at_most(high);
     if matches!(function, Maxmag | Minmag) {
@@ -170,10 +170,13 @@ fn direction<'a>(v: Term<'a>, length: Term<'a>) -> Term<'a> {
     unit.zero_where(length.equals(0.0).splat(lanes))
 }
 
-fn normalize<'a>(x: Term<'a>, y: Term<'a>, d: Term<'a>) -> Term<'a> {
+/// Works from `x`, because some drivers normalise zero to NaN.
+fn normalize<'a>(x: Term<'a>, d: Term<'a>) -> Term<'a> {
     let (lanes, length) = (x.ty().lanes(), x.apply(Length));
-    let along = d.scale(y).lane_sum().splat(lanes);
-    (d - along.scale(y)).scale(length.recip().zero_where(length.equals(0.0)).splat(lanes))
+    let inverse = length.recip().zero_where(length.equals(0.0)).splat(lanes);
+    let unit = x * inverse;
+    let along = d.scale(unit).lane_sum().splat(lanes);
+    (d - along.scale(unit)).scale(inverse)
 }
 
 /// `d × v`, in which a zero lane of `d` hides what it multiplies. A fourth lane is zero.

@@ -11,5 +11,6 @@ mod indices;
 mod kernels;
 mod library;
 mod oracle;
+mod rules;
 mod sandbox;
 mod trial;

@@ -1,0 +1,9 @@
+//! The rules of differentiation, and what is rewritten or refused before they apply.
+
+mod bits;
+mod builtins;
+mod collectives;
+mod conventions;
+mod enzyme;
+mod probe;
+mod refusals;

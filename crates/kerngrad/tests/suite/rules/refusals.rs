@@ -1,0 +1,165 @@
+//! What has no derivative is refused at its line, and its harmless neighbours are not.
+
+use kerngrad::{Error, ErrorKind, Mode, Request};
+
+use super::probe::kernel;
+
+/// The statements stand in a kernel with the parameters below, and `// here` marks the line to blame.
+fn differentiate(mode: Mode, statements: &str) -> Result<(), Error> {
+    let source = format!(
+        "#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+         #define ADD(p, v) atomic_fetch_add_explicit((atomic_float*)(p), v, memory_order_relaxed)
+         #define MAX(p, v) atomic_fetch_max((volatile atomic_float*)(p), v)
+         kernel void k(global float* x, global float* y, global float* t, global int* n,
+                       read_only image2d_t image) {{
+           local float tile[16]; local int count;
+           int i = get_global_id(0); float a = x[i];
+           {statements}
+         }}"
+    );
+    kernel(&source).derivative(&Request::new(mode).wrt(["x"]).of(["y"])).map(drop)
+}
+
+#[track_caller]
+fn assert_refused(mode: Mode, words: &str, statements: &str) {
+    let Err(error) = differentiate(mode, statements) else { panic!("not refused: {statements}") };
+    assert_eq!(error.kind(), ErrorKind::Refused, "{error}");
+    assert!(error.message().contains(words) && error.help().is_some(), "{error}");
+    let line = error.location().and_then(|location| location.text()).unwrap_or_default();
+    assert!(line.ends_with("// here"), "{error}");
+}
+
+#[track_caller]
+fn assert_accepted(mode: Mode, statements: &str) {
+    differentiate(mode, statements).unwrap_or_else(|error| panic!("{statements}\n{error}"));
+}
+
+#[test]
+fn floats_computed_through_their_bits() {
+    for statements in [
+        "y[i] = as_float(0x5f3759df - (as_int(a) >> 1)); // here",
+        "int k = 0x3f800000 + (int)(a * 11401300);
+         y[i] = as_float(k > 0 ? k : 0); // here",
+        "union { float f; uint u; } k; k.u = a > 1 ? a * 8388608 : 0; y[i] = k.f; // here",
+        "y[i] = as_int(a) * 1.19e-7f - 127; // here",
+        "y[i] = ((global int*)x)[i]; // here",
+        "y[i] = as_float(as_uint(a) & 0xffff0000); // here",
+        "((global int*)y)[i] = as_int(a) + 1; // here",
+        "y[i] = bitselect(a, x[0], as_float(n[i])); // here",
+        "n[i] = as_int(a) / 3; BARRIER; y[i] = as_float(n[i ^ 1]); // here",
+        "float b = as_float(as_int(a) / 2) + 1;
+         y[i] = as_float(as_int(b) / 2); // here",
+        "y[i] = as_float2((double)a).y; // here",
+    ] {
+        assert_refused(Mode::Forward, "through its bits", statements);
+    }
+    assert_accepted(Mode::Reverse, "t[i] = as_float(as_int(a) / 2); y[i] = a;");
+    assert_accepted(Mode::Reverse, "y[i] = a * as_float(0x5f3759df - (as_int(t[i]) >> 1));");
+    assert_accepted(Mode::Reverse, "y[i] = x[as_uint(a) * 31 % 16]; n[i] = as_int(a) / 2;");
+}
+
+#[test]
+fn memory_that_cannot_have_a_shadow() {
+    for (words, statements) in [
+        ("a part of a float in `y`", "y[i] = a; ((global char*)y)[4 * i + 3] = 0; // here"),
+        ("another size", "t[i] = a; BARRIER; y[i] = ((global double*)t)[i / 2]; // here"),
+        ("`half` and wider", "t[i] = a; BARRIER; y[i] = vload_half(64 + i, (global half*)t); // here"),
+        ("cannot be traced", "y[i] = *(global float*)((ulong)x ^ n[i]); // here"),
+        ("images", "y[i] = read_imagef(image, CLK_FILTER_LINEAR, (float2)(a, 0)).x; // here"),
+    ] {
+        assert_refused(Mode::Reverse, words, statements);
+    }
+}
+
+#[test]
+fn atomics_without_a_derivative() {
+    for (words, statements) in [
+        ("result of this atomic", "y[i] = ADD(t, a); // here"),
+        ("result of this atomic", "y[i] = atomic_xchg(t, a); // here"),
+        ("integer atomic", "atomic_max((global int*)y, as_int(a)); // here"),
+        (
+            "compare-and-swap",
+            "int old; do old = as_int(*y);
+             while (atomic_cmpxchg((global int*)y, old, as_int(as_float(old) * a + 1)) != old); // here",
+        ),
+        ("minimum or maximum", "MAX(t, a); BARRIER;\n y[i] = *t; // here"),
+        (
+            "on local memory",
+            "for (int j = 0; j < *n; j++) MAX(tile + j, a); // here
+             BARRIER; y[i] = tile[i];",
+        ),
+    ] {
+        assert_refused(Mode::Forward, words, statements);
+    }
+}
+
+#[test]
+fn values_handed_between_work_groups() {
+    for statements in [
+        "if (get_local_id(0) == 0) {
+           t[get_group_id(0)] = a; mem_fence(CLK_GLOBAL_MEM_FENCE);
+           count = atomic_inc(n) == get_num_groups(0) - 1;
+         }
+         BARRIER;
+         if (count) y[get_local_id(0)] = t[get_local_id(0)]; // here",
+        "ADD(t, a);
+         if (atomic_inc(n) == get_global_size(0) - 1) { *y = *t; *t = 0; } // here",
+        "while (atomic_cmpxchg(n, 0, 1) != 0) {}
+         *y = *y * a + 1; // here
+         atomic_xchg(n, 0);",
+        "while (i > 0 && ((volatile global int*)n)[i - 1] == 0) {}
+         y[i + 1] = a * y[i]; // here
+         mem_fence(CLK_GLOBAL_MEM_FENCE); n[i] = 1;",
+    ] {
+        assert_refused(Mode::Forward, "hand over", statements);
+    }
+    assert_accepted(Mode::Forward, "y[i] = a; for (int j; (j = atomic_inc(n)) < 64;) y[j + 64] *= x[j];");
+    assert_accepted(
+        Mode::Reverse,
+        "int old; do old = *n; while (atomic_cmpxchg(n, old, old * 3) != old);
+         t[i] = a; BARRIER; y[i] = t[i ^ 1];",
+    );
+}
+
+const FILL_TILE: &str = "if (i == 0) count = 0;
+    BARRIER;
+    if (a > 0) tile[atomic_inc(&count)] = a; // here
+    BARRIER;
+    float p = 1;";
+
+#[test]
+fn outputs_that_an_atomic_decides_need_split_mode() {
+    let sweeps = [
+        "y[i] = tile[i];",
+        "for (int j = 0; j < count; j++) p = 2 * p + tile[j]; y[i] = p;",
+        "for (int j = 0; j < count; j++) p += j * tile[j]; y[i] = p;",
+        "for (int j = 0; j < count; j++) p += x[j] * tile[j]; y[i] = p;",
+        "for (int j = 0; j < count; j++) p += tile[j] * tile[j + 1]; y[i] = p;",
+        "for (int j = 0; j < count / 2; j++) p += tile[j]; y[i] = p;",
+        "for (int j = 0; j < count; j++) if (p < 3) p += tile[j]; y[i] = p;",
+    ];
+    let direct = [
+        "y[atomic_inc(n)] = a; // here",
+        "atomic_inc(n + 1);\n y[i] = a * atomic_inc(n); // here",
+        "if (atomic_inc(n) < 4) y[i] = a; // here",
+    ];
+    let sweeps = sweeps.map(|sweep| format!("{FILL_TILE} {sweep}"));
+    for statements in sweeps.iter().map(String::as_str).chain(direct) {
+        assert_refused(Mode::Reverse, "result of this atomic decides", statements);
+        assert_accepted(Mode::Split, statements);
+    }
+}
+
+#[test]
+fn a_commutative_fold_forgets_the_order() {
+    for sweep in [
+        "for (int j = 0; j < count; j++) p *= tile[j]; y[i] = p;",
+        "for (int j = 0; j < count; j++) p += sin(tile[j] * a); y[i] = p / count;",
+        "for (int j = 0; j < count; j++) if (tile[j] > a) p = fmax(p, tile[j]); y[i] = p;",
+        "for (int j = 0; j < count; j++) if (tile[j] > p) p = tile[j]; y[i] = p;",
+        "for (int j = 0, end = count; j < end; j++) ADD(y, tile[j]);",
+        "y[i] = a * count; t[i] = tile[i];",
+    ] {
+        assert_accepted(Mode::Reverse, &format!("{FILL_TILE} {sweep}"));
+    }
+}
