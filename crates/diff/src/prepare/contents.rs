@@ -118,31 +118,35 @@ impl Contents {
         let period = period(f, address.root);
         let wrap = |offset: i128| offset.rem_euclid(period.into()) as u64;
         let ty = accessed_type(f, inst).unwrap_or(Type::I8);
-        let field = f.root_layout(address.root).and_then(|layout| {
-            let layout = element(layout);
-            let offset = address.constant.checked_rem_euclid(layout.size() as i64)?;
-            let field = array_field(layout, offset as u64, ty.is_float())?;
-            Some(field.start as i64 - offset..field.end as i64 - offset)
-        });
+        let fields =
+            f.root_layout(address.root).map(|layout| array_fields(layout, address.constant, ty));
+        let mut fields: Vec<_> =
+            fields.into_iter().flatten().map(|field| (field, BTreeSet::from([0]))).collect();
         let mut starts = BTreeSet::from([wrap(address.constant.into())]);
-        let mut in_field = BTreeSet::from([0]);
         for &(index, stride) in &address.terms {
             let Scaled { index, stride: step, constant } = Scaled::of(f, index, stride);
-            let indices = match (self.range(f, index), &field) {
+            let field =
+                fields.iter_mut().rfind(|(field, _)| stride < field.start.abs_diff(field.end));
+            let indices = match (self.range(f, index), field) {
                 (Some(range), _) => range,
-                (None, Some(field)) if stride < (field.end - field.start) as u64 => {
-                    in_field = roam(&in_field, stride as i64, field);
+                (None, Some((field, offsets))) => {
+                    *offsets = roam(offsets, stride as i64, field);
                     continue;
                 }
-                _ => 0..period as i64,
+                (None, None) => 0..period as i64,
             };
-            let steps = indices
-                .take(period as usize)
-                .map(|i| wrap(i128::from(i) * i128::from(step) + i128::from(constant)));
+            let steps = indices.take(period as usize);
+            let steps =
+                steps.map(|i| wrap(i128::from(i) * i128::from(step) + i128::from(constant)));
             starts = sums(&starts, &steps.collect(), period);
         }
-        let in_field = in_field.into_iter().map(|offset| wrap(offset.into())).collect();
-        let starts = sums(&starts, &in_field, period);
+        for (_, offsets) in fields {
+            starts = sums(
+                &starts,
+                &offsets.into_iter().map(|offset| wrap(offset.into())).collect(),
+                period,
+            );
+        }
         aligned(starts, alignment(f, inst, ty))
     }
 
@@ -160,22 +164,29 @@ fn period(f: &Function, root: Value) -> u64 {
     period.filter(|period| (1..=MAX_PERIOD).contains(period)).unwrap_or(MIN_PERIOD)
 }
 
-/// The bytes of the array member that holds `offset`, if C keeps an index from there inside it.
-/// An integer at the very start may instead be walking the whole struct, word by word.
-fn array_field(layout: &Layout, offset: u64, is_float: bool) -> Option<Range<u64>> {
-    let (mut layout, mut start) = (layout, 0);
-    while let Layout::Struct(members) = layout {
-        let holds = |at: u64, size: u64| (start + at..start + at + size).contains(&offset);
-        let field = members.fields.iter().find(|field| holds(field.offset, field.layout.size()));
-        let field = field.filter(|_| !members.is_union)?;
-        (layout, start) = (&field.layout, start + field.offset);
-        if let Layout::Array(..) = layout {
-            let agrees = layout.any_scalar(&|scalar| scalar.is_float() == is_float);
-            let fits = layout.size() <= MAX_PERIOD && (is_float || offset > 0);
-            return (agrees && fits).then(|| start..start + layout.size());
-        }
+/// The array members around `offset`, from the outside in, as bytes from `offset`. C keeps an index
+/// inside its array, but an integer at the very start may be walking the whole struct, word by word.
+fn array_fields(layout: &Layout, offset: i64, ty: Type) -> Vec<Range<i64>> {
+    let mut layout = element(layout);
+    let mut offset = offset.checked_rem_euclid(layout.size() as i64).unwrap_or(0) as u64;
+    let mut fields = Vec::new();
+    if layout.size() > MAX_PERIOD || (offset == 0 && !ty.is_float()) {
+        return fields;
     }
-    None
+    while let Layout::Struct(members) = layout
+        && !members.is_union
+        && let Some(field) = members.fields.iter().rfind(|field| field.offset <= offset)
+        && offset - field.offset < field.layout.size()
+        && field.layout.any_scalar(&|scalar| scalar.is_float() == ty.is_float())
+    {
+        offset -= field.offset;
+        if let Layout::Array(..) = field.layout {
+            fields.push(-(offset as i64)..(field.layout.size() - offset) as i64);
+        }
+        layout = element(&field.layout);
+        offset %= layout.size();
+    }
+    fields
 }
 
 /// The offsets in `field` that are whole strides away from one of `offsets`.

@@ -33,6 +33,7 @@ pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity
     refusals::check(f, &activity, &contents)?;
     bits::refuse_mangling(f, wrt, of, &contents)?;
     order::refuse_handovers(f, &activity)?;
+    order::refuse_contested_exchanges(f, &activity)?;
     if extrema::repeat_winners(f, &activity)? | collectives::linearise(f, &activity) {
         kerngrad_opt::simplify(f);
         activity = Activity::of(f, wrt, of);

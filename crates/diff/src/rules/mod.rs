@@ -52,7 +52,8 @@ pub fn pushforward(b: &mut Builder, inst: Inst, tangents: &[Option<Value>]) -> O
         }
         Op::Math(function @ (MathFn::Fmin | MathFn::Fmax), _) if let [_, (_, second)] = *given => {
             let writer = Writer::new(b, Accuracy::Full);
-            let picked = partials::picks_first(function, writer.term(args[0]), writer.term(args[1]));
+            let picked =
+                partials::picks_first(function, writer.term(args[0]), writer.term(args[1]));
             writer.term(first).or_else(picked, writer.term(second)).value
         }
         _ => {

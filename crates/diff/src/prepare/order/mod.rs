@@ -1,11 +1,13 @@
 //! What depends on the order in which work-items run.
 
+mod exchange;
 mod handover;
 mod influence;
 mod sweep;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use exchange::refuse_contested_exchanges;
 pub use handover::refuse_handovers;
 use influence::Influence;
 use kerngrad_ir::{AtomicOp, Diagnostic, Function, Inst, Op, Space, Value};

@@ -46,6 +46,11 @@ const FLOATS: &[Row] = &[
          t.count++; *out = t.count * t.v[three - 2];",
         |_, b, _| 4.0 * b,
     ),
+    (
+        "struct { float unused; struct { float v[2]; int count; } s[2]; } t = {0, {{{a, b}, three}, {{b, a}, 2}}};
+         t.s[three - 3].v[three - 2] *= a; *out = t.s[three - 3].count * t.s[three - 3].v[1];",
+        |a, b, _| 3.0 * a * b,
+    ),
     ("union { float f[2]; uint u[2]; } m = {{a, b}}; m.u[three - 3] = m.u[1]; *out = m.f[0] * a;", |a, b, _| a * b),
     // These have no derivative through the integer, and that is right.
     ("*out = a * (int)(3 * b);", |a, b, _| a * (3.0 * b).trunc()),
@@ -86,7 +91,8 @@ fn check<T: Real>(scalar: &str, rows: &[Row]) {
     );
     for (r, (statements, _)) in rows.iter().enumerate() {
         let at = format!("({r} * {ITEMS} + i)");
-        let pointers = format!("global const {scalar}* in = x + 2 * {at}; global {scalar}* out = y + {at};");
+        let pointers =
+            format!("global const {scalar}* in = x + 2 * {at}; global {scalar}* out = y + {at};");
         writeln!(source, "{{ {pointers} {scalar} a = in[0], b = in[1];\n{statements} }}").unwrap();
     }
     let (kernel, outputs) = (kernel(&(source + "}")), rows.len() * ITEMS);
@@ -94,7 +100,9 @@ fn check<T: Real>(scalar: &str, rows: &[Row]) {
     on_each(|queue| {
         let range = Range::new([ITEMS]).local([ITEMS]);
         Probe { kernel: &kernel, queue, range, x: &x, outputs }.assert_follows::<T>(|x| {
-            (0..outputs).map(|i| rows[i / ITEMS].1(x[2 * i], x[2 * i + 1], x[2 * (i ^ 1)])).collect()
+            (0..outputs)
+                .map(|i| rows[i / ITEMS].1(x[2 * i], x[2 * i + 1], x[2 * (i ^ 1)]))
+                .collect()
         });
     });
 }

@@ -19,8 +19,16 @@ const TABLE: &[(f64, f64, &str)] = &[
     (1.1, 4.0, "acosh(a); lgamma(a); tgamma(a); lgamma_r(a, &n) * AS_T(n)"),
     (-1.9, -1.1, "lgamma(a); tgamma(a); pow(a, (T)3); pow(a, (T)-2); pow(a, rint(b)); rootn(a, 3)"),
     (0.2, 3.0, "log(a); log2(a); log10(a); sqrt(a); rsqrt(a); pow(a, b); powr(a, b); rootn(a, -2)"),
-    (0.2, 3.0, "pow(a, (T)2); pow(a, (T)1); pow(a, (T)0); pow(a, (T)0.5f); pow((T)2, a); rootn(a, 1)"),
-    (0.2, 3.0, "a / b; -a * b - c; 1 / a; fmod(5 * a, -b); remainder(5 * a, b); remquo(5 * a, b, &n) + AS_T(n % 8)"),
+    (
+        0.2,
+        3.0,
+        "pow(a, (T)2); pow(a, (T)1); pow(a, (T)0); pow(a, (T)0.5f); pow((T)2, a); rootn(a, 1)",
+    ),
+    (
+        0.2,
+        3.0,
+        "a / b; -a * b - c; 1 / a; fmod(5 * a, -b); remainder(5 * a, b); remquo(5 * a, b, &n) + AS_T(n % 8)",
+    ),
     (0.2, 3.0, "native_log(a); native_log2(a); native_log10(a); native_sqrt(a); native_rsqrt(a)"),
     (0.2, 3.0, "native_powr(a, b); native_divide(a, b); native_recip(a); half_recip(a)"),
     (0.2, 3.0, "half_log(a); half_log2(a); half_log10(a); half_sqrt(a); half_rsqrt(a)"),
@@ -28,10 +36,18 @@ const TABLE: &[(f64, f64, &str)] = &[
     (-2.0, 2.0, "sin(a); cos(a); sinpi(a); cospi(a); sincos(a, &whole) * whole; sinh(a); cosh(a)"),
     (-2.0, 2.0, "tanh(a); asinh(a); atan(a); atanpi(a); atan2(a, b); atan2pi(a, b); hypot(a, b)"),
     (-2.0, 2.0, "exp(a); exp2(a); exp10(a); expm1(a); cbrt(a); pown(a, 5); pown(a + 3, -3)"),
-    (-2.0, 2.0, "pown(a, (I)(i - 1)); ldexp(a, 3); frexp(a, &n) * AS_T(n); degrees(a); radians(a)"),
+    (
+        -2.0,
+        2.0,
+        "pown(a, (I)(i - 1)); ldexp(a, (I)3); frexp(a, &n) * AS_T(n); degrees(a); radians(a)",
+    ),
     (-2.0, 2.0, "native_sin(a); native_cos(a); native_exp(a); native_exp2(a); native_exp10(a)"),
     (-2.0, 2.0, "half_sin(a); half_cos(a); half_exp(a); half_exp2(a); half_exp10(a)"),
-    (-2.0, 2.0, "fabs(a); copysign(a, b); fdim(a, b); fmax(a, b); fmin(a, b); max(a, b); min(a, b)"),
+    (
+        -2.0,
+        2.0,
+        "fabs(a); copysign(a, b); fdim(a, b); fmax(a, b); fmin(a, b); max(a, b); min(a, b)",
+    ),
     (-2.0, 2.0, "maxmag(a, b); minmag(a, b); clamp(2 * a, -fabs(b), fabs(c)); nextafter(a, b)"),
     (-2.0, 2.0, "fma(a, b, c); mad(a, b, c); fract(a, &whole) * whole; modf(a, &whole) + whole"),
     (0.0, 1.0, "mix(a, b, c); smoothstep(a - 1, b + 1, 4 * c - 2); a < b ? a * c : b"),
@@ -85,7 +101,8 @@ fn source(rows: &[Row], scalar: &str, lanes: usize) -> String {
     );
     for (r, Row { expression, .. }) in rows.iter().enumerate() {
         let operands = "a = get(x, 3 * at); b = get(x, 3 * at + 1); c = get(x, 3 * at + 2);";
-        writeln!(text, "at = {r} * {ITEMS} + i; {operands} put(y, at, (T)({expression}));").unwrap();
+        writeln!(text, "at = {r} * {ITEMS} + i; {operands} put(y, at, (T)({expression}));")
+            .unwrap();
     }
     text + "}"
 }
@@ -93,7 +110,9 @@ fn source(rows: &[Row], scalar: &str, lanes: usize) -> String {
 /// The derivatives of all outputs by the `input`th number of their own operands, for each `input`.
 fn differences(device: &Device, rows: &[Row], lanes: usize, x: &[f64]) -> Vec<Vec<f64>> {
     let exact = "#define divide(a, b) (a / b)\n#define recip(a) (1 / a)\n".to_owned();
-    let text = APPROXIMATE.iter().fold(source(rows, "double", lanes), |text, prefix| text.replace(prefix, ""));
+    let text = APPROXIMATE
+        .iter()
+        .fold(source(rows, "double", lanes), |text, prefix| text.replace(prefix, ""));
     let program = device.build(&(exact + &text)).unwrap();
     let run = |input: usize, step: f64| {
         let mut moved = x.to_vec();
@@ -105,18 +124,25 @@ fn differences(device: &Device, rows: &[Row], lanes: usize, x: &[f64]) -> Vec<Ve
         let bytes = y.to_vec().unwrap();
         bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect::<Vec<f64>>()
     };
-    let slopes = (0..OPERANDS * lanes).map(|input| run(input, STEP).into_iter().zip(run(input, -STEP)));
-    slopes.map(|pairs| pairs.map(|(ahead, behind)| (ahead - behind) / (2.0 * STEP)).collect()).collect()
+    let slopes =
+        (0..OPERANDS * lanes).map(|input| run(input, STEP).into_iter().zip(run(input, -STEP)));
+    slopes
+        .map(|pairs| pairs.map(|(ahead, behind)| (ahead - behind) / (2.0 * STEP)).collect())
+        .collect()
 }
 
 fn check<T: Real>(scalar: &str, lanes: usize) {
     let mut rows = rows();
     rows.retain(|row| scalar == "float" || !row.is_approximate());
     let inputs = OPERANDS * lanes;
-    let points = rows.iter().zip(0..).map(|(row, seed)| uniform(seed, ITEMS * inputs, row.low, row.high));
+    let points =
+        rows.iter().zip(0..).map(|(row, seed)| uniform(seed, ITEMS * inputs, row.low, row.high));
     let x: Vec<f64> = points.flatten().collect();
 
-    let driver = devices().into_iter().find(|info| info.api == Api::OpenCl).expect("an OpenCL driver");
+    let driver = devices()
+        .into_iter()
+        .find(|info| info.api == Api::OpenCl && info.double)
+        .expect("an OpenCL driver");
     let slopes = differences(&Device::open(Some(&driver.selector())).unwrap(), &rows, lanes, &x);
     let (kernel, queue) = (kernel(&source(&rows, scalar, lanes)), crate::devices::any());
     let (range, outputs) = (Range::new([ITEMS]).local([1]), x.len() / OPERANDS);
@@ -175,7 +201,9 @@ fn the_table_has_every_built_in() {
     let kernel = kernel(&source(&rows(), "float", 4));
     let texts = [kernel.emit(Target::Ir), kernel.derivative(&request).unwrap().emit(Target::Ir)];
     let text = texts.map(Result::unwrap).concat();
-    let is_used = |function: &&MathFn| [' ', '.'].iter().any(|end| text.contains(&format!("= {function}{end}")));
+    let is_used = |function: &&MathFn| {
+        [' ', '.'].iter().any(|end| text.contains(&format!("= {function}{end}")))
+    };
     let missing: Vec<&MathFn> = MathFn::ALL.iter().filter(|function| !is_used(function)).collect();
     assert!(missing.is_empty(), "{missing:?}");
 }

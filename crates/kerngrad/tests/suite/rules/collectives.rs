@@ -48,7 +48,6 @@ const EITHER_SCOPE: &[(&str, Model)] = &[
 
 /// `READ(shuffle, member)` drops what comes from a member that does not exist.
 const SUB_GROUP: &[(&str, Model)] = &[
-    
     ("READ(sub_group_shuffle_xor(v, 3), own ^ 3)", |v, m| at(v, m.own ^ 3)),
     ("READ(sub_group_shuffle_xor(v, two), own ^ 2)", |v, m| at(v, m.own ^ 2)),
     ("READ(sub_group_shuffle_up(v, two), own - 2)", |v, m| at(v, m.own.wrapping_sub(2))),
@@ -56,10 +55,14 @@ const SUB_GROUP: &[(&str, Model)] = &[
     ("sub_group_shuffle(v, own > 0 ? own - 1 : own)", |v, m| v[m.own.saturating_sub(1)]),
     ("sub_group_shuffle(v, (own + 1) % size)", |v, m| v[(m.own + 1) % v.len()]),
     ("sub_group_shuffle(v, (own + size - 1) % size)", |v, m| v[(m.own + v.len() - 1) % v.len()]),
-    ("sub_group_shuffle(v, (own - 1) % size)", |v, m| v[(m.own as u32).wrapping_sub(1) as usize % v.len()]),
+    ("sub_group_shuffle(v, (own - 1) % size)", |v, m| {
+        v[(m.own as u32).wrapping_sub(1) as usize % v.len()]
+    }),
     ("sub_group_shuffle(v, (own + 1) & 1)", |v, m| v[(m.own + 1) & 1]),
     ("READ(sub_group_shuffle(v, (own + 3) & 63), (own + 3) & 63)", |v, m| at(v, m.own + 3)),
-    ("READ(sub_group_rotate(v, -1), (own + full - 1) % full)", |v, m| at(v, (m.own + m.full - 1) % m.full)),
+    ("READ(sub_group_rotate(v, -1), (own + full - 1) % full)", |v, m| {
+        at(v, (m.own + m.full - 1) % m.full)
+    }),
     ("READ(sub_group_clustered_rotate(v, 1, 4), own & ~3 | (own + 1) & 3)", |v, m| {
         at(v, m.own & !3 | (m.own + 1) & 3)
     }),
@@ -91,15 +94,16 @@ fn check(scope: &str, rows: &[(&str, Model)], queue: &Queue) {
         let expressions = rows.iter().map(|(expression, _)| expression.replace('G', scope));
         let kernel = kernel(&source(&expressions.collect::<Vec<_>>()));
         let (x, outputs) = (&x[..rows.len() * GROUP], rows.len() * GROUP);
-        Probe { kernel: &kernel, x, outputs, ..probe }.assert_follows::<f32>(|x| {
-            let groups = x.chunks(GROUP).zip(rows).flat_map(|(row, (_, model))| {
-                row.chunks(full).map(move |values| (values, model))
+        Probe { kernel: &kernel, queue, range: probe.range.clone(), x, outputs }
+            .assert_follows::<f32>(|x| {
+                let groups = x.chunks(GROUP).zip(rows).flat_map(|(row, (_, model))| {
+                    row.chunks(full).map(move |values| (values, model))
+                });
+                let results = groups.flat_map(|(values, model)| {
+                    (0..values.len()).map(move |own| model(values, Member { own, full }))
+                });
+                results.collect()
             });
-            let results = groups.flat_map(|(values, model)| {
-                (0..values.len()).map(move |own| model(values, Member { own, full }))
-            });
-            results.collect()
-        });
     }
 }
 
@@ -126,7 +130,8 @@ fn ties_go_to_the_lowest_member_and_products_survive_zeros() {
     let x = [1.0, 5.0, 5.0, 2.0, 3.0, 3.0, 1.0, 1.0, 2.0, 0.0, 3.0, 4.0];
     let want = [0.0, 4.0, 0.0, 0.0, 2.0, 0.0, 2.0, 0.0, 0.0, 96.0, 0.0, 0.0];
     on_each(|queue| {
-        let probe = Probe { kernel: &kernel, queue, range: Range::new([4]).local([4]), x: &x, outputs: 4 };
+        let probe =
+            Probe { kernel: &kernel, queue, range: Range::new([4]).local([4]), x: &x, outputs: 4 };
         assert_close("gradient", &probe.derivative::<f32>(Mode::Reverse, &[1.0; 4]), &want);
     });
 }
@@ -151,7 +156,8 @@ fn atomic_extrema_in_local_memory() {
     );
     let x = uniform(4, 20, 0.0, 1.0);
     on_each(|queue| {
-        let probe = Probe { kernel: &kernel, queue, range: Range::new([8]).local([8]), x: &x, outputs: 8 };
+        let probe =
+            Probe { kernel: &kernel, queue, range: Range::new([8]).local([8]), x: &x, outputs: 8 };
         probe.assert_follows::<f32>(|x| {
             let top = x.iter().copied().step_by(2).fold(0.0, f64::max);
             x[..8].iter().map(|own| top * own + 1.0 + x[1]).collect()

@@ -69,7 +69,8 @@ const SINGULAR: &[(&str, [f64; 2])] = &[
 fn zeros_ties_and_extremes() {
     let singular = SINGULAR.iter().map(|&(expression, point)| (expression, point, [0.0; 2]));
     let rows: Vec<_> = TABLE.iter().copied().chain(singular).collect();
-    let mut source = "kernel void k(global const float* x, global float* y) { float a, b;\n".to_owned();
+    let mut source =
+        "kernel void k(global const float* x, global float* y) { float a, b;\n".to_owned();
     for (r, (expression, ..)) in rows.iter().enumerate() {
         writeln!(source, "a = x[2 * {r}]; b = x[2 * {r} + 1]; y[{r}] = {expression};").unwrap();
     }
@@ -77,10 +78,12 @@ fn zeros_ties_and_extremes() {
     let x: Vec<f64> = rows.iter().flat_map(|&(_, point, _)| point).collect();
     let seed: Vec<f64> = (0..rows.len()).map(|r| f64::from(r < TABLE.len())).collect();
     on_each(|queue| {
-        let probe = Probe { kernel: &kernel, queue, range: Range::new([1]), x: &x, outputs: rows.len() };
+        let probe =
+            Probe { kernel: &kernel, queue, range: Range::new([1]), x: &x, outputs: rows.len() };
         let reverse = probe.derivative::<f32>(Mode::Reverse, &seed);
         for operand in 0..2 {
-            let tangent: Vec<f64> = (0..x.len()).map(|i| seed[i / 2] * f64::from(i % 2 == operand)).collect();
+            let tangent: Vec<f64> =
+                (0..x.len()).map(|i| seed[i / 2] * f64::from(i % 2 == operand)).collect();
             let forward = probe.derivative::<f32>(Mode::Forward, &tangent);
             for (r, (expression, point, partials)) in rows.iter().enumerate() {
                 let (want, got) = (partials[operand], [forward[r], reverse[2 * r + operand]]);

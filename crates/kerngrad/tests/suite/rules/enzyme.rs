@@ -22,7 +22,8 @@ fn assert_gives(functions: &str, statements: &str, x: [f64; 2], want: &[f64]) {
          }}"
     ));
     on_each(|queue| {
-        let probe = Probe { kernel: &kernel, queue, range: Range::new([1]), x: &x, outputs: want.len() };
+        let probe =
+            Probe { kernel: &kernel, queue, range: Range::new([1]), x: &x, outputs: want.len() };
         assert_close(statements, &probe.primal::<f32>(), want);
     });
 }
@@ -70,7 +71,8 @@ fn one_buffer_passed_twice() {
 
 #[test]
 fn loops_of_run_time_length() {
-    let iterate = |v: f64, n| (0..n).fold((v, 1.0), |(v, d): (f64, f64), _| (v.sin() + 0.1, d * v.cos())).1;
+    let iterate =
+        |v: f64, n| (0..n).fold((v, 1.0), |(v, d): (f64, f64), _| (v.sin() + 0.1, d * v.cos())).1;
     assert_gives(
         "float iterate(float v, int n) { for (int j = 0; j < n; j++) v = sin(v) + 0.1f; return v; }
          float grow(float v) { while (v < 100) v *= v; return v; }
@@ -83,7 +85,14 @@ fn loops_of_run_time_length() {
          __enzyme_autodiff(*squares, x, y + 3, five - 3);
          for (int j = 0; j < five; j++) y[5] += __enzyme_autodiff(*iterate, a, j);",
         [0.5, 2.0],
-        &[iterate(0.5, 5), 1e4 * iterate(0.5, 20), 1024.0, 1.0, 4.0, (0..5).map(|n| iterate(0.5, n)).sum()],
+        &[
+            iterate(0.5, 5),
+            1e4 * iterate(0.5, 20),
+            1024.0,
+            1.0,
+            4.0,
+            (0..5).map(|n| iterate(0.5, n)).sum(),
+        ],
     );
 }
 
@@ -120,6 +129,9 @@ fn refusals_name_the_line() {
         );
         let error = Source::opencl(source).build().unwrap().kernel("k").unwrap_err();
         assert!(error.message().contains(words), "{error}");
-        assert_eq!(error.location().and_then(|location| location.text()).map(str::trim), Some(function));
+        assert_eq!(
+            error.location().and_then(|location| location.text()).map(str::trim),
+            Some(function)
+        );
     }
 }

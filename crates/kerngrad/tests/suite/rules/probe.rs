@@ -1,6 +1,6 @@
 //! Runs kernels of the form `k(x, y)`, and holds their derivatives against central differences.
 
-use kerngrad::{Arguments,  Element, Kernel, Mode, Queue, Range, Request, Source, Standard};
+use kerngrad::{Arguments, Element, Kernel, Mode, Queue, Range, Request, Source, Standard};
 
 pub trait Real: Element + Copy + Into<f64> {
     fn round(value: f64) -> Self;

@@ -63,7 +63,10 @@ fn memory_that_cannot_have_a_shadow() {
     for (words, statements) in [
         ("a part of a float in `y`", "y[i] = a; ((global char*)y)[4 * i + 3] = 0; // here"),
         ("another size", "t[i] = a; BARRIER; y[i] = ((global double*)t)[i / 2]; // here"),
-        ("`half` and wider", "t[i] = a; BARRIER; y[i] = vload_half(64 + i, (global half*)t); // here"),
+        (
+            "`half` and wider",
+            "t[i] = a; BARRIER; y[i] = vload_half(64 + i, (global half*)t); // here",
+        ),
         ("cannot be traced", "y[i] = *(global float*)((ulong)x ^ n[i]); // here"),
         ("images", "y[i] = read_imagef(image, CLK_FILTER_LINEAR, (float2)(a, 0)).x; // here"),
     ] {
@@ -76,6 +79,9 @@ fn atomics_without_a_derivative() {
     for (words, statements) in [
         ("result of this atomic", "y[i] = ADD(t, a); // here"),
         ("result of this atomic", "y[i] = atomic_xchg(t, a); // here"),
+        ("order of work-items", "atomic_xchg(y, a); // here"),
+        ("order of work-items", "atomic_xchg((global int*)y + n[i], as_int(a)); // here"),
+        ("order of work-items", "if (get_local_id(0) == 0) atomic_xchg(y, a); // here"),
         ("integer atomic", "atomic_max((global int*)y, as_int(a)); // here"),
         (
             "compare-and-swap",
@@ -91,6 +97,7 @@ fn atomics_without_a_derivative() {
     ] {
         assert_refused(Mode::Forward, words, statements);
     }
+    assert_accepted(Mode::Reverse, "atomic_xchg(y + 2 * i, a); if (i == 0) atomic_xchg(y + 1, a);");
 }
 
 #[test]
@@ -113,7 +120,10 @@ fn values_handed_between_work_groups() {
     ] {
         assert_refused(Mode::Forward, "hand over", statements);
     }
-    assert_accepted(Mode::Forward, "y[i] = a; for (int j; (j = atomic_inc(n)) < 64;) y[j + 64] *= x[j];");
+    assert_accepted(
+        Mode::Forward,
+        "y[i] = a; for (int j; (j = atomic_inc(n)) < 64;) y[j + 64] *= x[j];",
+    );
     assert_accepted(
         Mode::Reverse,
         "int old; do old = *n; while (atomic_cmpxchg(n, old, old * 3) != old);
