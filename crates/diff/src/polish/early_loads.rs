@@ -6,13 +6,13 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
-use crate::Note;
 use crate::memory::written_roots;
+use crate::{Note, Request};
 
 /// Each early load holds registers until its use, so a region starts only so many bytes early.
 const EARLY_BYTES: u64 = 64;
 
-pub(super) fn hoist(f: &mut Function, _: &mut Vec<Note>) {
+pub(super) fn hoist(f: &mut Function, _: &Request, _: &mut Vec<Note>) {
     let written = written_roots(f);
     let regions: Vec<Region> =
         f.walk(f.body).into_iter().flat_map(|inst| f[inst].regions.clone()).collect();

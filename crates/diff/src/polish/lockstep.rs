@@ -8,9 +8,9 @@ use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 
 use crate::edit::{insert, position};
-use crate::{Note, Topic};
+use crate::{Note, Request, Topic};
 
-pub(super) fn align_descending_loops(f: &mut Function, notes: &mut Vec<Note>) {
+pub(super) fn align_descending_loops(f: &mut Function, _: &Request, notes: &mut Vec<Note>) {
     let uniformity = Uniformity::of(f);
     for inst in f.walk(f.body) {
         if is_staggered(f, inst, &uniformity) {

@@ -4,15 +4,17 @@
 mod early_loads;
 mod lockstep;
 mod nan;
+mod reciprocals;
 mod speculate;
 
 use kerngrad_ir::Function;
 
 use crate::{Note, Request};
 
-type Pass = fn(&mut Function, &mut Vec<Note>);
+type Pass = fn(&mut Function, &Request, &mut Vec<Note>);
 
-const PASSES: [(&str, Pass); 3] = [
+const PASSES: [(&str, Pass); 4] = [
+    ("share-reciprocals", reciprocals::share),
     ("lockstep", lockstep::align_descending_loops),
     ("early-loads", early_loads::hoist),
     ("speculate", speculate::plain_products),
@@ -24,6 +26,6 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 
 pub(crate) fn run(f: &mut Function, request: &Request, notes: &mut Vec<Note>) {
     for (_, pass) in PASSES.iter().filter(|(name, _)| request.allows(name)) {
-        pass(f, notes);
+        pass(f, request, notes);
     }
 }

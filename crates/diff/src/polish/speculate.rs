@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nan::{keeps_nans, reach_of_nans};
 use crate::edit::uses_in;
-use crate::{Note, Topic};
+use crate::{Note, Request, Topic};
 
 /// Code must run at least this many products for each result that has to be tested.
 const PRODUCTS_PER_TEST: i64 = 3;
@@ -30,7 +30,7 @@ struct Attempt {
     vote: Option<Scope>,
 }
 
-pub(super) fn plain_products(f: &mut Function, notes: &mut Vec<Note>) {
+pub(super) fn plain_products(f: &mut Function, _: &Request, notes: &mut Vec<Note>) {
     let mut uses = FxHashMap::default();
     for value in uses_in(f, f.body) {
         *uses.entry(value).or_default() += 1;
