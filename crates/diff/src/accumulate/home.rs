@@ -59,7 +59,10 @@ impl Home {
         if writes.is_empty() || (buffer.scratch.is_none() && covered_bytes(f, &writes).is_some()) {
             return None;
         }
-        let lattice = Lattice::of(&sites).filter(Lattice::is_identity)?;
+        let is_own = |lattice: &Lattice| {
+            lattice.is_identity() && lattice.axes.len() == usize::from(indexing.geometry.rank)
+        };
+        let lattice = Lattice::of(&sites).filter(is_own)?;
         let aligns: Vec<u64> = sites
             .iter()
             .map(|site| Some(memory::access(&f[site.inst].op)?.align))

@@ -1,4 +1,5 @@
-//! A buffer seen as an array with one axis for each dimension of the launch.
+//! A buffer seen as an array with one axis for each dimension of the launch, and one for each loop
+//! that walks planes or channels.
 
 use std::cmp::Reverse;
 
@@ -6,10 +7,13 @@ use kerngrad_ir::{Builder, Value};
 
 use crate::index::{Atom, Emitter, Facts, Guard, Id, Poly, Risk, Site, Unknown};
 
+/// A loop that moves further than this many elements on each trip has an axis of its own.
+const MAX_DILATION: i128 = 16;
+
 /// Every site, whenever it runs, is in the element whose coordinates are its digits; and those lie
 /// in a box whose elements are distinct. All of this holds under `guard`.
 pub struct Lattice {
-    /// By dimension.
+    /// Those of the launch come first, by dimension.
     pub axes: Vec<Axis>,
     pub element_bytes: u64,
     /// One for each site.
@@ -18,13 +22,15 @@ pub struct Lattice {
 }
 
 pub struct Axis {
+    /// The global id or the trip that runs along it.
+    pub counter: Atom,
     stride: Poly,
     /// Coordinates run from zero to below this.
     pub extent: Poly,
 }
 
 pub struct Point {
-    /// By dimension. Each depends on that global id, on trips, and on what the host knows.
+    /// By axis. Each depends on that axis's counter, on trips of no axis, and on the host's numbers.
     pub digits: Vec<Poly>,
     /// Bytes into the element.
     pub within: u64,
@@ -33,18 +39,12 @@ pub struct Point {
 impl Lattice {
     pub fn of(sites: &[Site]) -> Option<Self> {
         let first = sites.first()?;
-        let rank = first.facts.geometry.rank;
-        let strides: Vec<Poly> =
-            (0..rank).map(|d| stride(&first.offset.value, d)).collect::<Option<_>>()?;
-        let mut order: Vec<usize> = (0..strides.len()).collect();
-        order.sort_by_key(|&d| strides[d].growth());
-        let element_bytes = u64::try_from(strides[order[0]].as_constant()?).ok()?;
-        let points = sites
-            .iter()
-            .map(|site| Point::of(site, &strides, &order, element_bytes))
-            .collect::<Option<_>>()?;
-        let axes =
-            strides.into_iter().map(|stride| Axis { stride, extent: Poly::default() }).collect();
+        let axes = axes(&first.offset.value, first.facts.geometry.rank)?;
+        let mut order: Vec<usize> = (0..axes.len()).collect();
+        order.sort_by_key(|&d| axes[d].stride.growth());
+        let element_bytes = u64::try_from(axes[order[0]].stride.as_constant()?).ok()?;
+        let points = sites.iter().map(|site| Point::of(site, &axes, &order, element_bytes));
+        let points = points.collect::<Option<_>>()?;
         let guard = sites.iter().map(|site| site.offset.guard.clone()).collect();
         let mut lattice = Self { axes, element_bytes, points, guard };
         for (position, &d) in order.iter().enumerate() {
@@ -56,18 +56,28 @@ impl Lattice {
         Some(lattice)
     }
 
-    /// Whether each site's digits are the work-item's own ids.
+    /// Whether each site's digits are the counters themselves.
     pub fn is_identity(&self) -> bool {
-        (0..self.axes.len() as u8).all(|d| self.is_identity_along(d))
+        (0..self.axes.len()).all(|d| self.is_identity_along(d))
     }
 
-    pub fn is_identity_along(&self, d: u8) -> bool {
-        self.points
-            .iter()
-            .all(|point| point.digits[usize::from(d)] == Atom::id(Id::Global, d).into())
+    pub fn is_identity_along(&self, d: usize) -> bool {
+        self.points.iter().all(|point| point.digits[d] == self.axes[d].counter.clone().into())
     }
 
-    /// A bound on all digits of dimension `d`. One in the arguments alone is best, since a launch
+    /// The position of the axis whose counter this is.
+    pub fn axis_of(&self, counter: &Atom) -> Option<usize> {
+        self.axes.iter().position(|axis| axis.counter == *counter)
+    }
+
+    /// One in which these coordinates stand for the counters.
+    pub fn emitter(&self, at: &[Value]) -> Emitter {
+        let bound = self.axes.iter().zip(at);
+        bound
+            .fold(Emitter::default(), |emitter, (axis, &at)| emitter.with(axis.counter.clone(), at))
+    }
+
+    /// A bound on all digits of axis `d`. One in the arguments alone is best, since a launch
     /// that is rounded up to whole groups reaches past the buffer.
     fn extent(&mut self, sites: &[Site], d: usize) -> Option<Poly> {
         let digits = || sites.iter().zip(self.points.iter().map(|point| &point.digits[d]));
@@ -103,7 +113,7 @@ impl Lattice {
         Some(extent)
     }
 
-    /// Keeps the rows of dimension `d` apart, and widens them over a border if that closes the gaps.
+    /// Keeps the rows of axis `d` apart, and widens them over a border if that closes the gaps.
     fn fit(&mut self, d: usize, next: usize, facts: &Facts) -> Option<()> {
         let pitch = self.axes[next].stride.divide_exactly(&self.axes[d].stride)?;
         let gap = &pitch - &self.axes[d].extent;
@@ -123,34 +133,34 @@ impl Lattice {
 
     /// The address of the element with these coordinates.
     pub fn element(&self, b: &mut Builder, root: Value, at: &[Value], guard: &mut Guard) -> Value {
-        let steps = (0..).zip(&self.axes).map(|(d, axis)| &axis.stride * Atom::id(Id::Global, d));
+        let steps = self.axes.iter().map(|axis| &axis.stride * axis.counter.clone());
         let offset = steps.fold(Poly::default(), |sum, step| sum + step);
         let index = offset.quotient(&i128::from(self.element_bytes).into());
-        let index = Emitter::for_ids(at).value(b, &index, guard);
+        let index = self.emitter(at).value(b, &index, guard);
         b.offset(root, index, self.element_bytes)
     }
 }
 
 impl Point {
-    fn of(site: &Site, strides: &[Poly], order: &[usize], element_bytes: u64) -> Option<Self> {
-        let mut digits = vec![Poly::default(); strides.len()];
+    fn of(site: &Site, axes: &[Axis], order: &[usize], element_bytes: u64) -> Option<Self> {
+        let mut digits = vec![Poly::default(); axes.len()];
         let mut rest = site.offset.value.clone();
         for &d in order.iter().rev() {
-            (digits[d], rest) = rest.divide_to_nearest(&strides[d]);
+            (digits[d], rest) = rest.divide_to_nearest(&axes[d].stride);
         }
         let (rest, element) = (rest.as_constant()?, i128::from(element_bytes));
         digits[order[0]] = &digits[order[0]] + rest.div_euclid(element);
         let within = rest.rem_euclid(element) as u64;
-        let is_along = |(d, digit): (u8, &Poly)| {
+        let is_along = |(axis, digit): (&Axis, &Poly)| {
             let is_foreign = |atom: &Atom| match atom {
-                Atom::Own(unknown) => {
-                    !matches!(*unknown, Unknown::Trip(_)) && *atom != Atom::id(Id::Global, d)
-                }
-                _ => false,
+                _ if *atom == axis.counter => false,
+                Atom::Own(Unknown::Trip(_)) => axes.iter().any(|other| other.counter == *atom),
+                _ => matches!(atom, Atom::Own(_)),
             };
             !digit.is_lost() && !digit.involves(&is_foreign)
         };
-        let fits = within + site.ty.bytes() <= element_bytes && (0..).zip(&digits).all(is_along);
+        let fits =
+            within + site.ty.bytes() <= element_bytes && axes.iter().zip(&digits).all(is_along);
         fits.then_some(Self { digits, within })
     }
 }
@@ -165,11 +175,23 @@ fn tight_extents(site: &Site, digit: &Poly) -> Vec<Poly> {
     extents.iter().filter(|extent| !is_loose(extent)).cloned().collect()
 }
 
-/// The bytes that `offset` moves by for one step in dimension `d`.
-fn stride(offset: &Poly, d: u8) -> Option<Poly> {
+/// The axes that one offset suggests, without their extents.
+fn axes(offset: &Poly, rank: u8) -> Option<Vec<Axis>> {
     let (slopes, _) = offset.affine(|atom| !atom.is_known_to_host())?;
-    let along = slopes
-        .into_iter()
-        .filter(|(atom, _)| atom.involves(&|atom| *atom == Atom::id(Id::Global, d)));
-    along.map(|(_, slope)| &slope * slope.leading_sign()).min_by_key(Poly::growth)
+    let axis = |counter: Atom| {
+        let along = slopes.iter().filter(|(atom, _)| atom.involves(&|atom| *atom == counter));
+        let stride =
+            along.map(|(_, slope)| slope * slope.leading_sign()).min_by_key(Poly::growth)?;
+        Some(Axis { counter, stride, extent: Poly::default() })
+    };
+    let mut axes: Vec<Axis> =
+        (0..rank).map(|d| axis(Atom::id(Id::Global, d))).collect::<Option<_>>()?;
+    let trips = offset.atoms_where(|atom| matches!(atom, Atom::Own(Unknown::Trip(_))));
+    let mut loops: Vec<Axis> = trips.into_iter().filter_map(axis).collect();
+    loops.retain(|walked| {
+        let steps = axes.iter().filter_map(|axis| walked.stride.divide_exactly(&axis.stride));
+        !steps.into_iter().any(|step| matches!(step.as_constant(), Some(..=MAX_DILATION)))
+    });
+    axes.append(&mut loops);
+    Some(axes)
 }

@@ -3,7 +3,7 @@
 use kerngrad_ir::{Function, Location, Op, Value};
 use kerngrad_plan::{Expr, Operator};
 
-use super::{Buffer, Variant, fill, gather, home, initial, owned, rank, sink};
+use super::{Buffer, Variant, fill, gather, home, initial, owned, rank, sink, strays};
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
 
@@ -12,6 +12,7 @@ pub enum Pass {
     Ownership,
     InitialValues,
     Gather,
+    Strays,
     Registers,
     Reductions,
     Home,
@@ -20,10 +21,11 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub const NAMES: [&str; 8] = [
+    pub const NAMES: [&str; 9] = [
         "ownership",
         "initial-values",
         "gather",
+        "strays",
         "registers",
         "reductions",
         "home",
@@ -47,6 +49,7 @@ pub struct Context<'a> {
     pub guard: Guard,
     /// How many bytes, from the start of some buffers, a pass has made the kernel overwrite.
     pub filled: Vec<(Value, Expr)>,
+    pub sequel: Option<Function>,
     /// That buffers are long enough, which polynomials cannot say.
     length_guards: Vec<Expr>,
     notes: Vec<Note>,
@@ -63,6 +66,7 @@ impl<'a> Lowering<'a> {
             buffers,
             guard: Guard::default(),
             filled: Vec::new(),
+            sequel: None,
             length_guards: Vec::new(),
             notes: Vec::new(),
         };
@@ -73,7 +77,9 @@ impl<'a> Lowering<'a> {
         // Seeds become plain loads first, for `gather` to repeat.
         self.apply(|this| owned::lower(this, |op| matches!(op, Op::Take(_))));
         self.apply(initial::forward);
+        self.apply(gather::recognise_global_ids);
         self.apply(gather::lower);
+        self.apply(strays::defer);
         self.apply(sink::converge);
         self.apply(sink::lower);
         self.apply(home::lower);
@@ -83,11 +89,11 @@ impl<'a> Lowering<'a> {
         sink::mark_shared(&mut self);
         owned::explain_the_rest(&mut self);
         let setup = initial::setup(&mut self);
-        let Context { geometry, guard, length_guards, mut notes, .. } = self.context;
+        let Context { geometry, guard, sequel, length_guards, mut notes, .. } = self.context;
         notes.sort();
         notes.dedup();
         let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(length_guards);
-        Variant { guard: Expr::all(guards), setup, kernel: self.f, notes }
+        Variant { guard: Expr::all(guards), setup, kernel: self.f, sequel, notes }
     }
 
     /// A pass returns whether it changed anything.

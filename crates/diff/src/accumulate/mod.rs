@@ -15,6 +15,8 @@ mod owned;
 mod predicate;
 mod rank;
 mod sink;
+mod slice;
+mod strays;
 #[cfg(test)]
 mod tests;
 
@@ -53,6 +55,8 @@ pub struct Variant {
     /// The allocations, clears and copies that must come before the launch.
     pub setup: Vec<Step>,
     pub kernel: Function,
+    /// A kernel to launch after it, on the same geometry.
+    pub sequel: Option<Function>,
     pub notes: Vec<Note>,
 }
 

@@ -9,18 +9,18 @@ use super::{Atom, Derived, Guard, Id, Poly, Unknown};
 #[derive(Clone, Default)]
 pub struct Emitter {
     /// What stands for some unknowns. Ids not named here are the work-item's own.
-    pub bound: Vec<(Atom, Value)>,
+    bound: Vec<(Atom, Value)>,
 }
 
 impl Emitter {
-    /// One in which these values stand for the global ids.
-    pub fn for_ids(ids: &[Value]) -> Self {
-        Self { bound: (0..).map(|d| Atom::id(Id::Global, d)).zip(ids.iter().copied()).collect() }
-    }
-
     #[must_use]
     pub fn with(&self, atom: Atom, value: Value) -> Self {
         Self { bound: self.bound.iter().cloned().chain([(atom, value)]).collect() }
+    }
+
+    /// What stands for an unknown, if anything does.
+    pub fn bound(&self, atom: &Atom) -> Option<Value> {
+        self.bound.iter().rfind(|(other, _)| other == atom).map(|&(_, value)| value)
     }
 
     /// The result is exact under [`Guard::computable`], which is added to `guard`. Every trip in
@@ -58,23 +58,35 @@ impl Emitter {
         b.offset(root, index, stride)
     }
 
-    /// Whether all of `tests` are at least zero.
+    /// Whether all of `tests` are at least zero. What the host knows is kept to one side, where a
+    /// GPU computes it once for many work-items.
     pub fn all(&self, b: &mut Builder, tests: &[Poly], guard: &mut Guard) -> Value {
-        tests.iter().filter(|test| test.as_constant().is_none_or(|test| test < 0)).fold(
-            b.bool(true),
-            |all, test| {
-                let negative = test.terms().filter(|&(_, coefficient)| coefficient < 0);
-                let lesser =
-                    negative.fold(Poly::default(), |sum, (m, c)| sum - Poly::term(m.to_vec(), c));
-                let [x, y] = [&lesser, &(test + &lesser)].map(|side| self.value(b, side, guard));
-                let holds = b.compare(Predicate::Le, x, y);
-                b.and(all, holds)
-            },
-        )
+        let mut sides: Vec<(Poly, Vec<Poly>)> = Vec::new();
+        for test in tests.iter().filter(|test| !matches!(test.as_constant(), Some(0..))) {
+            let varying =
+                test.terms().filter(|(monomial, _)| !monomial.iter().all(Atom::is_known_to_host));
+            let varying =
+                varying.fold(Poly::default(), |sum, (m, c)| sum + Poly::term(m.to_vec(), c));
+            match sides.iter_mut().find(|(other, _)| *other == varying) {
+                Some((_, rests)) => rests.push(test - &varying),
+                None => sides.push((varying.clone(), vec![test - varying])),
+            }
+        }
+        sides.into_iter().fold(b.bool(true), |all, (varying, rests)| {
+            let sign = if varying.leading_sign() > 0 { -1 } else { 1 };
+            let limits: Vec<Value> =
+                rests.iter().map(|rest| self.value(b, &(rest * sign), guard)).collect();
+            let tighter = if sign == 1 { IntOp::SMin } else { IntOp::SMax };
+            let limit = limits[1..].iter().fold(limits[0], |x, &y| b.int_op(tighter, &[x, y]));
+            let value = self.value(b, &(varying * -sign), guard);
+            let [lesser, greater] = if sign == 1 { [value, limit] } else { [limit, value] };
+            let holds = b.compare(Predicate::Le, lesser, greater);
+            b.and(all, holds)
+        })
     }
 
     fn atom(&self, b: &mut Builder, atom: &Atom, guard: &mut Guard) -> Value {
-        if let Some(&(_, value)) = self.bound.iter().rfind(|(other, _)| other == atom) {
+        if let Some(value) = self.bound(atom) {
             return value;
         }
         match *atom {

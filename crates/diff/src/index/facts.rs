@@ -155,17 +155,42 @@ impl<'a> Search<'a> {
                 found.push(Guarded { value, guard: bound.guard.and(&guard) });
             }
         }
-        if let Some([first, second]) = cases(&atom).filter(|_| found.is_empty()) {
-            let seconds = self.lower_bounds(&goal.with(&atom, &second.1), &gone);
-            for a in self.lower_bounds(&goal.with(&atom, &first.1), &gone) {
-                found.extend(seconds.iter().map(|b| Guarded {
-                    value: a.value.least(&b.value),
-                    guard: a.guard.clone().and(&b.guard),
-                }));
-            }
+        if found.is_empty() {
+            found = self.lower_bounds_by_cases(goal, &atom, &gone);
         }
         found.retain(|bound| bound.value.is_known_to_host());
         found
+    }
+
+    fn lower_bounds_by_cases(
+        &mut self,
+        goal: &Poly,
+        atom: &Atom,
+        gone: &[Atom],
+    ) -> Vec<Guarded<Poly>> {
+        let Some(cases) = cases(atom) else { return Vec::new() };
+        let [first, second] = cases.map(|(test, value)| {
+            let impossible = self.prove(&(-&test - 1), Risk::None, gone);
+            self.cases.push(test);
+            let bounds = impossible
+                .map_or_else(|| Ok(self.lower_bounds(&goal.with(atom, &value), gone)), Err);
+            self.cases.pop();
+            bounds
+        });
+        let also = |a: &Guarded<Poly>, value: Poly, guard: &Guard| Guarded {
+            value,
+            guard: a.guard.clone().and(guard),
+        };
+        match (first, second) {
+            (Ok(first), Ok(second)) => {
+                let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
+                pairs.map(|(a, b)| also(a, a.value.least(&b.value), &b.guard)).collect()
+            }
+            (Ok(only), Err(guard)) | (Err(guard), Ok(only)) => {
+                only.iter().map(|a| also(a, a.value.clone(), &guard)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn reductions(&mut self, goal: &Poly, atom: &Atom, gone: &[Atom]) -> Vec<Reduction> {
@@ -175,8 +200,21 @@ impl<'a> Search<'a> {
             fact.atoms().any(|other| other == atom) && !fact.atoms().any(returns)
         };
         let stated = self.facts.known.iter().rev().filter(|fact| is_usable(&fact.value)).cloned();
+        // A fact about a quotient is also one about its dividend.
+        let mentioned = self
+            .facts
+            .known
+            .iter()
+            .flat_map(|fact| fact.value.atoms().map(move |atom| (atom, fact)));
+        let quotients = mentioned.filter(|(other, _)| {
+            matches!(other.as_derived(), Some(Derived::Quotient(_))) && *other != atom
+        });
+        let dividends = quotients.flat_map(|(quotient, fact)| {
+            let definition = self.by_definition(quotient).into_iter().filter(is_usable);
+            definition.map(|value| Guarded { value, guard: fact.guard.clone() })
+        });
         let implied = self.cases.iter().cloned().chain(self.by_definition(atom)).filter(is_usable);
-        let facts: Vec<_> = stated.chain(implied.map(Guarded::always)).collect();
+        let facts: Vec<_> = stated.chain(implied.map(Guarded::always)).chain(dividends).collect();
         facts.iter().filter_map(|fact| self.reduce(goal, &slope, atom, fact)).collect()
     }
 

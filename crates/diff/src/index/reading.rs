@@ -35,7 +35,7 @@ impl Place<'_> {
             ));
         }
         if let Some([condition, a, b]) = choice(f, value) {
-            return Some((self.selection(condition, [a, b], wanted, guard)?, wanted));
+            return Some((self.selection(condition, [a, b], wanted, guard), wanted));
         }
         match f.definition(value)? {
             (&Op::Launch(query, dimension), _) => {
@@ -71,20 +71,25 @@ impl Place<'_> {
         arms: [Value; 2],
         view: View,
         guard: &mut Guard,
-    ) -> Option<Poly> {
+    ) -> Poly {
         let [a, b] = arms.map(|arm| self.view(arm, view).under(guard));
-        Some(match self.test(condition) {
-            Some((test, predicate @ (Predicate::Eq | Predicate::Ne))) => {
-                let (equal, unequal) = if predicate == Predicate::Eq { (a, b) } else { (b, a) };
-                let test = test.under(guard);
-                test.choose(&(-&test).choose(&equal, &unequal), &unequal)
-            }
-            Some((test, _)) => test.under(guard).choose(&a, &b),
-            None => {
-                let bit = Atom::Own(Unknown::Opaque(self.reading(condition, false)));
-                (Poly::from(bit) - 1).choose(&a, &b)
-            }
-        })
+        let bit = Poly::from(Atom::Own(Unknown::Opaque(self.reading(condition, false))));
+        let (test, predicate) = match self.test(condition) {
+            Some((test, predicate)) => (test.under(guard), predicate),
+            None => (bit - 1, Predicate::Le),
+        };
+        let choose = |a: &Poly, b: &Poly| match predicate {
+            Predicate::Eq => test.choose(&(-&test).choose(a, b), b),
+            Predicate::Ne => test.choose(&(-&test).choose(b, a), a),
+            _ => test.choose(a, b),
+        };
+        // What both arms have in common stays outside, where it can be taken apart into digits.
+        let step = &a - &b;
+        if step.is_known_to_host() && !a.is_known_to_host() {
+            b + step * choose(&1.into(), &0.into())
+        } else {
+            choose(&a, &b)
+        }
     }
 
     fn binary(&mut self, op: IntOp, a: Value, b: Value, guard: &mut Guard) -> Option<(Poly, View)> {

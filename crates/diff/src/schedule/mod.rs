@@ -76,7 +76,7 @@ impl<'a> Program<'a> {
         simplify(&mut kernel);
         let mut choices = Vec::new();
         for variant in accumulate::lower(&kernel, &interface.buffers, self.request) {
-            let Variant { guard, mut setup, kernel, notes } = variant;
+            let Variant { guard, mut setup, kernel, sequel, notes } = variant;
             if choices.is_empty() {
                 self.notes.extend(notes);
             }
@@ -90,6 +90,7 @@ impl<'a> Program<'a> {
                 (guard, steps)
             });
             setup.extend(first_that_holds(placed.collect()));
+            setup.extend(sequel.map(|kernel| self.add(kernel, role, self.bindings, interface)));
             choices.push((guard, setup));
         }
         first_that_holds(choices)

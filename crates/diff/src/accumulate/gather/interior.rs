@@ -3,9 +3,9 @@
 
 use kerngrad_ir::{Inst, Region};
 
-use super::pieces::{Piece, Sender};
+use super::pieces::{Piece, Route};
 use crate::accumulate::lattice::Lattice;
-use crate::index::{Atom, Guard, Id, Indexing, Poly};
+use crate::index::{Atom, Guard, Indexing, Poly};
 
 /// Stands for an extent when judging what holds in the middle of the box. A wrong judgement only
 /// sends more elements the slow way.
@@ -13,7 +13,7 @@ const LARGE: i128 = 1 << 20;
 
 #[derive(Default)]
 pub struct Interior {
-    /// All are at least zero for an interior element, in terms of its coordinates as global ids.
+    /// All are at least zero for an interior element, whose coordinates the counters stand for.
     pub tests: Vec<Poly>,
 }
 
@@ -28,12 +28,12 @@ impl Interior {
         sites: &[Inst],
     ) -> Option<Vec<Region>> {
         let is_near = piece.senders.iter().zip(&lattice.axes).all(|(sender, axis)| {
-            let Sender::Shifted { sign: 1, shift } = sender else { return false };
+            let Route::Shifted { sign: 1, shift } = &sender.route else { return false };
             [4, -4]
                 .iter()
                 .all(|&times| holds_in_the_middle(lattice, &(&axis.extent + shift * times)))
         });
-        let own = piece.all_tests(indexing.geometry);
+        let own = piece.all_tests();
         self.add(restate(lattice, piece, &own).filter(|_| is_near)?);
         let mut entered = Vec::new();
         for &site in sites {
@@ -67,26 +67,22 @@ impl Interior {
 
 /// Tests on an element that make `tests` hold for its senders on all trips.
 fn restate(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>> {
-    let ids: Vec<Atom> = (0..piece.senders.len() as u8).map(|d| Atom::id(Id::Global, d)).collect();
     let restated = tests.iter().map(|test| {
-        let mut test =
-            test.substitute(&|atom| piece.senders[ids.iter().position(|id| id == atom)?].id(atom));
-        for walk in &piece.loops {
+        let mut test = test.substitute(&|atom| piece.senders[lattice.axis_of(atom)?].only());
+        for walk in piece.free_loops() {
             let (slope, rest) = test.linear_in(&Atom::trip(walk.inst))?;
             test = rest + (&walk.trips - 1) * slope.as_constant()?.min(0);
         }
-        let is_plain = !test.is_lost() && test.unknowns().iter().all(|atom| ids.contains(atom));
+        let is_plain =
+            !test.is_lost() && test.unknowns().iter().all(|atom| lattice.axis_of(atom).is_some());
         (is_plain && holds_in_the_middle(lattice, &test)).then_some(test)
     });
     restated.collect()
 }
 
 fn holds_in_the_middle(lattice: &Lattice, test: &Poly) -> bool {
-    let middle = test.substitute(&|atom| {
-        let (_, axis) =
-            (0..).zip(&lattice.axes).find(|&(d, _)| *atom == Atom::id(Id::Global, d))?;
-        Some(axis.extent.quotient(&2.into()))
-    });
+    let middle = test
+        .substitute(&|atom| Some(lattice.axes[lattice.axis_of(atom)?].extent.quotient(&2.into())));
     let sample = middle.substitute(&|atom| {
         let is_large = atom.is_size()
             || lattice.axes.iter().any(|axis| axis.extent.involves(&|other| other == atom));

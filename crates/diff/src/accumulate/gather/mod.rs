@@ -7,22 +7,23 @@
 //! belongs to exactly one [`Piece`]; and what is sent can be recomputed by anyone ([`Slice`]).
 //! Elements of the box that nobody sends to are now touched, so a guard checks that they are there.
 
+mod ids;
 mod interior;
 mod pieces;
 mod receive;
-mod slice;
 
+pub use ids::recognise_global_ids;
 use interior::Interior;
 use kerngrad_ir::*;
 use pieces::Piece;
-use slice::Slice;
 
 use super::lattice::Lattice;
 use super::lowering::{Lowering, Pass, name};
 use super::memory::{self, Repeatable};
 use super::owned::ownership;
+use super::slice::{Operands, Slice};
 use crate::Topic;
-use crate::index::{Indexing, Site, Trust};
+use crate::index::{Guard, Indexing, Site, Trust};
 
 /// About as many instructions as a GPU runs in the time of one atomic add.
 const ATOMIC_COST: usize = 40;
@@ -86,20 +87,23 @@ impl Stencil {
         }
         let mut lattice = Lattice::of(&sites)?;
         let mut groups: Vec<(Piece, Vec<Inst>)> = Vec::new();
+        let mut guard = Guard::default();
         for (site, point) in sites.iter().zip(&lattice.points) {
-            for piece in pieces::of(indexing, site, point, &mut lattice.guard)? {
+            for piece in pieces::of(indexing, &lattice, site, point, &mut guard)? {
                 match groups.iter_mut().find(|(other, _)| *other == piece) {
                     Some((_, members)) => members.push(site.inst),
                     None => groups.push((piece, vec![site.inst])),
                 }
             }
         }
+        lattice.guard.include(&guard);
         if groups.len() > MAX_PIECES {
             return None;
         }
         let (repeatable, mut interior) = (Repeatable::of(f), Interior::default());
         let parts = groups.into_iter().map(|(piece, sites)| {
-            let slice = Slice::of(f, &indexing.nesting, &repeatable, &sites)?;
+            let slice = Slice::of(f, &indexing.nesting, &repeatable, &sites, Operands::Value);
+            let slice = slice.filter(|slice| slice.is_portable(f))?;
             let entered = interior.admit(indexing, &mut lattice, &piece, &sites);
             Some(Part { piece, sites, slice, entered })
         });

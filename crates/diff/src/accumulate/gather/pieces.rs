@@ -2,8 +2,8 @@
 
 use kerngrad_ir::{Inst, Op};
 
-use crate::accumulate::lattice::Point;
-use crate::index::{Atom, Derived, Facts, Geometry, Guard, Id, Indexing, Poly, Risk, Site};
+use crate::accumulate::lattice::{Lattice, Point};
+use crate::index::{Atom, Derived, Facts, Guard, Indexing, Poly, Risk, Site, Unknown};
 
 const MAX_CASES: usize = 27;
 
@@ -13,9 +13,9 @@ const MAX_CASES: usize = 27;
 pub struct Piece {
     /// The loops around the site, from the outside in.
     pub loops: Vec<Walk>,
-    /// By dimension.
+    /// By axis.
     pub senders: Vec<Sender>,
-    /// What is at least zero for just these executions, in terms of the sender's ids.
+    /// What is at least zero for just these executions, in terms of their ids and trips.
     pub tests: Vec<Poly>,
 }
 
@@ -27,30 +27,73 @@ pub struct Walk {
     pub index: Poly,
 }
 
+/// Which values of an axis's counter send to a coordinate.
 #[derive(PartialEq)]
-pub enum Sender {
-    /// The coordinate is `sign * id + shift`.
+pub struct Sender {
+    pub counter: Atom,
+    /// How many values the counter takes.
+    count: Poly,
+    pub route: Route,
+}
+
+#[derive(PartialEq)]
+pub enum Route {
+    /// The coordinate is `sign * counter + shift`.
     Shifted { sign: i128, shift: Poly },
-    /// The ids from `start` to below `end` all have this coordinate, as at a clamped edge.
+    /// All from `start` to below `end` have this coordinate, as at a clamped edge.
     Pinned { coordinate: Poly, start: Poly, end: Poly },
 }
 
 impl Piece {
-    /// Its tests, and that the sender is in the launch.
-    pub fn all_tests(&self, geometry: Geometry) -> Vec<Poly> {
-        let in_launch = (0..geometry.rank).flat_map(|d| {
-            let id = Poly::from(Atom::id(Id::Global, d));
-            [geometry.size(Id::Global, d) - 1 - &id, id]
+    /// Its tests, and that the sender exists.
+    pub fn all_tests(&self) -> Vec<Poly> {
+        let exists = self.senders.iter().flat_map(|Sender { counter, count, .. }| {
+            [count - 1 - counter.clone(), counter.clone().into()]
         });
-        in_launch.chain(self.tests.iter().cloned()).collect()
+        exists.chain(self.tests.iter().cloned()).collect()
+    }
+
+    /// The loops of which every trip may send to one element.
+    pub fn free_loops(&self) -> impl Iterator<Item = &Walk> {
+        let is_axis =
+            |walk: &Walk| self.senders.iter().any(|sender| sender.counter == Atom::trip(walk.inst));
+        self.loops.iter().filter(move |walk| !is_axis(walk))
     }
 }
 
 impl Sender {
-    /// The id of the one sender to `coordinate`, if there is only one.
-    pub fn id(&self, coordinate: &Atom) -> Option<Poly> {
-        let Self::Shifted { sign, shift } = self else { return None };
-        Some((-shift + coordinate.clone()) * *sign)
+    fn of(counter: &Atom, count: Poly, digit: &Poly, tests: &[Poly]) -> Option<Self> {
+        let (slope, shift) = digit.linear_in(counter)?;
+        let route = match slope.as_constant()? {
+            sign @ (1 | -1) => Route::Shifted { sign, shift },
+            // Without a test, a whole row of work-items would be summed by one.
+            0 if tests.iter().any(|test| test.involves(&|atom| atom == counter)) => {
+                let (mut start, mut end) = (Poly::default(), count.clone());
+                for test in tests {
+                    match test
+                        .linear_in(counter)
+                        .map(|(slope, rest)| (slope.as_constant(), rest))?
+                    {
+                        (Some(1), rest) => start = start.greatest(&-rest),
+                        (Some(-1), rest) => end = end.least(&(rest + 1)),
+                        _ => {}
+                    }
+                }
+                (!start.is_lost() && !end.is_lost()).then_some(Route::Pinned {
+                    coordinate: shift,
+                    start,
+                    end,
+                })?
+            }
+            _ => return None,
+        };
+        Some(Self { counter: counter.clone(), count, route })
+    }
+
+    /// If there is just one, it in terms of the coordinate, for which the counter then stands.
+    pub fn only(&self) -> Option<Poly> {
+        let Route::Shifted { sign, shift } = &self.route else { return None };
+        Some((-shift + self.counter.clone()) * *sign)
     }
 }
 
@@ -63,25 +106,28 @@ struct Case {
 
 pub fn of(
     indexing: &Indexing,
+    lattice: &Lattice,
     site: &Site,
     point: &Point,
     guard: &mut Guard,
 ) -> Option<Vec<Piece>> {
     let loops = walks(indexing, site, guard)?;
-    let mut facts = Facts::clone(&site.facts);
-    let (mut pending, mut pieces) =
-        (vec![Case { digits: point.digits.clone(), tests: Vec::new() }], Vec::new());
+    let count = |counter: &Atom| match *counter {
+        Atom::Own(Unknown::Id(id, dimension)) => Some(indexing.geometry.size(id, dimension)),
+        _ => Some(loops.iter().find(|walk| Atom::trip(walk.inst) == *counter)?.trips.clone()),
+    };
+    let is_counter = |atom: &Atom| lattice.axis_of(atom).is_some();
+    let (mut facts, mut pieces) = (Facts::clone(&site.facts), Vec::new());
+    let mut pending = vec![Case { digits: point.digits.clone(), tests: Vec::new() }];
     while let Some(case) = pending.pop() {
-        match case.digits.iter().find_map(innermost_choice) {
-            Some(atom) => pending.extend(case.divide(&atom, &mut facts, guard)?),
+        match case.digits.iter().find_map(|digit| innermost_choice(digit, &is_counter)) {
+            Some(atom) => pending.extend(case.divide(&atom, &is_counter, &mut facts, guard)?),
             None => {
-                let senders =
-                    (0..).zip(&case.digits).map(|(d, digit)| sender(&facts, d, digit, &case.tests));
-                pieces.push(Piece {
-                    loops: loops.clone(),
-                    senders: senders.collect::<Option<_>>()?,
-                    tests: case.tests,
+                let senders = lattice.axes.iter().zip(&case.digits).map(|(axis, digit)| {
+                    Sender::of(&axis.counter, count(&axis.counter)?, digit, &case.tests)
                 });
+                let senders = senders.collect::<Option<_>>()?;
+                pieces.push(Piece { loops: loops.clone(), senders, tests: case.tests });
             }
         }
         if pending.len() + pieces.len() > MAX_CASES {
@@ -106,26 +152,31 @@ fn walks(indexing: &Indexing, site: &Site, guard: &mut Guard) -> Option<Vec<Walk
     Some(walks)
 }
 
-fn is_id(atom: &Atom) -> bool {
-    (0..3).any(|d| *atom == Atom::id(Id::Global, d))
-}
-
-/// A derived atom that depends on an id, and on no other such atom.
-fn innermost_choice(poly: &Poly) -> Option<Atom> {
-    let atom = poly.atoms().find(|atom| atom.as_derived().is_some() && atom.involves(&is_id))?;
-    atom.as_derived()?.operands().iter().find_map(innermost_choice).or_else(|| Some(atom.clone()))
+/// A derived atom that depends on a counter, and on no other such atom.
+fn innermost_choice(poly: &Poly, is_counter: &impl Fn(&Atom) -> bool) -> Option<Atom> {
+    let atom =
+        poly.atoms().find(|atom| atom.as_derived().is_some() && atom.involves(is_counter))?;
+    let mut operands = atom.as_derived()?.operands().iter();
+    operands
+        .find_map(|operand| innermost_choice(operand, is_counter))
+        .or_else(|| Some(atom.clone()))
 }
 
 impl Case {
     /// The cases that can occur, in each of which `atom` is a plain polynomial.
-    fn divide(&self, atom: &Atom, facts: &mut Facts, guard: &mut Guard) -> Option<Vec<Self>> {
+    fn divide(
+        &self,
+        atom: &Atom,
+        is_counter: &impl Fn(&Atom) -> bool,
+        facts: &mut Facts,
+        guard: &mut Guard,
+    ) -> Option<Vec<Self>> {
         let ways = match atom.as_derived()? {
             Derived::Choice([test, a, b]) => {
                 vec![(vec![test.clone()], a.clone()), (vec![-test - 1], b.clone())]
             }
             Derived::Remainder([a, period]) if period.is_known_to_host() => {
-                let id = a.atoms().find(|atom| is_id(atom))?;
-                let is_inside = period - 1 - id.clone();
+                let is_inside = period - 1 - a.atoms().find(|atom| is_counter(atom))?.clone();
                 let proof = facts.prove(&is_inside, Risk::Hope)?;
                 facts.assume(is_inside, proof);
                 guard.include(&facts.and(&self.tests).within(
@@ -158,27 +209,4 @@ impl Case {
         }
         Some(cases)
     }
-}
-
-fn sender(facts: &Facts, d: u8, digit: &Poly, tests: &[Poly]) -> Option<Sender> {
-    let id = Atom::id(Id::Global, d);
-    let (slope, shift) = digit.linear_in(&id)?;
-    if let sign @ (1 | -1) = slope.as_constant()? {
-        return Some(Sender::Shifted { sign, shift });
-    }
-    let (mut start, mut end) = (Poly::default(), facts.geometry.size(Id::Global, d));
-    for test in tests {
-        match test.linear_in(&id).map(|(slope, rest)| (slope.as_constant(), rest))? {
-            (Some(1), rest) => start = start.greatest(&-rest),
-            (Some(-1), rest) => end = end.least(&(rest + 1)),
-            _ => {}
-        }
-    }
-    // Without a test, a whole row of work-items would be summed by one.
-    let is_edge = tests.iter().any(|test| test.involves(&|atom| *atom == id));
-    (slope.is_zero() && is_edge && !start.is_lost() && !end.is_lost()).then_some(Sender::Pinned {
-        coordinate: shift,
-        start,
-        end,
-    })
 }

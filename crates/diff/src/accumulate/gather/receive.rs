@@ -3,12 +3,13 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::pieces::Sender;
-use super::slice::Role;
+use super::pieces::{Route, Walk};
 use super::{Part, Stencil};
+use crate::accumulate::lattice::Axis;
 use crate::accumulate::lowering::name;
 use crate::accumulate::memory::{self, Sum};
-use crate::index::{Atom, Emitter, Geometry, Guard, Id};
+use crate::accumulate::slice::Role;
+use crate::index::{Atom, Emitter, Geometry, Guard, Id, Poly, Unknown};
 
 /// `original` is the kernel's body, which the slices are taken from.
 pub fn emit(
@@ -22,7 +23,7 @@ pub fn emit(
     let at = vec![b.zero(Type::I64); stencil.lattice.axes.len()];
     let mut receiver =
         Receiver { stencil, original, geometry, guard, at, sums: FxHashMap::default() };
-    receiver.visit_elements(b, geometry.rank);
+    receiver.visit_elements(b, stencil.lattice.axes.len());
 }
 
 struct Receiver<'a> {
@@ -36,22 +37,28 @@ struct Receiver<'a> {
 }
 
 impl Receiver<'_> {
-    /// Gives each element an owner, along the dimensions below `rank`.
-    fn visit_elements(&mut self, b: &mut Builder, rank: u8) {
-        let Some(d) = rank.checked_sub(1) else { return self.collect(b) };
-        let extent = &self.stencil.lattice.axes[usize::from(d)].extent;
-        let size = self.geometry.size(Id::Global, d);
-        let bounds = [Atom::id(Id::Global, d).into(), extent.clone(), size.clone()];
-        let bounds = bounds.map(|bound| Emitter::default().value(b, &bound, self.guard));
-        let spare = size - extent;
-        if spare.range().low >= 0 || (self.is_centred(d) && spare.as_constant().is_none()) {
+    /// Gives each element an owner, along the first so many axes.
+    fn visit_elements(&mut self, b: &mut Builder, axes: usize) {
+        let Some(d) = axes.checked_sub(1) else { return self.collect(b) };
+        let Axis { counter, extent, .. } = &self.stencil.lattice.axes[d];
+        let (start, step): (Poly, Poly) = match *counter {
+            Atom::Own(Unknown::Id(id, dimension)) => {
+                (counter.clone().into(), self.geometry.size(id, dimension))
+            }
+            _ => (0.into(), 1.into()),
+        };
+        let bounds =
+            [&start, extent, &step].map(|bound| Emitter::default().value(b, bound, self.guard));
+        let spare = step - extent;
+        let is_likely = !start.is_zero() && self.is_centred(d) && spare.as_constant().is_none();
+        if is_likely || spare.range().low >= 0 {
             self.guard.include(&Guard::at_least_zero(spare));
-            self.at[usize::from(d)] = bounds[0];
+            self.at[d] = bounds[0];
             let is_inside = b.compare(Predicate::Lt, bounds[0], bounds[1]);
             b.when(is_inside, |b| self.visit_elements(b, d));
         } else {
             repeat(b, bounds, |b, index| {
-                self.at[usize::from(d)] = index;
+                self.at[d] = index;
                 self.visit_elements(b, d);
             });
         }
@@ -59,10 +66,10 @@ impl Receiver<'_> {
 
     /// Whether the launch is likely to span the box. One that sends only forwards may well be a
     /// launch over the interior.
-    fn is_centred(&self, d: u8) -> bool {
-        let senders = self.stencil.parts.iter().map(|part| &part.piece.senders[usize::from(d)]);
+    fn is_centred(&self, d: usize) -> bool {
+        let senders = self.stencil.parts.iter().map(|part| &part.piece.senders[d].route);
         let shifts = senders.filter_map(|sender| match sender {
-            Sender::Shifted { sign: 1, shift } => shift.as_constant(),
+            Route::Shifted { sign: 1, shift } => shift.as_constant(),
             _ => None,
         });
         shifts.min().is_some_and(|least| least < 0) || self.stencil.lattice.is_identity_along(d)
@@ -82,7 +89,7 @@ impl Receiver<'_> {
             self.sums.insert(site, fields[position].1);
         }
 
-        let is_interior = Emitter::for_ids(&self.at).all(b, &interior.tests, self.guard);
+        let is_interior = lattice.emitter(&self.at).all(b, &interior.tests, self.guard);
         let arms = [true, false].map(|is_interior| {
             b.region(&[], |b, _| {
                 for part in parts.iter().filter(|part| part.entered.is_some()) {
@@ -116,7 +123,8 @@ impl Receiver<'_> {
         entered: Option<&[Region]>,
         emitter: Emitter,
     ) {
-        let Some(walk) = part.piece.loops.get(emitter.bound.len()) else {
+        let is_open = |walk: &&Walk| emitter.bound(&Atom::trip(walk.inst)).is_none();
+        let Some(walk) = part.piece.free_loops().find(is_open) else {
             return self.visit_senders(b, part, entered, emitter);
         };
         let bounds =
@@ -126,7 +134,7 @@ impl Receiver<'_> {
         });
     }
 
-    /// `emitter` has all trips, then the senders' ids in the first dimensions.
+    /// `emitter` has the free trips, and the senders' counters along the first axes.
     fn visit_senders(
         &mut self,
         b: &mut Builder,
@@ -134,23 +142,23 @@ impl Receiver<'_> {
         entered: Option<&[Region]>,
         emitter: Emitter,
     ) {
-        let d = emitter.bound.len() - part.piece.loops.len();
-        let Some(sender) = part.piece.senders.get(d) else {
+        let mut senders = part.piece.senders.iter().zip(self.at.clone());
+        let Some((sender, at)) =
+            senders.find(|(sender, _)| emitter.bound(&sender.counter).is_none())
+        else {
             return self.receive(b, part, entered, &emitter);
         };
-        let id = Atom::id(Id::Global, d as u8);
-        if let Some(only) = sender.id(&id) {
-            let only = emitter.with(id.clone(), self.at[d]).value(b, &only, self.guard);
-            self.visit_senders(b, part, entered, emitter.with(id, only));
-        } else if let Sender::Pinned { coordinate, start, end } = sender {
+        let with = |value| emitter.with(sender.counter.clone(), value);
+        if let Some(only) = sender.only() {
+            let only = with(at).value(b, &only, self.guard);
+            self.visit_senders(b, part, entered, with(only));
+        } else if let Route::Pinned { coordinate, start, end } = &sender.route {
             let coordinate = emitter.value(b, coordinate, self.guard);
-            let is_here = b.compare(Predicate::Eq, coordinate, self.at[d]);
+            let is_here = b.compare(Predicate::Eq, coordinate, at);
             b.when(is_here, |b| {
                 let bounds =
                     [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-                repeat(b, bounds, |b, each| {
-                    self.visit_senders(b, part, entered, emitter.with(id, each))
-                });
+                repeat(b, bounds, |b, each| self.visit_senders(b, part, entered, with(each)));
             });
         }
     }
@@ -163,7 +171,7 @@ impl Receiver<'_> {
         emitter: &Emitter,
     ) {
         let Part { piece, slice, .. } = part;
-        let tests = if entered.is_some() { Vec::new() } else { piece.all_tests(self.geometry) };
+        let tests = if entered.is_some() { Vec::new() } else { piece.all_tests() };
         let sends = emitter.all(b, &tests, self.guard);
         b.when(sends, |b| {
             let mut map = ValueMap::default();
@@ -174,7 +182,7 @@ impl Receiver<'_> {
                 map.insert(index, b.convert(wide, scalar));
             }
             let ids: Vec<Value> =
-                emitter.bound[piece.loops.len()..].iter().map(|&(_, id)| id).collect();
+                (0..3).map_while(|d| emitter.bound(&Atom::id(Id::Global, d))).collect();
             let mut role =
                 Role { ids: &ids, sums: &self.sums, entered: entered.unwrap_or_default(), map };
             slice.repeat(b, self.original, &mut role);

@@ -49,3 +49,19 @@ fn a_seed_is_copied_only_if_a_cleared_element_may_be_read() {
         assert_eq!(lowered.copies_the_seed(), is_copied, "{body}\n{lowered}");
     }
 }
+
+#[test]
+fn a_few_stray_updates_wait_for_a_second_launch() {
+    let row = "for (int j = 0; j < m; j++) ADD(d[x * m + j], seed[j]);";
+    for (stray, waits) in [
+        ("ADD(d[x * m + data[x]], TAKE(shadow[x]));", true),
+        ("ADD(d[x * m + data[x]], TAKE(shadow[data[x]]));", false),
+        ("tile[l] = seed[x]; SYNC; ADD(d[data[x]], tile[0]);", false),
+        ("for (int j = 0; j < m; j++) ADD(d[data[x + j]], 1);", false),
+    ] {
+        let lowered = Lowered::new(&format!("{row} {stray}"), LINE);
+        let found =
+            (lowered.variant.sequel.is_some(), lowered.atomics() == 0, lowered.cleared_from() > 0);
+        assert_eq!(found, (waits, waits, waits), "{stray}\n{lowered}");
+    }
+}

@@ -19,6 +19,37 @@ fn stencils_gather_and_need_no_clear() {
             30 * 14,
         ),
         (
+            "if (x >= n || y >= m) return;
+             int i = y * n + x;
+             ADD(d[x == 0 ? i : i - 1], seed[i]); ADD(d[y < m - 1 ? i + n : i], seed[i]);",
+            PLANE,
+            30 * 14,
+        ),
+        (
+            "int row = x / m;
+             if (x < m * n && row > 0 && row < n - 1) { ADD(d[x - m], seed[x]); ADD(d[x + m], seed[x]); }",
+            Launch::new(&[256], &[64], &[("n", 30), ("m", 7)]),
+            30 * 7,
+        ),
+        (
+            "int i = group * get_local_size(0) + l; if (i < n) { ADD(d[i], seed[i]); ADD(d[i + 1], seed[i]); }",
+            LINE,
+            251,
+        ),
+        (
+            "if (x > 0 && x < n - 1) for (int j = 1; j < m - 1; j++) {
+               int i = j * n + x;
+               ADD(d[i - 1], seed[i]); ADD(d[i + 1], seed[i]); ADD(d[i - n], seed[i]); ADD(d[i + n], seed[i]);
+             }",
+            LINE,
+            250 * 7,
+        ),
+        (
+            "if (x < n) for (int j = 0; j < 3; j++) { ADD(d[3 * x + j], seed[j]); ADD(d[3 * max(x - 1, 0) + j], seed[x]); }",
+            LINE,
+            250 * 3,
+        ),
+        (
             "float g = seed[y * n + x];
              ADD(d[y * n + min(x + 1, n - 1)], g); ADD(d[(y + m - 1) % m * n + x], g);",
             FULL_PLANE,

@@ -38,6 +38,7 @@ fn neighbour(rng: &mut Rng, rule: u8, at: &Int, shift: &Int, size: &Int) -> (Int
         5 => moved.op("&", &number(7)),
         6 => moved.plus(2),
         7 => last.op("-", at).op("max", &zero),
+        8 if rng.bool() => inside.choose(&moved, at),
         8 => moved.plus(2).op("/", &number(rng.i32(1..3))),
         _ => moved,
     };
@@ -106,7 +107,9 @@ impl Shape {
             x.clone(),
         ];
         let index = rng.choice(layouts).unwrap();
-        let terms = Vec::from_iter((0..rng.usize(0..4) / 3 + 1).map(|_| {
+        let moves = [0, 0, 0, 0, 1, 2].map(number).into_iter().chain([nx.clone(), x.op("^", &ny)]);
+        let moves = Vec::from_iter(moves);
+        let mut terms = Vec::from_iter((0..rng.usize(0..5).max(2) - 1).map(|_| {
             let conditions = [
                 number(1),
                 number(1),
@@ -120,10 +123,14 @@ impl Shape {
                     if rng.u8(0..5) == 0 { x.op("min", &ny) } else { ny.clone() },
                 ],
                 condition: rng.choice(conditions).unwrap(),
-                index: index.plus(rng.i32(0..8) / 7),
+                index: index.op("+", rng.choice(&moves).unwrap()),
                 stop: if rng.bool() { mixed.op("<", &number(2)) } else { number(0) },
             }
         }));
+        if rng.u8(0..4) == 0 {
+            let (trips, index) = ([0, 1].map(number), x.op("^", &ny));
+            terms.push(Term { trips, condition: number(1), index, stop: number(0) });
+        }
         Self {
             rank: 1,
             condition: if rng.bool() { x.op("<", &nx) } else { number(1) },

@@ -1,9 +1,9 @@
-//! The instructions that decide what some accumulations add, to be repeated for another work-item.
+//! The instructions that decide what some accumulations do, to be repeated elsewhere.
 
 use kerngrad_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::accumulate::memory::{Repeatable, Sum};
+use super::memory::{Repeatable, Sum};
 
 #[derive(Default)]
 pub struct Slice {
@@ -11,11 +11,18 @@ pub struct Slice {
     values: FxHashSet<Value>,
 }
 
+/// Which operands of the accumulations a slice is for.
+#[derive(Clone, Copy)]
+pub enum Operands {
+    Both,
+    Value,
+}
+
 /// For whom a slice is repeated.
 pub struct Role<'a> {
-    /// The global ids, by dimension.
+    /// The global ids by dimension, if they are not the work-item's own.
     pub ids: &'a [Value],
-    /// Where each accumulation adds instead.
+    /// Where accumulations add, if not to memory.
     pub sums: &'a FxHashMap<Inst, Sum>,
     /// Branches that are known to be taken.
     pub entered: &'a [Region],
@@ -24,17 +31,18 @@ pub struct Role<'a> {
 }
 
 impl Slice {
-    /// There is none unless they depend only on global ids, the indices of the loops around them,
+    /// There is none unless they depend only on the launch, the indices of the loops around them,
     /// and memory that nobody writes.
     pub fn of(
         f: &Function,
         nesting: &Nesting,
         repeatable: &Repeatable,
         sites: &[Inst],
+        operands: Operands,
     ) -> Option<Self> {
-        let (mut slice, mut pending) = (Self::default(), Vec::new());
+        let (mut slice, mut pending) = (Self::default(), Vec::<Value>::new());
         for &site in sites {
-            pending.push(f[site].args[1]);
+            pending.extend(&f[site].args[operands as usize..]);
             slice.insts.insert(site);
             for around in nesting.ancestors(nesting.parent(site)) {
                 slice.insts.insert(around);
@@ -55,6 +63,20 @@ impl Slice {
             }
         }
         Some(slice)
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = Inst> {
+        self.insts.iter().copied()
+    }
+
+    /// Whether a work-item's global ids are all that another needs to repeat it.
+    pub fn is_portable(&self, f: &Function) -> bool {
+        !self.insts().any(|inst| {
+            matches!(
+                f[inst].op,
+                Op::Launch(LaunchQuery::LocalId | LaunchQuery::GroupId, _) | Op::Group(_)
+            )
+        })
     }
 
     /// Roughly how many machine instructions it takes.
@@ -79,7 +101,9 @@ impl Slice {
             let InstData { op, args, results, regions, location } = b.f[inst].clone();
             b.location = location;
             match op {
-                Op::Accumulate(..) => role.sums[&inst].add(b, role.map.get(args[1])),
+                Op::Accumulate(..) if role.sums.contains_key(&inst) => {
+                    role.sums[&inst].add(b, role.map.get(args[1]))
+                }
                 Op::Launch(LaunchQuery::GlobalId, d) if usize::from(d) < role.ids.len() => {
                     role.map.insert(results[0], role.ids[usize::from(d)]);
                 }
@@ -110,7 +134,7 @@ impl Slice {
     }
 }
 
-/// What the result `value` of `inst` is computed from, if another work-item could compute it.
+/// What the result `value` of `inst` is computed from, if it can be computed again.
 fn sources(f: &Function, repeatable: &Repeatable, inst: Inst, value: Value) -> Option<Vec<Value>> {
     let InstData { op, args, results, regions, .. } = &f[inst];
     match op {
@@ -118,7 +142,6 @@ fn sources(f: &Function, repeatable: &Repeatable, inst: Inst, value: Value) -> O
             let position = results.iter().position(|&result| result == value)?;
             Some(regions.iter().map(|&arm| f[arm].yields[position]).chain([args[0]]).collect())
         }
-        Op::Launch(LaunchQuery::LocalId | LaunchQuery::GroupId, _) | Op::Group(_) => None,
         Op::Load(_) if f.ty(args[0]).space() == Some(Space::Local) => None,
         _ => repeatable.contains(f, inst).then(|| args.clone()),
     }

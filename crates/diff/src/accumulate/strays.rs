@@ -1,0 +1,70 @@
+//! A few updates at unpredictable places wait for a second launch, so that the many owned ones
+//! beside them need no atomics.
+//!
+//! Legal when the buffer is only accumulated to, and what the strays add, and where, follows from
+//! memory that the first launch does not write.
+
+use kerngrad_ir::*;
+use rustc_hash::FxHashMap;
+
+use super::lowering::{Lowering, Pass, name};
+use super::memory::{self, Repeatable};
+use super::owned::ownership;
+use super::slice::{Operands, Role, Slice};
+use crate::Topic;
+use crate::index::{Indexing, Site, Trust};
+
+pub fn defer(lowering: &mut Lowering) -> bool {
+    let (indexing, context) = lowering.analyse();
+    let f = indexing.f;
+    if !context.allows(Pass::Strays) || context.geometry.trust < Trust::Launch {
+        return false;
+    }
+    // Prepared buffers hold only what the first launch needs.
+    let is_prepared = |inst: Inst| {
+        matches!(f[inst].op, Op::Load(_))
+            && context.buffers.iter().any(|entry| entry.0 == f.root(f[inst].args[0]))
+    };
+    let repeatable = Repeatable::of(f);
+    let slice = |strays: &[Inst]| {
+        Slice::of(f, &indexing.nesting, &repeatable, strays, Operands::Both)
+            .filter(|slice| !slice.insts().any(is_prepared))
+    };
+    let groups = memory::roots(f, memory::is_accumulate)
+        .into_iter()
+        .filter_map(|root| strays(&indexing, root));
+    let strays: Vec<Inst> = groups.filter(|strays| slice(strays).is_some()).flatten().collect();
+    let Some(slice) = slice(&strays).filter(|_| !strays.is_empty()) else { return false };
+    context.sequel = Some(sequel(f, &slice));
+    for &stray in &strays {
+        let name = name(f, f.root(f[stray].args[0]));
+        let text = format!(
+            "`{name}` is updated atomically, in a launch of its own: the index may be another work-item's"
+        );
+        context.note(f[stray].location, Topic::Atomic, text);
+    }
+    lowering.f.retain(lowering.f.body, &mut |_, inst| !strays.contains(&inst));
+    true
+}
+
+/// The accumulations outside loops, if only they keep those inside from being owned.
+fn strays(indexing: &Indexing, root: Value) -> Option<Vec<Inst>> {
+    let Indexing { f, nesting, .. } = indexing;
+    let sites = indexing.sites(root).filter(|_| f.ty(root).space() == Some(Space::Global))?;
+    let is_in_loop = |site: &Site| nesting.loops(f, nesting.parent(site.inst)).next().is_some();
+    let (many, few): (Vec<Site>, Vec<Site>) = sites.iter().cloned().partition(is_in_loop);
+    let are_owned =
+        |among: &[Site]| many.iter().all(|site| ownership(indexing, site, among).is_ok());
+    let only_accumulates = sites.iter().all(|site| memory::is_accumulate(&f[site.inst].op));
+    (only_accumulates && !few.is_empty() && !are_owned(&sites) && are_owned(&many))
+        .then(|| few.iter().map(|site| site.inst).collect())
+}
+
+fn sequel(f: &Function, slice: &Slice) -> Function {
+    let mut sequel = f.clone();
+    let original = std::mem::take(&mut sequel[f.body].insts);
+    let mut role =
+        Role { ids: &[], sums: &FxHashMap::default(), entered: &[], map: ValueMap::default() };
+    slice.repeat(&mut Builder::new(&mut sequel, f.body), &original, &mut role);
+    sequel
+}
