@@ -49,6 +49,8 @@ pub struct Context<'a> {
     pub guard: Guard,
     /// How many bytes, from the start of some buffers, a pass has made the kernel overwrite.
     pub filled: Vec<(Value, Expr)>,
+    /// What is at least zero for the work-items in the interior of all gathered stencils.
+    pub interior: Vec<Poly>,
     pub sequel: Option<Function>,
     /// That buffers are long enough, which polynomials cannot say.
     length_guards: Vec<Expr>,
@@ -66,6 +68,7 @@ impl<'a> Lowering<'a> {
             buffers,
             guard: Guard::default(),
             filled: Vec::new(),
+            interior: Vec::new(),
             sequel: None,
             length_guards: Vec::new(),
             notes: Vec::new(),
@@ -89,6 +92,7 @@ impl<'a> Lowering<'a> {
         sink::mark_shared(&mut self);
         owned::explain_the_rest(&mut self);
         let setup = initial::setup(&mut self);
+        self.apply(gather::peel_interior);
         let Context { geometry, guard, sequel, length_guards, mut notes, .. } = self.context;
         notes.sort();
         notes.dedup();

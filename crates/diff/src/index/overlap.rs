@@ -29,6 +29,8 @@ pub(super) struct Meeting<'a> {
     equal: Vec<Atom>,
     /// The dimensions in which global ids are written as group and local ids.
     split: [bool; 3],
+    /// Whether the offsets could be to different planes of one buffer: none steps back by a row.
+    may_be_planes: bool,
     guard: Guard,
 }
 
@@ -56,12 +58,20 @@ impl<'a> Meeting<'a> {
             }
             _ => None,
         };
+        let steps_back = |site: &Site| {
+            let mut terms = site.offset.value.terms();
+            terms.any(|(atoms, factor)| {
+                factor < 0 && !atoms.is_empty() && atoms.iter().all(Atom::is_known_to_host)
+            })
+        };
+        let may_be_planes = !steps_back(a) && !steps_back(b);
         let guard = a.offset.guard.clone().and(&b.offset.guard);
         let mut meeting = Self {
             facts: a.facts.substitute(&in_parts),
             is_shared,
             equal: Vec::new(),
             split,
+            may_be_planes,
             guard,
         };
         let others = b.facts.substitute(&in_parts).substitute(&|atom| meeting.other(atom));
@@ -149,7 +159,7 @@ impl<'a> Meeting<'a> {
 
     /// Accesses that lie an argument apart may be to different planes of one buffer.
     fn refute_by_distance(&mut self, equation: &Poly) -> Result<(), Contradiction> {
-        match equation.affine(|atom| self.is_variable(atom)) {
+        match equation.affine(|atom| self.is_variable(atom)).filter(|_| self.may_be_planes) {
             Some((_, distance))
                 if distance.is_known_to_host() && distance.as_constant().is_none() =>
             {

@@ -138,11 +138,25 @@ impl<'f> Place<'f> {
         Some(())
     }
 
+    /// The outcome of a comparison of scalar integers, if the facts settle it.
+    pub fn decide(&mut self, condition: Value) -> Option<Guarded<bool>> {
+        let (Guarded { value: test, guard }, predicate) = self.test(condition)?;
+        let cases = match predicate {
+            Predicate::Eq | Predicate::Ne => {
+                [&test - 1, -test - 1].map(|goal| (goal, predicate == Predicate::Ne))
+            }
+            _ => [(test.clone(), true), (-test - 1, false)],
+        };
+        cases.into_iter().find_map(|(goal, value)| {
+            Some(Guarded { value, guard: self.facts.prove(&goal, Risk::None)?.and(&guard) })
+        })
+    }
+
     /// For an ordering, what is at least zero just when it holds; else the operands' difference.
     pub(super) fn test(&mut self, condition: Value) -> Option<(Guarded<Poly>, Predicate)> {
         use Predicate::*;
         let (&Op::Compare(predicate), &[a, b]) = self.f.definition(condition)? else { return None };
-        if !self.f.ty(a).is_int() {
+        if !self.f.ty(a).is_int() || self.f.ty(a).is_vector() {
             return None;
         }
         let (signed, mut guard) = (!matches!(predicate, ULt | ULe), Guard::default());

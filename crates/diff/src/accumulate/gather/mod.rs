@@ -9,12 +9,14 @@
 
 mod ids;
 mod interior;
+mod peel;
 mod pieces;
 mod receive;
 
 pub use ids::recognise_global_ids;
 use interior::Interior;
 use kerngrad_ir::*;
+pub use peel::peel_interior;
 use pieces::Piece;
 
 use super::lattice::Lattice;
@@ -70,7 +72,9 @@ pub fn lower(lowering: &mut Lowering) -> bool {
             context.note(f[site].location, Topic::Lowered, text);
         }
         let mut b = Builder { region: f.body, location: f[stencil.sites[0]].location, f };
-        receive::emit(&mut b, stencil, &original, context.geometry, &mut context.guard);
+        if receive::emit(&mut b, stencil, &original, context.geometry, &mut context.guard) {
+            context.interior.extend(stencil.interior.tests.iter().cloned());
+        }
     }
     f.retain(f.body, &mut |_, inst| !stencils.iter().any(|stencil| stencil.sites.contains(&inst)));
     !stencils.is_empty()

@@ -11,19 +11,28 @@ use crate::accumulate::memory::{self, Sum};
 use crate::accumulate::slice::Role;
 use crate::index::{Atom, Emitter, Geometry, Guard, Id, Poly, Unknown};
 
-/// `original` is the kernel's body, which the slices are taken from.
+/// `original` is the kernel's body, which the slices are taken from. Returns whether each
+/// element's owner is the work-item with its coordinates.
 pub fn emit(
     b: &mut Builder,
     stencil: &Stencil,
     original: &[Inst],
     geometry: Geometry,
     guard: &mut Guard,
-) {
+) -> bool {
     b.comment(&format!("Gather {}.", name(b.f, stencil.root)));
     let at = vec![b.zero(Type::I64); stencil.lattice.axes.len()];
-    let mut receiver =
-        Receiver { stencil, original, geometry, guard, at, sums: FxHashMap::default() };
+    let mut receiver = Receiver {
+        stencil,
+        original,
+        geometry,
+        guard,
+        at,
+        sums: FxHashMap::default(),
+        owns_many: false,
+    };
     receiver.visit_elements(b, stencil.lattice.axes.len());
+    !receiver.owns_many
 }
 
 struct Receiver<'a> {
@@ -34,6 +43,7 @@ struct Receiver<'a> {
     /// The coordinates of the element.
     at: Vec<Value>,
     sums: FxHashMap<Inst, Sum>,
+    owns_many: bool,
 }
 
 impl Receiver<'_> {
@@ -51,12 +61,13 @@ impl Receiver<'_> {
             [&start, extent, &step].map(|bound| Emitter::default().value(b, bound, self.guard));
         let spare = step - extent;
         let is_likely = !start.is_zero() && self.is_centred(d) && spare.as_constant().is_none();
-        if is_likely || spare.range().low >= 0 {
+        if is_likely || (!start.is_zero() && spare.range().low >= 0) {
             self.guard.include(&Guard::at_least_zero(spare));
             self.at[d] = bounds[0];
             let is_inside = b.compare(Predicate::Lt, bounds[0], bounds[1]);
             b.when(is_inside, |b| self.visit_elements(b, d));
         } else {
+            self.owns_many = true;
             repeat(b, bounds, |b, index| {
                 self.at[d] = index;
                 self.visit_elements(b, d);
