@@ -5,6 +5,7 @@ mod atomic;
 mod bulk;
 mod constants;
 mod convert;
+mod counters;
 mod counting;
 mod geometric;
 mod half;
@@ -40,6 +41,7 @@ pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
     let mut f = kernel.clone();
     if target.sub_groups == SubGroups::Emulated {
         predicate::converge(&mut f);
+        counters::mark_as_varying(&mut f);
     }
     constants::flatten(&mut f);
     for rule in RULES {

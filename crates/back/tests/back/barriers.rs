@@ -57,3 +57,27 @@ fn barriers_under_branches_and_negations_across_them_are_right() {
         assert_eq!(numbers::<f32>(&outputs[0]), expected);
     });
 }
+
+#[test]
+fn each_work_item_keeps_its_own_trip_count_across_a_barrier() {
+    let kernel = parse(
+        "kernel k(%x: *global i32) {
+          %id: i64 = global_id.0
+          %p: *global = offset.4 %x, %id
+          %start: i32 = load %p
+          %rest: i32, %digits: i32 = loop %start, 0:i32 (%v: i32, %n: i32) {
+            %third: i32 = s_div %v, 3:i32
+            %next: i32 = add %n, 1:i32
+            %again: bool = lt 0:i32, %third
+            yield %again, %third, %next
+          }
+          barrier.local
+          store %p, %digits
+        }",
+    );
+    let x: Vec<i32> = (0..GROUP as i32).map(|l| 1 + l * l * l).collect();
+    on_every_device(&[kernel], |built| {
+        let outputs = built.run("k", &[buffer(&x)], &[GROUP as u64], &[GROUP as u64]);
+        assert_eq!(numbers::<u32>(&outputs[0]), Vec::from_iter(x.iter().map(|x| x.ilog(3) + 1)));
+    });
+}
