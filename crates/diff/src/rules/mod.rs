@@ -31,11 +31,20 @@ pub fn is_differentiable(f: &Function, inst: Inst, operand: usize) -> bool {
     has_rule && f.ty(args[operand]).is_float() && f.ty(results[0]).is_float()
 }
 
+/// In a square, the first operand stands for both.
+fn has_term(f: &Function, inst: Inst, operand: usize) -> bool {
+    is_differentiable(f, inst, operand) && !(operand == 1 && is_square(f, inst))
+}
+
+fn is_square(f: &Function, inst: Inst) -> bool {
+    matches!(f[inst].op, Op::Mul | Op::Math(MathFn::Dot, _)) && f[inst].args[0] == f[inst].args[1]
+}
+
 /// The tangent of the result, given one for each operand. A collective must be linear.
 pub fn pushforward(b: &mut Builder, inst: Inst, tangents: &[Option<Value>]) -> Option<Value> {
     let given: Vec<(usize, Value)> = (tangents.iter().enumerate())
         .filter_map(|(operand, tangent)| Some((operand, (*tangent)?)))
-        .filter(|&(operand, _)| is_differentiable(b.f, inst, operand))
+        .filter(|&(operand, _)| has_term(b.f, inst, operand))
         .collect();
     let &(_, first) = given.first()?;
     let InstData { op, args, results, .. } = b.f[inst].clone();
@@ -70,7 +79,7 @@ pub fn pushforward(b: &mut Builder, inst: Inst, tangents: &[Option<Value>]) -> O
 /// linear. Only the transpose of a shuffle holds a loop, in which no primal value is named.
 pub fn pullback(b: &mut Builder, inst: Inst, seed: Value, wanted: &[bool]) -> Vec<Option<Value>> {
     let share = |(operand, &wanted): (usize, &bool)| {
-        (wanted && is_differentiable(b.f, inst, operand)).then(|| transpose(b, inst, operand, seed))
+        (wanted && has_term(b.f, inst, operand)).then(|| transpose(b, inst, operand, seed))
     };
     wanted.iter().enumerate().map(share).collect()
 }
@@ -107,8 +116,10 @@ fn transpose(b: &mut Builder, inst: Inst, operand: usize, seed: Value) -> Value 
 fn chain(b: &mut Builder, inst: Inst, operand: usize, d: Value) -> Value {
     let InstData { op, args, results, .. } = b.f[inst].clone();
     let accuracy = if let Op::Math(_, accuracy) = op { accuracy } else { Accuracy::Full };
+    let is_square = is_square(b.f, inst);
     let writer = Writer::new(b, accuracy);
     let args: Vec<Term> = args.iter().map(|&arg| writer.widened(arg)).collect();
     let site = Site { args: &args, y: writer.widened(results[0]), operand };
-    partials::chain(&op, site, writer.term(d)).value
+    let d = if is_square { writer.term(d).times(2.0) } else { writer.term(d) };
+    partials::chain(&op, site, d).value
 }

@@ -65,17 +65,17 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Cospi, _) => d.scale(x.apply(Sinpi) * -PI),
         (Cross, 0) => cross(d, args[1]),
         (Cross, _) => -cross(d, x),
-        (Degrees, _) => d * (180.0 / PI),
+        (Degrees, _) => d.times(180.0 / PI),
         (Distance, 0) => d.scale(direction(x - args[1], y)),
         (Distance, _) => -d.scale(direction(x - args[1], y)),
         (Divide, 0) => d.scale(args[1].recip()),
         (Divide, _) => -d.scale(args[1].recip()).scale(y),
         (Dot, _) | (Fma | Mad, 0 | 1) => d.scale(args[1 - operand]),
-        (Erf, _) => d.scale((-(x * x)).apply(Exp) * FRAC_2_SQRT_PI),
-        (Erfc, _) => d.scale((-(x * x)).apply(Exp) * -FRAC_2_SQRT_PI),
+        (Erf, _) => d.times(FRAC_2_SQRT_PI).scale(bell(x)),
+        (Erfc, _) => d.times(-FRAC_2_SQRT_PI).scale(bell(x)),
         (Exp, _) => d.scale(y),
-        (Exp10, _) => (d * LN_10).scale(y),
-        (Exp2, _) => (d * LN_2).scale(y),
+        (Exp10, _) => d.times(LN_10).scale(y),
+        (Exp2, _) => d.times(LN_2).scale(y),
         (Expm1, _) => d.scale(x.apply(Exp)),
         // At zero it agrees with `fmax(x, -x)`, which keeps `fmax(x, 0) + log1p(exp(-fabs(x)))` smooth.
         (Fabs, _) => d.negated_where(x.below(0.0)),
@@ -91,9 +91,9 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Ldexp, _) => d.with(Ldexp, &[args[1]]),
         (Lgamma, _) => d.scale(polygamma(0.0, x)),
         (Log, _) => d.scale(x.recip()),
-        (Log10, _) => d.scale(x.recip() * LOG10_E),
+        (Log10, _) => d.times(LOG10_E).scale(x.recip()),
         (Log1p, _) => d.scale((1.0 + x).recip()),
-        (Log2, _) => d.scale(x.recip() * LOG2_E),
+        (Log2, _) => d.times(LOG2_E).scale(x.recip()),
         (Mix, 0) => d.scale(1.0 - args[2]),
         (Mix, 1) => d.scale(args[2]),
         (Mix, _) => d.scale(args[1] - x),
@@ -101,7 +101,7 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Polygamma, _) => d.scale(polygamma(x.constant().unwrap_or(f64::NAN) + 1.0, args[1])),
         (Pow | Pown | Powr, 0) => d.scale(power_slope(function, x, args[1])),
         (Pow | Pown | Powr, _) => d.scale((y * x.apply(Log)).zero_where(x.equals(0.0))),
-        (Radians, _) => d * (PI / 180.0),
+        (Radians, _) => d.times(PI / 180.0),
         (Recip, _) => -d.scale(y * y),
         (Rootn, _) => d.scale(root_slope(x, args[1], y)),
         (Rsqrt, _) => d.scale(y * y * (y * -0.5)),
@@ -110,7 +110,7 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Sinpi, _) => d.scale(x.apply(Cospi) * PI),
         (Smoothstep, _) => d.scale(smoothstep_slope(site)),
         // On a GPU `rsqrt` costs less than dividing by the result.
-        (Sqrt, _) => d.scale((x.apply(Rsqrt) * 0.5).zero_where(x.equals(0.0))),
+        (Sqrt, _) => d.times(0.5).scale(x.apply(Rsqrt).zero_where(x.equals(0.0))),
         (Tan, _) => d.scale(1.0 + y * y),
         // `1 - y²` has no correct digit left from |x| = 9.
         (Tanh, _) => d.scale(x.apply(Cosh).recip().squared()),
@@ -122,6 +122,11 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
             _,
         ) => 0.0.like(d),
     }
+}
+
+/// `exp(-x²)`, in the base that GPUs compute in.
+fn bell(x: Term) -> Term {
+    (x * x * -LOG2_E).apply(Exp2)
 }
 
 fn arcsine_slope(x: Term) -> Term {

@@ -103,10 +103,24 @@ impl<'a> Term<'a> {
 
     /// The product, but zero where this term is, whatever `factor` is.
     pub fn scale(self, factor: Self) -> Self {
-        if factor.constant().is_some_and(f64::is_finite) {
-            return self * factor;
+        match factor.constant().filter(|factor| factor.is_finite()) {
+            Some(factor) => self.times(factor),
+            None => self.build(|b| b.scale(self.value, factor.value)),
         }
-        self.build(|b| b.scale(self.value, factor.value))
+    }
+
+    /// The product with a number, which joins one that this term was just multiplied by.
+    pub fn times(self, factor: f64) -> Self {
+        let earlier = match self.writer.builder.borrow().f.definition(self.value) {
+            Some((Op::Mul, &[value, by])) => {
+                Some((Self { value, ..self }, Self { value: by, ..self }))
+            }
+            _ => None,
+        };
+        let joined = earlier.and_then(|(term, by)| Some((term, by.constant()? * factor)));
+        let (term, factor) =
+            joined.filter(|&(_, both)| (both as f32).is_normal()).unwrap_or((self, factor));
+        term * factor
     }
 
     /// Zero by convention where `condition` holds.

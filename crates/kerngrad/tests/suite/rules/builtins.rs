@@ -27,7 +27,7 @@ const TABLE: &[(f64, f64, &str)] = &[
     (
         0.2,
         3.0,
-        "a / b; -a * b - c; 1 / a; fmod(5 * a, -b); remainder(5 * a, b); remquo(5 * a, b, &n) + AS_T(n % 8)",
+        "a / b; 3 * erf(0.5f * a * a); -a * b - c; 1 / a; fmod(5 * a, -b); remainder(5 * a, b); remquo(5 * a, b, &n) + AS_T(n % 8)",
     ),
     (0.2, 3.0, "native_log(a); native_log2(a); native_log10(a); native_sqrt(a); native_rsqrt(a)"),
     (0.2, 3.0, "native_powr(a, b); native_divide(a, b); native_recip(a); half_recip(a)"),
@@ -54,7 +54,7 @@ const TABLE: &[(f64, f64, &str)] = &[
     (-2.0, 2.0, "b * (ceil(a) + floor(a) + rint(a) + round(a) + trunc(a) + sign(a) + step(a, c))"),
     (-2.0, 2.0, "b * (logb(a) + AS_T(ilogb(a)))"),
     (-2.0, 2.0, "b * AS_T(isfinite(a) + isinf(a) + isnan(a) + isnormal(a) + signbit(a))"),
-    (-2.0, 2.0, "dot(a, b); length(a); distance(a, b); normalize(a); CROSS(a, b)"),
+    (-2.0, 2.0, "dot(a, b); dot(a, a); length(a); distance(a, b); normalize(a); CROSS(a, b)"),
     (-2.0, 2.0, "fast_length(a); fast_distance(a, b); fast_normalize(a)"),
 ];
 
