@@ -13,13 +13,12 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from common import TIME_LIMIT, Verdict, judge_all
+
 REQUIRED_SHARE = 0.98
-TIME_LIMIT = 600
 HEADER = re.compile(r"/\*!.*?!\*/", re.DOTALL)
 
 
@@ -51,12 +50,6 @@ def read_results(log: Path) -> Results:
         whole = report.get("result", whole)
         tests.update(report.get("subtest", {}))
     return Results(whole, tests, log)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    kind: str
-    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -141,16 +134,9 @@ def main() -> int:
     runner = Runner(download(cache), cache, arguments.tool, arguments.platform, arguments.quick)
     folders = [runner.piglit / "tests/cl/program/execute", runner.piglit / "generated_tests/cl"]
     paths = [path for folder in folders for path in sorted(folder.rglob("*.cl"))]
-    paths = [path for path in paths if re.search(arguments.only, str(path))]
-
-    tally: Counter[str] = Counter()
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        for path, verdict in zip(paths, pool.map(runner.judge, paths), strict=True):
-            tally[verdict.kind] += 1
-            if verdict.detail:
-                print(f"{verdict.kind}: {path.name}: {verdict.detail}", flush=True)
-    for kind, count in tally.most_common():
-        print(f"{count:5} {kind}")
+    named = {str(path.relative_to(runner.piglit)): path for path in paths}
+    chosen = {name: path for name, path in named.items() if re.search(arguments.only, name)}
+    tally = judge_all(chosen, runner.judge, arguments.jobs)
     judged = sum(tally[kind] for kind in ("passed", "refused", "failed", "wrong"))
     share = tally["passed"] / max(judged, 1)
     print(f"{tally['passed']} of {judged} pass after translation ({share:.1%})")
