@@ -85,7 +85,7 @@ impl Sweep<'_> {
 
     fn add(&self, b: &mut Builder, adjoints: &mut Adjoints, value: Value, term: Value) {
         if self.is_active(b.f, value) {
-            let sum = adjoints.get(&value).map_or(term, |&sum| b.add(sum, term));
+            let sum = adjoints.get(&value).map_or(term, |&sum| add_sparsely(b, sum, term));
             adjoints.insert(value, sum);
         }
     }
@@ -251,4 +251,26 @@ fn empty_reverse_loop(b: &mut Builder, inst: Inst) -> Inst {
     b.f[index].name = b.f[primal_index].name.clone();
     let counting = Counting { descending: !counting.descending, ..counting };
     b.inst(Op::For(counting), &bounds, &[], &[body])
+}
+
+/// The reverse of `v.x` is a vector with one lane that is not zero. Adding such vectors lane by
+/// lane leaves no sums of zeros, so that a lane that a loop only passes on is seen to be unchanged.
+fn add_sparsely(b: &mut Builder, x: Value, y: Value) -> Value {
+    let is_zero = |f: &Function, lane| f.as_constant(lane).and_then(Constant::real) == Some(0.0);
+    let parts = [x, y].map(|vector| match b.f.definition(vector) {
+        Some((Op::Construct, lanes)) => Some(lanes.to_vec()),
+        _ => None,
+    });
+    if !parts.iter().flatten().flatten().any(|&lane| is_zero(b.f, lane)) {
+        return b.add(x, y);
+    }
+    let [xs, ys] = parts;
+    let (xs, ys) = (xs.unwrap_or_else(|| b.lanes(x)), ys.unwrap_or_else(|| b.lanes(y)));
+    let sums = xs.into_iter().zip(ys).map(|(x, y)| match (is_zero(b.f, x), is_zero(b.f, y)) {
+        (true, _) => y,
+        (_, true) => x,
+        _ => b.add(x, y),
+    });
+    let sums: Vec<Value> = sums.collect();
+    b.construct(&sums)
 }
