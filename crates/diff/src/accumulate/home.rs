@@ -129,7 +129,7 @@ impl Home {
         let axes = (0..).zip(&self.lattice.axes);
         let tests: Vec<Poly> =
             axes.clone().map(|(d, axis)| &axis.extent - 1 - Atom::id(Id::Global, d)).collect();
-        let is_inside = Emitter::default().all(b, &tests, guard);
+        let is_inside = Emitter::narrow().all(b, &tests, guard);
         b.when(is_inside, |b| {
             let ids: Vec<Value> = axes.map(|(d, _)| b.launch(LaunchQuery::GlobalId, d)).collect();
             let element = self.lattice.element(b, self.root, &ids, guard);

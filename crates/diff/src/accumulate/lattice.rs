@@ -70,11 +70,11 @@ impl Lattice {
         self.axes.iter().position(|axis| axis.counter == *counter)
     }
 
-    /// One in which these coordinates stand for the counters.
-    pub fn emitter(&self, at: &[Value]) -> Emitter {
-        let bound = self.axes.iter().zip(at);
-        bound
-            .fold(Emitter::default(), |emitter, (axis, &at)| emitter.with(axis.counter.clone(), at))
+    /// One in which these coordinates, in the box, stand for the counters.
+    pub fn emitter(&self, at: &[Value], guard: &mut Guard) -> Emitter {
+        self.axes.iter().zip(at).fold(Emitter::narrow(), |emitter, (axis, &at)| {
+            emitter.with_at_most(axis.counter.clone(), at, &axis.extent, guard)
+        })
     }
 
     /// A bound on all digits of axis `d`. One in the arguments alone is best, since a launch
@@ -136,7 +136,7 @@ impl Lattice {
         let steps = self.axes.iter().map(|axis| &axis.stride * axis.counter.clone());
         let offset = steps.fold(Poly::default(), |sum, step| sum + step);
         let index = offset.quotient(&i128::from(self.element_bytes).into());
-        let index = self.emitter(at).value(b, &index, guard);
+        let index = self.emitter(at, guard).value(b, &index, guard);
         b.offset(root, index, self.element_bytes)
     }
 }

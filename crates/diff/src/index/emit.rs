@@ -5,17 +5,37 @@ use kerngrad_ir::*;
 use super::geometry::without_global_sizes;
 use super::{Atom, Derived, Guard, Id, Poly, Unknown};
 
-/// Computes polynomials in 64 bits.
+/// Computes polynomials in 64 bits or, since a GPU takes half the instructions for it, in 32.
 #[derive(Clone, Default)]
 pub struct Emitter {
+    is_narrow: bool,
     /// What stands for some unknowns. Ids not named here are the work-item's own.
     bound: Vec<(Atom, Value)>,
+    /// What the magnitudes of those unknowns never exceed.
+    limits: Vec<(Atom, Poly)>,
 }
 
 impl Emitter {
+    /// One for 32 bits. Unknowns must be given to it [with a limit](Emitter::with_at_most).
+    pub fn narrow() -> Self {
+        Self { is_narrow: true, ..Self::default() }
+    }
+
+    fn scalar(&self) -> Scalar {
+        if self.is_narrow { Scalar::I32 } else { Scalar::I64 }
+    }
+
     #[must_use]
     pub fn with(&self, atom: Atom, value: Value) -> Self {
-        Self { bound: self.bound.iter().cloned().chain([(atom, value)]).collect() }
+        Self { bound: self.bound.iter().cloned().chain([(atom, value)]).collect(), ..self.clone() }
+    }
+
+    /// Also says that `value` is no further from zero than `like` can be.
+    #[must_use]
+    pub fn with_at_most(&self, atom: Atom, value: Value, like: &Poly, guard: &mut Guard) -> Self {
+        let mut emitter = self.with(atom.clone(), value);
+        emitter.limits.push((atom, self.magnitude(like, guard)));
+        emitter
     }
 
     /// What stands for an unknown, if anything does.
@@ -23,20 +43,59 @@ impl Emitter {
         self.bound.iter().rfind(|(other, _)| other == atom).map(|&(_, value)| value)
     }
 
-    /// The result is exact under [`Guard::computable`], which is added to `guard`. Every trip in
-    /// `poly` must be bound, and every opaque value in scope.
-    pub fn value(&self, b: &mut Builder, poly: &Poly, guard: &mut Guard) -> Value {
+    /// Adds to `guard` what keeps the computation of `poly` from overflowing.
+    pub fn require_room(&self, poly: &Poly, guard: &mut Guard) {
         guard.include(&Guard::computable(poly));
-        let mut sum = b.zero(Type::I64);
+        if self.is_narrow {
+            let spare = -self.magnitude(poly, guard) + i128::from(i32::MAX);
+            guard.include(&Guard::at_least_zero(spare));
+        }
+    }
+
+    /// A bound, known to the host, on the magnitude of any sum of terms of `poly`.
+    fn magnitude(&self, poly: &Poly, guard: &mut Guard) -> Poly {
+        let none = poly * 0;
+        poly.terms().fold(none, |sum, (monomial, coefficient)| {
+            let factors = monomial.iter().map(|atom| self.limit(atom, guard));
+            sum + factors.fold(Poly::from(coefficient.abs()), |product, factor| product * factor)
+        })
+    }
+
+    fn limit(&self, atom: &Atom, guard: &mut Guard) -> Poly {
+        match (atom, self.limits.iter().rfind(|(other, _)| other == atom)) {
+            (_, Some((_, limit))) => limit.clone(),
+            (Atom::Derived(derived), _) => derived
+                .operands()
+                .iter()
+                .fold(1.into(), |sum: Poly, operand| sum + self.magnitude(operand, guard)),
+            (&Atom::Own(Unknown::Id(_, d)), _) if self.bound(atom).is_none() => {
+                Poly::from(Atom::LocalSize(d)) * Atom::NumGroups(d)
+            }
+            (Atom::Own(_) | Atom::Other(_), _) => Poly::lost(),
+            _ => {
+                guard.include(&Guard::at_least_zero(atom.clone().into()));
+                atom.clone().into()
+            }
+        }
+    }
+
+    /// The result is exact under what is added to `guard`. Every trip in `poly` must be bound, and
+    /// every opaque value in scope.
+    pub fn value(&self, b: &mut Builder, poly: &Poly, guard: &mut Guard) -> Value {
+        self.require_room(poly, guard);
+        let ty = self.scalar().into();
+        let mut sum = b.zero(ty);
         for (monomial, coefficient) in poly.terms().collect::<Vec<_>>().into_iter().rev() {
-            let mut term = b.int(Type::I64, coefficient.abs() as i64);
+            let mut term = b.int(ty, coefficient.abs() as i64);
             let (global_sizes, others) = without_global_sizes(monomial);
             for dimension in global_sizes {
                 let size = b.launch(LaunchQuery::GlobalSize, dimension);
+                let size = b.convert(size, self.scalar());
                 term = b.mul(size, term);
             }
             for atom in &others {
                 let factor = self.atom(b, atom, guard);
+                let factor = b.convert(factor, self.scalar());
                 term = b.mul(factor, term);
             }
             sum = if coefficient < 0 { b.sub(sum, term) } else { b.add(sum, term) };
@@ -93,7 +152,7 @@ impl Emitter {
             Atom::Argument(reading) | Atom::Own(Unknown::Opaque(reading)) => {
                 let conversion =
                     if reading.signed { Conversion::SIGNED } else { Conversion::UNSIGNED };
-                b.convert_with(conversion, reading.value, Scalar::I64)
+                b.convert_with(conversion, reading.value, self.scalar())
             }
             Atom::LocalSize(dimension) => b.launch(LaunchQuery::LocalSize, dimension),
             Atom::NumGroups(dimension) => b.launch(LaunchQuery::NumGroups, dimension),
@@ -114,13 +173,13 @@ impl Emitter {
     fn derived(&self, b: &mut Builder, derived: &Derived, guard: &mut Guard) -> Value {
         let mut operands: Vec<Value> =
             derived.operands().iter().map(|poly| self.value(b, poly, guard)).collect();
-        let zero = b.zero(Type::I64);
+        let zero = b.zero(self.scalar().into());
         if let [test, x, y] = operands[..] {
             let holds = b.compare(Predicate::Le, zero, test);
             return b.select(holds, x, y);
         }
         // The divisor is known to be positive only where the source divided.
-        let one = b.int(Type::I64, 1);
+        let one = b.int(self.scalar().into(), 1);
         operands[1] = b.int_op(IntOp::SMax, &[operands[1], one]);
         let truncated = b.int_op(IntOp::SRem, &operands);
         let (is_negative, raised) =

@@ -55,6 +55,9 @@ impl Guard {
 
     /// What makes 64-bit arithmetic on the terms of `poly` that the host knows exact.
     pub fn computable(poly: &Poly) -> Self {
+        if poly.is_lost() {
+            return Self([Condition::AtLeastZero((-1).into())].into());
+        }
         let mut guard = Self::default();
         for (monomial, coefficient) in poly.terms() {
             let operands = monomial.iter().filter_map(Atom::as_derived).flat_map(Derived::operands);

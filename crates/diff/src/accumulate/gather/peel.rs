@@ -19,7 +19,7 @@ pub fn peel_interior(lowering: &mut Lowering) -> bool {
     let (body, general) = (f.body, f.add_region());
     f[general].insts = std::mem::take(&mut f[body].insts);
     let mut b = Builder::new(f, body);
-    let is_interior = Emitter::default().all(&mut b, &context.interior, &mut context.guard);
+    let is_interior = Emitter::narrow().all(&mut b, &context.interior, &mut context.guard);
     let interior = b.region(&[], |b, _| b.copy_contents(general, &mut ValueMap::default()));
     b.branch(is_interior, [interior, general]);
 

@@ -32,7 +32,7 @@ pub struct Walk {
 pub struct Sender {
     pub counter: Atom,
     /// How many values the counter takes.
-    count: Poly,
+    pub count: Poly,
     pub route: Route,
 }
 

@@ -3,7 +3,7 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::pieces::{Route, Walk};
+use super::pieces::{Route, Sender, Walk};
 use super::{Part, Stencil};
 use crate::accumulate::lattice::Axis;
 use crate::accumulate::lowering::name;
@@ -21,7 +21,7 @@ pub fn emit(
     guard: &mut Guard,
 ) -> bool {
     b.comment(&format!("Gather {}.", name(b.f, stencil.root)));
-    let at = vec![b.zero(Type::I64); stencil.lattice.axes.len()];
+    let at = vec![b.zero(Type::I32); stencil.lattice.axes.len()];
     let mut receiver = Receiver {
         stencil,
         original,
@@ -58,7 +58,8 @@ impl Receiver<'_> {
             _ => (0.into(), 1.into()),
         };
         let bounds =
-            [&start, extent, &step].map(|bound| Emitter::default().value(b, bound, self.guard));
+            [&start, extent, &step].map(|bound| Emitter::narrow().value(b, bound, self.guard));
+        Emitter::narrow().require_room(&(&step + extent), self.guard);
         let spare = step - extent;
         let is_likely = !start.is_zero() && self.is_centred(d) && spare.as_constant().is_none();
         if is_likely || (!start.is_zero() && spare.range().low >= 0) {
@@ -100,19 +101,19 @@ impl Receiver<'_> {
             self.sums.insert(site, fields[position].1);
         }
 
-        let is_interior = lattice.emitter(&self.at).all(b, &interior.tests, self.guard);
+        let is_interior = lattice.emitter(&self.at, self.guard).all(b, &interior.tests, self.guard);
         let arms = [true, false].map(|is_interior| {
             b.region(&[], |b, _| {
                 for part in parts.iter().filter(|part| part.entered.is_some()) {
                     let entered = part.entered.as_deref().filter(|_| is_interior);
-                    self.visit_trips(b, part, entered, Emitter::default());
+                    self.visit_trips(b, part, entered, Emitter::narrow());
                 }
                 Vec::new()
             })
         });
         b.branch(is_interior, arms);
         for part in parts.iter().filter(|part| part.entered.is_none()) {
-            self.visit_trips(b, part, None, Emitter::default());
+            self.visit_trips(b, part, None, Emitter::narrow());
         }
 
         let element = lattice.element(b, *root, &self.at, self.guard);
@@ -141,7 +142,9 @@ impl Receiver<'_> {
         let bounds =
             [&0.into(), &walk.trips, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
         repeat(b, bounds, |b, trip| {
-            self.visit_trips(b, part, entered, emitter.with(Atom::trip(walk.inst), trip))
+            let emitter =
+                emitter.with_at_most(Atom::trip(walk.inst), trip, &walk.trips, self.guard);
+            self.visit_trips(b, part, entered, emitter);
         });
     }
 
@@ -153,23 +156,32 @@ impl Receiver<'_> {
         entered: Option<&[Region]>,
         emitter: Emitter,
     ) {
-        let mut senders = part.piece.senders.iter().zip(self.at.clone());
-        let Some((sender, at)) =
-            senders.find(|(sender, _)| emitter.bound(&sender.counter).is_none())
-        else {
+        let is_open = |sender: &Sender| emitter.bound(&sender.counter).is_none();
+        let Some(d) = part.piece.senders.iter().position(is_open) else {
             return self.receive(b, part, entered, &emitter);
         };
-        let with = |value| emitter.with(sender.counter.clone(), value);
+        let (sender, at) = (&part.piece.senders[d], self.at[d]);
+        let counter = || sender.counter.clone();
         if let Some(only) = sender.only() {
-            let only = with(at).value(b, &only, self.guard);
-            self.visit_senders(b, part, entered, with(only));
+            let here = emitter.with_at_most(
+                counter(),
+                at,
+                &self.stencil.lattice.axes[d].extent,
+                self.guard,
+            );
+            let value = here.value(b, &only, self.guard);
+            let emitter = here.with_at_most(counter(), value, &only, self.guard);
+            self.visit_senders(b, part, entered, emitter);
         } else if let Route::Pinned { coordinate, start, end } = &sender.route {
             let coordinate = emitter.value(b, coordinate, self.guard);
             let is_here = b.compare(Predicate::Eq, coordinate, at);
             b.when(is_here, |b| {
                 let bounds =
                     [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-                repeat(b, bounds, |b, each| self.visit_senders(b, part, entered, with(each)));
+                repeat(b, bounds, |b, each| {
+                    let emitter = emitter.with_at_most(counter(), each, &sender.count, self.guard);
+                    self.visit_senders(b, part, entered, emitter);
+                });
             });
         }
     }
@@ -188,12 +200,12 @@ impl Receiver<'_> {
             let mut map = ValueMap::default();
             for walk in &piece.loops {
                 let index = b.f[b.f[walk.inst].regions[0]].params[0];
-                let wide = emitter.value(b, &walk.index, self.guard);
+                let value = emitter.value(b, &walk.index, self.guard);
                 let scalar = b.ty(index).scalar().expect("an index is an integer");
-                map.insert(index, b.convert(wide, scalar));
+                map.insert(index, b.convert(value, scalar));
             }
-            let ids: Vec<Value> =
-                (0..3).map_while(|d| emitter.bound(&Atom::id(Id::Global, d))).collect();
+            let ids = (0..3).map_while(|d| emitter.bound(&Atom::id(Id::Global, d)));
+            let ids: Vec<Value> = ids.map(|id| b.convert(id, Scalar::I64)).collect();
             let mut role =
                 Role { ids: &ids, sums: &self.sums, entered: entered.unwrap_or_default(), map };
             slice.repeat(b, self.original, &mut role);
