@@ -12,6 +12,7 @@ mod half;
 mod predicate;
 mod scalarize;
 mod spelling;
+mod sub_group_size;
 mod support;
 
 use kerngrad_ir::{Builder, Diagnostic, Function, Inst, Value, verify};
@@ -39,6 +40,7 @@ const RULES: &[Rule] = &[
 pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
     support::check(kernel, target)?;
     let mut f = kernel.clone();
+    sub_group_size::fold(&mut f, target);
     if target.sub_groups == SubGroups::Emulated {
         predicate::converge(&mut f);
         counters::mark_as_varying(&mut f);

@@ -1,38 +1,17 @@
 //! Operators, comparisons and selections.
 
-use kerngrad_ir::{Function, Inst, IntOp, Op, Predicate, Scalar, Type, Value};
+use kerngrad_ir::{IntOp, Predicate, Scalar, Type, Value};
 
 use super::Printer;
 use super::expr::{Expr, Shape};
 use crate::prelude::CType;
-use crate::{Dialect, SubGroups, Target};
 
 /// C computes on these as `int`.
 fn is_promoted(ty: Type) -> bool {
     [Type::I8, Type::I16, Type::F16].contains(&ty)
 }
 
-/// Intel's CPU runtime (2026.2) takes the result of a floating-point negation to be the same in all
-/// work-items, and keeps only one across a barrier. Fusing `a * b - c` makes such a negation too.
-pub fn must_avoid_negation(f: &Function, target: &Target) -> bool {
-    let may_be_intel = target.dialect == Dialect::OpenCl && target.sub_groups != SubGroups::Warps;
-    let insts = f.walk(f.body);
-    let negates =
-        |&inst: &Inst| matches!(f[inst].op, Op::Neg | Op::Sub) && f.ty(f[inst].args[0]).is_float();
-    may_be_intel
-        && insts.iter().any(negates)
-        && insts.iter().any(|&inst| f[inst].op.effects().convergent)
-}
-
 impl Printer<'_> {
-    pub(super) fn negate(&mut self, x: Value) -> Expr {
-        if self.avoids_negation {
-            self.call_helper("negate", CType::signed(self.f.ty(x)), &[x])
-        } else {
-            self.operand(x).prefixed("-")
-        }
-    }
-
     pub(super) fn operator(
         &mut self,
         operator: &'static str,

@@ -107,6 +107,10 @@ impl Printer<'_> {
         Expr::name(slots_name(ty.bits()), ty)
     }
 
+    pub(super) fn slot_names(&self) -> impl Iterator<Item = String> {
+        self.slots.keys().map(|&ty| slots_name(CType::unsigned(ty)))
+    }
+
     pub(super) fn slot_declarations(&mut self) -> Vec<Statement> {
         let space = self.storage_class(Space::Local);
         let declaration = |(&ty, count)| {

@@ -9,6 +9,7 @@ mod cooperative;
 mod expr;
 mod image;
 mod inlining;
+mod intel;
 mod names;
 mod place;
 mod pointee;
@@ -37,11 +38,11 @@ const LONGEST_NESTED: usize = 64;
 
 /// The definition of one kernel.
 pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
-    let avoids_negation = arithmetic::must_avoid_negation(f, &prelude.target);
+    let precautions = intel::Precautions::of(f, &prelude.target);
     let mut printer = Printer {
         f,
         prelude,
-        avoids_negation,
+        precautions,
         inlining: Inlining::of(f),
         pointees: Pointees::of(f),
         names: Names::default(),
@@ -54,6 +55,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
     let mut body = std::mem::take(&mut printer.out);
     let statements = printer.kernel_body();
     body.extend(printer.slot_declarations());
+    body.extend(printer.local_array_precaution());
     body.extend(statements);
     Statement::Block { head, body }.to_string().trim_end().to_owned()
 }
@@ -61,7 +63,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
 struct Printer<'a> {
     f: &'a Function,
     prelude: &'a mut Prelude,
-    avoids_negation: bool,
+    precautions: intel::Precautions,
     inlining: Inlining,
     pointees: Pointees,
     names: Names,

@@ -8,7 +8,7 @@ use crate::memory::group_size;
 use crate::prelude::{CType, Specialization};
 
 const LINE_WIDTH: usize = 100;
-const NO_CONTRACTION: &str = "#pragma OPENCL FP_CONTRACT OFF";
+pub const NO_CONTRACTION: &str = "#pragma OPENCL FP_CONTRACT OFF";
 
 impl Printer<'_> {
     /// Returns the head of the definition, and prints what the body must start with.
@@ -16,10 +16,8 @@ impl Printer<'_> {
         let f = self.f;
         if !f.may_contract && !self.prelude.is_cuda() {
             self.line(NO_CONTRACTION.into());
-        } else if self.avoids_negation {
-            for line in ["#ifdef __INTEL_LLVM_COMPILER", NO_CONTRACTION, "#endif"] {
-                self.line(line.into());
-            }
+        } else {
+            self.out.extend(self.contraction_precaution());
         }
         let head = match (self.prelude.is_cuda(), f.required_group_size) {
             (false, None) => "kernel void".to_owned(),

@@ -1,6 +1,6 @@
 //! Shapes that some driver miscompiles when they are written plainly.
 
-use crate::support::{Input, buffer, numbers, on_every_device, parse};
+use crate::support::{Input, buffer, numbers, on_every_device, parse, translate};
 
 const GROUP: usize = 32;
 
@@ -79,5 +79,30 @@ fn each_work_item_keeps_its_own_trip_count_across_a_barrier() {
     on_every_device(&[kernel], |built| {
         let outputs = built.run("k", &[buffer(&x)], &[GROUP as u64], &[GROUP as u64]);
         assert_eq!(numbers::<u32>(&outputs[0]), Vec::from_iter(x.iter().map(|x| x.ilog(3) + 1)));
+    });
+}
+
+#[test]
+fn a_local_array_is_read_anew_after_writes_through_a_kept_pointer() {
+    let kernels = translate(
+        "kernel void k(global float* x, int width) {
+           local float sums[32], ones[32];
+           int l = get_local_id(0);
+           for (int i = l; i < 32; i += 32) ones[i] = 1.0f;
+           barrier(CLK_LOCAL_MEM_FENCE);
+           float sum = 0.0f;
+           for (int j = l; j < width; j += 32) sum += x[j];
+           sums[l] = sum;
+           barrier(CLK_LOCAL_MEM_FENCE);
+           for (int stride = width / 4; stride > 0; stride /= 2) {
+             if (l < stride) sums[l] += sums[l + stride];
+             barrier(CLK_LOCAL_MEM_FENCE);
+           }
+           x[l] = sums[0] * ones[31 - l];
+         }",
+    );
+    on_every_device(&kernels, |built| {
+        let inputs = [buffer(&[1.0_f32; 64]), Input::Value(64_i32.to_le_bytes().into())];
+        assert_eq!(numbers::<f32>(&built.run("k", &inputs, &[32], &[32])[0])[..32], [64.0; 32]);
     });
 }
