@@ -3,7 +3,7 @@
 use kerngrad_ir::{Function, Location, Op, Value};
 use kerngrad_plan::{Expr, Operator};
 
-use super::{Buffer, Variant, fill, gather, home, initial, owned, rank, sink, strays};
+use super::{Buffer, Variant, fill, gather, home, initial, owned, rank, sink, strays, tiles};
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
 
@@ -12,6 +12,9 @@ pub enum Pass {
     Ownership,
     InitialValues,
     Gather,
+    Exchange,
+    Rotate,
+    Padding,
     Strays,
     Registers,
     Reductions,
@@ -21,10 +24,13 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub const NAMES: [&str; 9] = [
+    pub const NAMES: [&str; 12] = [
         "ownership",
         "initial-values",
         "gather",
+        "exchange",
+        "rotate",
+        "padding",
         "strays",
         "registers",
         "reductions",
@@ -82,6 +88,7 @@ impl<'a> Lowering<'a> {
         self.apply(initial::forward);
         self.apply(gather::recognise_global_ids);
         self.apply(gather::lower);
+        self.apply(tiles::lower);
         self.apply(strays::defer);
         self.apply(sink::converge);
         self.apply(sink::lower);

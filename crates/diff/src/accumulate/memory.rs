@@ -61,6 +61,14 @@ pub fn access(op: &Op) -> Option<Access> {
     }
 }
 
+pub fn is_nonzero(b: &mut Builder, value: Value) -> Value {
+    b.lanes(value).into_iter().fold(b.bool(false), |any, lane| {
+        let zero = b.zero(b.ty(lane));
+        let differs = b.compare(Predicate::Ne, lane, zero);
+        b.or(any, differs)
+    })
+}
+
 /// A private running sum, which the simplifier will keep in a register.
 #[derive(Clone, Copy)]
 pub struct Sum {
@@ -80,7 +88,11 @@ impl Sum {
     pub fn add(self, b: &mut Builder, value: Value) {
         let old = self.total(b);
         let new = b.add(old, value);
-        b.store(self.variable, new);
+        self.set(b, new);
+    }
+
+    pub fn set(self, b: &mut Builder, value: Value) {
+        b.store(self.variable, value);
     }
 
     pub fn total(self, b: &mut Builder) -> Value {

@@ -19,6 +19,7 @@ mod slice;
 mod strays;
 #[cfg(test)]
 mod tests;
+mod tiles;
 
 use kerngrad_ir::Function;
 use kerngrad_plan::{Expr, Step};

@@ -15,6 +15,21 @@ pub fn loops(f: &mut Function) -> bool {
     std::iter::from_fn(|| Exit::find(f).map(|exit| exit.perform(f))).count() > 0
 }
 
+/// Does it to the loop `inst` and to those around it, as far as their bounds allow.
+pub fn leave_branches(f: &mut Function, inst: Inst) {
+    let next = |f: &Function| {
+        let (nesting, uniformity) = (Nesting::of(f), Uniformity::of(f));
+        let loops = nesting.loops(f, f[inst].regions[0]);
+        let counted = loops.filter(|&inst| matches!(f[inst].op, Op::For(_)));
+        counted
+            .filter_map(|inst| Exit::of(f, &nesting, inst))
+            .find(|exit| uniformity.control(exit.arm) < Level::WorkGroup)
+    };
+    while let Some(exit) = next(f) {
+        exit.perform(f);
+    }
+}
+
 /// A loop that can leave the `If` that it is directly in.
 struct Exit {
     inst: Inst,

@@ -9,12 +9,13 @@ mod addresses;
 mod converge;
 mod groups;
 
+pub use converge::leave_branches;
 use groups::Group;
 use kerngrad_ir::analysis::Level;
 use kerngrad_ir::*;
 
 use super::lowering::{Lowering, Pass, name};
-use super::memory::Sum;
+use super::memory::{Sum, is_nonzero};
 use crate::Topic;
 use crate::edit::{insert, position};
 
@@ -80,14 +81,6 @@ fn surround(f: &mut Function, region: Region, group: &Group) -> Sum {
         });
     });
     sum
-}
-
-fn is_nonzero(b: &mut Builder, value: Value) -> Value {
-    b.lanes(value).into_iter().fold(b.bool(false), |any, lane| {
-        let zero = b.zero(b.ty(lane));
-        let differs = b.compare(Predicate::Ne, lane, zero);
-        b.or(any, differs)
-    })
 }
 
 /// Tells the back end where neighbours still add to one address.

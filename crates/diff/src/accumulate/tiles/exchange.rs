@@ -1,0 +1,196 @@
+//! Exchange: the loop's index and a local id trade places.
+//!
+//! Where the work-items along an axis all add to the address of trip `k`, the `k`th of them runs
+//! over the others, the readers, computes what each would have added, and adds the sum once. A
+//! long axis is cut into segments, which do so separately.
+//!
+//! Legal for a [`Walk`] where the owner can compute a reader's [`Term`].
+
+use std::collections::BTreeSet;
+
+use kerngrad_ir::*;
+
+use super::axes::{Axis, Variation, group_size};
+use super::banks::{Strided, strided_loads};
+use super::blocks::{Partial, copy_trip};
+use super::stage::{Stage, own_member, record_bytes};
+use super::term::Term;
+use super::walk::{Update, Walk};
+use crate::edit::{insert, position};
+use crate::index::Indexing;
+
+const MAX_STAGE_BYTES: u64 = 20 * 1024;
+/// Fewer readers or trips than this do not pay for the stage.
+const MIN_SEGMENT: u32 = 4;
+/// What a loop of unknown length counts as.
+const USUAL_TRIPS: u32 = 32;
+/// What an atomic addition costs, in readers' terms.
+const ATOMIC_COST: u32 = 16;
+/// What rotation pays to pass one sum along, in operations on floats.
+const SHUFFLE_COST: u32 = 8;
+/// The loop over the readers is unrolled up to this many operations.
+const MAX_UNROLLED: u32 = 256;
+
+pub struct Exchange {
+    swaps: Vec<Swap>,
+}
+
+/// The updates that are exchanged along one axis.
+struct Swap {
+    axis: Axis,
+    segment: u32,
+    updates: Vec<Update>,
+    term: Term,
+    /// The operations for each reader and trip, with those that idle owners could have made.
+    cost: u32,
+    sums: u32,
+}
+
+impl Exchange {
+    pub fn plan(indexing: &Indexing, variation: &Variation, walk: &Walk) -> Option<Self> {
+        let f = indexing.f;
+        let swap = |&axis: &Axis| {
+            let is_here = |update: &&Update| {
+                update.shared_along.iter().rev().max_by_key(|axis| axis.extent) == Some(&axis)
+            };
+            let updates: Vec<Update> = walk.updates.iter().filter(is_here).cloned().collect();
+            Swap::plan(indexing, variation, walk, axis, updates)
+        };
+        let exchange = Self { swaps: variation.axes.iter().filter_map(swap).collect() };
+        let members = u64::from(group_size(f).iter().product::<u32>());
+        let fits = record_bytes(f, &exchange.staged()) * members <= MAX_STAGE_BYTES;
+        (fits && !exchange.swaps.is_empty()).then_some(exchange)
+    }
+
+    pub fn updates(&self) -> impl Iterator<Item = Inst> {
+        self.swaps.iter().flat_map(|swap| &swap.updates).map(|update| update.inst)
+    }
+
+    /// Whether computing the terms again costs more than rotation would.
+    pub fn repeats_much(&self) -> bool {
+        let total = |figure: fn(&Swap) -> u32| self.swaps.iter().map(figure).sum::<u32>();
+        total(|swap| swap.cost) > SHUFFLE_COST * total(|swap| swap.sums)
+    }
+
+    fn staged(&self) -> BTreeSet<Value> {
+        self.swaps.iter().flat_map(|swap| &swap.term.staged).copied().collect()
+    }
+
+    pub fn perform(&self, f: &mut Function, walk: &Walk) -> Vec<Strided> {
+        let stage = Stage::fill(f, &self.staged(), walk.inst);
+        let region = Nesting::of(f).parent(walk.inst);
+        insert(f, region, position(f, region, walk.inst), f[walk.inst].location, |b| {
+            self.swaps.iter().for_each(|swap| swap.build(b, walk, &stage));
+        });
+        let moved: Vec<Inst> = self.updates().collect();
+        f.retain(walk.body, &mut |_, inst| !moved.contains(&inst));
+        // Owners are neighbours only along the first axis.
+        let across_lanes = self.swaps.iter().filter(|swap| swap.member_stride(f) == 1);
+        let insts: Vec<Inst> = across_lanes.flat_map(|swap| &swap.term.inside).copied().collect();
+        strided_loads(f, &insts, f[walk.body].params[0])
+            .into_iter()
+            .chain(stage.strided())
+            .collect()
+    }
+}
+
+impl Swap {
+    fn plan(
+        indexing: &Indexing,
+        variation: &Variation,
+        walk: &Walk,
+        axis: Axis,
+        updates: Vec<Update>,
+    ) -> Option<Self> {
+        let trips = walk.trips.count.unwrap_or(USUAL_TRIPS);
+        if updates.is_empty() || trips < MIN_SEGMENT {
+            return None;
+        }
+        let segments = (MIN_SEGMENT..=axis.extent).filter(|segment| axis.extent % segment == 0);
+        let segment = segments.min_by_key(|&segment| {
+            u64::from(trips.div_ceil(segment)) * u64::from(segment + ATOMIC_COST)
+        })?;
+        let (f, term) = (indexing.f, Term::of(indexing, variation, walk, axis, &updates)?);
+        let cost = term.cost(f) * segment.div_ceil(trips);
+        let sums =
+            updates.iter().map(|update| u32::from(f.ty(f[update.inst].args[1]).lanes())).sum();
+        Some(Self { axis, segment, updates, term, cost, sums })
+    }
+
+    /// How far apart the linear local ids of neighbours along the axis are.
+    fn member_stride(&self, f: &Function) -> u32 {
+        group_size(f)[..self.axis.dimension.into()].iter().product::<u32>() * self.axis.stride
+    }
+
+    fn build(&self, b: &mut Builder, walk: &Walk, stage: &Stage) {
+        let (segment, mut own) = (b.int(Type::I32, self.segment.into()), self.axis.position(b));
+        if self.segment < self.axis.extent {
+            own = b.int_op(IntOp::URem, &[own, segment]);
+        }
+        walk.trips.in_blocks(b, segment, &[], |b, block, _| {
+            block.at(b, own, &[], |b, index| {
+                let partials: Vec<Partial> =
+                    self.updates.iter().map(|update| Partial::start(b, update)).collect();
+                self.for_readers(b, |b, reader| {
+                    let mut map = self.as_reader(b, stage, own, reader);
+                    for param in b.f[walk.body].params.clone() {
+                        map.insert(param, b.zero(b.ty(param)));
+                    }
+                    map.insert(b.f[walk.body].params[0], index);
+                    let keeps = |inst| self.term.inside.contains(&inst);
+                    copy_trip(b, walk.body, &mut map, &partials, &keeps);
+                });
+                partials.iter().for_each(|partial| partial.deliver(b, walk, index));
+                Vec::new()
+            })
+        });
+    }
+
+    fn for_readers(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, Value)) {
+        let unroll = self.segment * (self.cost + self.sums) <= MAX_UNROLLED;
+        let bounds = [0, self.segment, 1].map(|bound| b.int(Type::I32, bound.into()));
+        b.for_loop(Counting { unroll, ..Counting::default() }, bounds, &[], |b, reader, _| {
+            let reader = b.named("reader", reader);
+            body(b, reader);
+            Vec::new()
+        });
+    }
+
+    /// The values from outside the loop as `reader` has them. It and `own` count in the segment.
+    fn as_reader(&self, b: &mut Builder, stage: &Stage, own: Value, reader: Value) -> ValueMap {
+        let moved = |b: &mut Builder, id: Value, stride: u32| {
+            let scalar = b.ty(id).scalar().expect("an id is a number");
+            let stride = b.int(b.ty(id), stride.into());
+            let [back, forth] = [own, reader].map(|steps| {
+                let steps = b.convert(steps, scalar);
+                b.mul(steps, stride)
+            });
+            let first = b.sub(id, back);
+            b.add(first, forth)
+        };
+        let mut map = ValueMap::default();
+        for &position in &self.term.positions {
+            let is_whole = self.segment == self.axis.extent;
+            let scalar = b.ty(position).scalar().expect("a position is a number");
+            let value = if is_whole { b.convert(reader, scalar) } else { moved(b, position, 1) };
+            map.insert(position, value);
+        }
+        let member = own_member(b);
+        let member = moved(b, member, self.member_stride(b.f));
+        for &value in &self.term.staged {
+            map.insert(value, stage.read(b, value, member));
+        }
+        let is_dimension = self.segment == group_size(b.f)[usize::from(self.axis.dimension)];
+        for &inst in &self.term.repeated {
+            let value = b.f[inst].results[0];
+            match b.f[inst].op {
+                Op::Launch(LaunchQuery::LocalId, _) if is_dimension => {
+                    map.insert(value, b.convert(reader, Scalar::I64));
+                }
+                Op::Launch(..) => map.insert(value, moved(b, value, self.axis.stride)),
+                _ => _ = b.copy(inst, &mut map),
+            }
+        }
+        map
+    }
+}
