@@ -41,6 +41,9 @@ impl Programs {
 fn target_for(device: &DeviceInfo) -> back::Target {
     match device.api {
         Api::Cuda => back::Target::CUDA,
-        Api::OpenCl => back::Target::opencl_with(&device.extensions.join(" ")),
+        Api::OpenCl => back::Target {
+            max_group_size: Some(device.max_group_size),
+            ..back::Target::opencl_with(&device.extensions.join(" "))
+        },
     }
 }

@@ -41,7 +41,8 @@ fn check_folder(name: &str) {
             let place = format!("{title} with N = {} on {}", case.scale, queue.device().platform());
             let found =
                 faults_of(&case, queue).into_iter().map(|fault| format!("{place}, {fault}"));
-            faults.lock().unwrap().extend(found);
+            // At once, in case a later kernel takes the process down.
+            faults.lock().unwrap().extend(found.inspect(|fault| eprintln!("{fault}")));
         }
     };
     let simulated =

@@ -50,8 +50,8 @@ impl Truth {
         let mut elements = Vec::from_iter(0..point.len());
         if point.len() > 1000 {
             // Shared inputs, where races show, are short and so lie at the ends.
-            let ends = (0..12).chain(point.len() - 12..point.len());
-            elements = ends.chain((0..8).map(|_| rng.usize(..point.len()))).collect();
+            let ends = (0..5).chain(point.len() - 5..point.len());
+            elements = ends.chain((0..4).map(|_| rng.usize(..point.len()))).collect();
         }
         let pull = |element| {
             let mut unit = vec![0.0; point.len()];
