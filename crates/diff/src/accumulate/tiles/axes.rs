@@ -119,7 +119,7 @@ fn digit(f: &Function, inst: Inst) -> Option<Axis> {
         _ => return None,
     };
     let size = group_size(f)[usize::from(dimension)];
-    ((2..size).contains(&divisor) && size % divisor == 0).then(|| {
+    ((2..size).contains(&divisor) && size.is_multiple_of(divisor)).then(|| {
         let (stride, extent) = if is_low { (1, divisor) } else { (divisor, size / divisor) };
         Axis { dimension, stride, extent }
     })

@@ -67,7 +67,8 @@ fn element_to_pad(f: &Function, root: Value) -> Option<Layout> {
         _ => matches!(f[inst].op, Op::Offset { .. }),
     };
     let mut users = f.walk(f.body).into_iter().filter(|&inst| f.uses(inst).any(reaches));
-    let fits = f.ty(root).space() == Some(Space::Local) && WIDEST_ACCESS % element.size() == 0;
+    let fits =
+        f.ty(root).space() == Some(Space::Local) && WIDEST_ACCESS.is_multiple_of(element.size());
     (fits && users.all(is_simple)).then(|| element.clone())
 }
 
@@ -76,7 +77,8 @@ fn spread(f: &mut Function, root: Value, element: Layout, row: u64) {
     let count = (bytes + bytes.div_ceil(row) * WIDEST_ACCESS) / element.size();
     let variable =
         Variable { align: WIDEST_ACCESS, ..Variable::new(Layout::array(element, count)) };
-    let padded = f.add_variable(&name(f, root).to_owned(), Space::Local, variable);
+    let name = name(f, root).to_owned();
+    let padded = f.add_variable(&name, Space::Local, variable);
     f.rewrite(|b, inst| {
         let access = memory::access(&b.f[inst].op)?;
         let pointer = Some(b.f[inst].args[0]).filter(|&pointer| b.f.root(pointer) == root)?;

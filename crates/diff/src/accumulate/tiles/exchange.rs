@@ -106,7 +106,8 @@ impl Swap {
         if updates.is_empty() || trips < MIN_SEGMENT {
             return None;
         }
-        let segments = (MIN_SEGMENT..=axis.extent).filter(|segment| axis.extent % segment == 0);
+        let segments =
+            (MIN_SEGMENT..=axis.extent).filter(|&segment| axis.extent.is_multiple_of(segment));
         let segment = segments.min_by_key(|&segment| {
             u64::from(trips.div_ceil(segment)) * u64::from(segment + ATOMIC_COST)
         })?;

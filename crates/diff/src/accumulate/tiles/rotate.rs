@@ -22,7 +22,7 @@ const WARP: u32 = 32;
 
 pub fn applies(indexing: &Indexing, walk: &Walk) -> bool {
     let f = indexing.f;
-    group_size(f).iter().product::<u32>() % WARP == 0
+    group_size(f).iter().product::<u32>().is_multiple_of(WARP)
         && walk.trips.count.is_none_or(|count| count >= WARP / 2)
         && walk.common_updates().next().is_some()
         && carries_only_sums(f, walk.inst)
