@@ -82,7 +82,7 @@ impl Case {
             &["plane"; 2],
             &["strided"],
             &["cooperative"; 4],
-            &["cooperative_plane"],
+            &["cooperative_plane", "square"],
         ]
         .concat();
         let shape = shapes[rng.usize(..shapes.len())];
@@ -152,7 +152,7 @@ fn left_out(
     standard: Standard,
 ) -> Vec<&'static str> {
     let data = PARAMETERS.iter().filter(|it| !matches!(it.kind, Kind::Size(_) | Kind::Local));
-    let optional = data.map(|it| it.name).filter(|name| !["x", "y"].contains(name));
+    let optional = data.map(|it| it.name).filter(|name| !["x", "y", "field"].contains(name));
     let share_kept = 0.1 + 0.6 * rng.f32();
     let mut words: Vec<_> = optional.chain(OPTIONAL.iter().copied()).collect();
     words.retain(|_| rng.f32() > share_kept);
@@ -178,7 +178,7 @@ fn activity(rng: &mut Rng, aliases: &[(&str, &str)]) -> (Vec<&'static str>, Vec<
             continue;
         }
         let (is_wrt, is_of) = match parameter.kind {
-            Kind::Input(_) | Kind::Value => (name == "x" || !one_in(rng, 4), false),
+            Kind::Input(_) | Kind::Value => (matches!(name, "x" | "field") || !one_in(rng, 4), false),
             Kind::Output(_) => (rng.bool(), name == "y" || !one_in(rng, 5)),
             _ => (false, false),
         };
@@ -201,16 +201,21 @@ fn draw_tree(rng: &mut Rng, shape: &'static str, left_out: Vec<&'static str>) ->
 impl Sizes {
     fn draw(rng: &mut Rng, shape: &str, max_groups: usize) -> Self {
         // Shuffles stay within fours, and 40 has a second sub-group that is not full.
-        let group = [4, 4, 4, 8, 8, 8, 8, 12, 16, 40][rng.usize(..10)];
+        let group = [4, 4, 4, 4, 8, 8, 8, 8, 12, 16, 32, 40][rng.usize(..12)];
         let groups = rng.usize(1..=max_groups).min((8 * max_groups).div_ceil(group));
         let launched = group * groups;
         let (global, local, width, height) = match shape {
             "plane" => {
-                let height = rng.usize(2..=4);
+                let height = rng.usize(2..=5);
                 let width = launched / 2 - rng.usize(..2).min(launched / 2 - 2);
                 (vec![launched / 2, height.next_multiple_of(2)], vec![group / 2, 2], width, height)
             }
             "cooperative_plane" => (vec![launched / 2, 2], vec![group / 2, 2], launched, 1),
+            "square" => {
+                let side = if group == 4 { 2 } else { 4 };
+                let width = side * rng.usize(1..=max_groups.isqrt() + 1);
+                (vec![width; 2], vec![side; 2], width, width)
+            }
             "line" => (vec![launched], vec![group], launched - rng.usize(..group), 1),
             "strided" => (vec![launched], vec![group], rng.usize(1..2 * launched), 1),
             _ => (vec![launched], vec![group], launched, 1),

@@ -45,6 +45,7 @@ pub const PARAMETERS: &[Parameter] = {
     &[
         parameter("x", Real, Input(|sizes| sizes.items + 3)),
         parameter("twin", Real, Input(|sizes| sizes.items + 3)),
+        parameter("field", Real, Input(|sizes| 5 * sizes.items + 8)),
         parameter("weights", Real, Input(|_| 8)),
         parameter("rows", Real, Input(|sizes| sizes.items * sizes.pitch.max(4) + 3)),
         parameter("xv", Real4, Input(|sizes| sizes.items)),

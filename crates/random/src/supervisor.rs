@@ -82,6 +82,7 @@ impl Worker {
             .args(std::env::args_os().skip(1))
             .arg("--worker-log")
             .arg(log.path())
+            .env("KERNGRAD_ALL_PASSES", "1")
             .env("OCLGRIND_DATA_RACES", "1")
             .env("OCLGRIND_MAX_ERRORS", "1000000000")
             .env("OCLGRIND_NUM_THREADS", "1")
