@@ -178,7 +178,9 @@ fn activity(rng: &mut Rng, aliases: &[(&str, &str)]) -> (Vec<&'static str>, Vec<
             continue;
         }
         let (is_wrt, is_of) = match parameter.kind {
-            Kind::Input(_) | Kind::Value => (matches!(name, "x" | "field") || !one_in(rng, 4), false),
+            Kind::Input(_) | Kind::Value => {
+                (matches!(name, "x" | "field") || !one_in(rng, 4), false)
+            }
             Kind::Output(_) => (rng.bool(), name == "y" || !one_in(rng, 5)),
             _ => (false, false),
         };

@@ -195,6 +195,8 @@ pub fn in_place_shadows(case: &Case, text: &Text) -> Option<Vec<bool>> {
         let Parameter { name, element, kind } = text.parameters[owner];
         match (kind, element) {
             (Kind::Local, _) | (_, Element::Half) => None,
+            // Clang crashes on a struct among variadic arguments.
+            (Kind::Value, Element::Record) => None,
             (_, Element::Int) => Some(false),
             (Kind::Value, _) => (!case.wrt.contains(name)).then_some(false),
             (Kind::Input(_), _) => Some(case.wrt.contains(name)),
