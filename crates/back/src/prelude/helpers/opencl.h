@@ -57,14 +57,25 @@ static $T @ctz($T x) {
   return popcount(($T)(~x & (x - 1)));
 }
 
+//@ opaque
+// Intel's CPU runtime can crash while it rebuilds a value from work-item ids after each barrier.
+static int @opaque(int x) {
+#ifdef __INTEL_LLVM_COMPILER
+  volatile int hidden = x;
+  return hidden;
+#else
+  return x;
+#endif
+}
+
 //@ local_id
 static int @local_id(void) {
-  return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
+  return @opaque((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0));
 }
 
 //@ local_size
 static int @local_size(void) {
-  return get_local_size(0) * get_local_size(1) * get_local_size(2);
+  return @opaque(get_local_size(0) * get_local_size(1) * get_local_size(2));
 }
 
 //@ device_fence
