@@ -35,6 +35,10 @@ pub fn group_size(f: &Function) -> [u32; 3] {
     f.required_group_size.expect("these passes run only where the size is fixed")
 }
 
+pub fn group_volume(f: &Function) -> u32 {
+    group_size(f).iter().product()
+}
+
 /// A set of axes, by their positions in [`Variation::axes`].
 type Mask = u8;
 

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use kerngrad_ir::*;
 
+use super::stage;
 use crate::Topic;
 use crate::accumulate::lowering::{Context, name};
 use crate::accumulate::memory;
@@ -43,12 +44,17 @@ pub fn pad(f: &mut Function, strided: &[Strided], context: &mut Context) {
         *row = (*row).max(1 << bytes.trailing_zeros());
     }
     for (root, row) in rows {
-        if let Some(element) = element_to_pad(f, root).filter(|_| row > WIDEST_ACCESS) {
+        let pays = row > WIDEST_ACCESS && gap_bytes(f, root, row) <= stage::room(f);
+        if let Some(element) = element_to_pad(f, root).filter(|_| pays) {
             let text = format!("`{}` gets a gap after every {row} bytes", name(f, root));
             context.note(f.location, Topic::Lowered, text);
             spread(f, root, element, row);
         }
     }
+}
+
+fn gap_bytes(f: &Function, root: Value, row: u64) -> u64 {
+    f.root_layout(root).map_or(0, Layout::size).div_ceil(row) * WIDEST_ACCESS
 }
 
 /// What the variable is an array of, if it may have gaps.
@@ -74,7 +80,7 @@ fn element_to_pad(f: &Function, root: Value) -> Option<Layout> {
 
 fn spread(f: &mut Function, root: Value, element: Layout, row: u64) {
     let bytes = f.root_layout(root).map_or(0, Layout::size);
-    let count = (bytes + bytes.div_ceil(row) * WIDEST_ACCESS) / element.size();
+    let count = (bytes + gap_bytes(f, root, row)) / element.size();
     let variable =
         Variable { align: WIDEST_ACCESS, ..Variable::new(Layout::array(element, count)) };
     let name = name(f, root).to_owned();

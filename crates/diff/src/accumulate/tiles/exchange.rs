@@ -10,16 +10,17 @@ use std::collections::BTreeSet;
 
 use kerngrad_ir::*;
 
-use super::axes::{Axis, Variation, group_size};
+use super::axes::{Axis, Variation, group_size, group_volume};
 use super::banks::{Strided, strided_loads};
 use super::blocks::{Partial, copy_trip};
-use super::stage::{Stage, own_member, record_bytes};
+use super::stage::{self, Stage, own_member, record_bytes};
 use super::term::Term;
 use super::walk::{Update, Walk};
-use crate::edit::{insert, position};
+use crate::edit::{insert, name_or, position};
 use crate::index::Indexing;
 
-const MAX_STAGE_BYTES: u64 = 20 * 1024;
+/// The registers, in bytes, that one work-item and the whole group may spend on staged values.
+const MAX_HELD_BYTES: [u64; 2] = [128, 64 * 1024];
 /// Fewer readers or trips than this do not pay for the stage.
 const MIN_SEGMENT: u32 = 4;
 /// What a loop of unknown length counts as.
@@ -46,9 +47,15 @@ struct Swap {
     sums: u32,
 }
 
+/// Where an owner finds the staged values of its readers.
+enum Source<'a> {
+    Stage(&'a Stage),
+    /// A private array for each value, with an element for each reader.
+    Held(Vec<Value>),
+}
+
 impl Exchange {
     pub fn plan(indexing: &Indexing, variation: &Variation, walk: &Walk) -> Option<Self> {
-        let f = indexing.f;
         let swap = |&axis: &Axis| {
             let is_here = |update: &&Update| {
                 update.shared_along.iter().rev().max_by_key(|axis| axis.extent) == Some(&axis)
@@ -56,10 +63,12 @@ impl Exchange {
             let updates: Vec<Update> = walk.updates.iter().filter(is_here).cloned().collect();
             Swap::plan(indexing, variation, walk, axis, updates)
         };
-        let exchange = Self { swaps: variation.axes.iter().filter_map(swap).collect() };
-        let members = u64::from(group_size(f).iter().product::<u32>());
-        let fits = record_bytes(f, &exchange.staged()) * members <= MAX_STAGE_BYTES;
-        (fits && !exchange.swaps.is_empty()).then_some(exchange)
+        let swaps: Vec<Swap> = variation.axes.iter().filter_map(swap).collect();
+        (!swaps.is_empty()).then_some(Self { swaps })
+    }
+
+    pub fn stage_bytes(&self, f: &Function) -> u64 {
+        stage::bytes(f, &self.staged())
     }
 
     pub fn updates(&self) -> impl Iterator<Item = Inst> {
@@ -79,9 +88,14 @@ impl Exchange {
     pub fn perform(&self, f: &mut Function, walk: &Walk) -> Vec<Strided> {
         let stage = Stage::fill(f, &self.staged(), walk.inst);
         let region = Nesting::of(f).parent(walk.inst);
-        insert(f, region, position(f, region, walk.inst), f[walk.inst].location, |b| {
-            self.swaps.iter().for_each(|swap| swap.build(b, walk, &stage));
-        });
+        let mut registers = MAX_HELD_BYTES[0].min(MAX_HELD_BYTES[1] / u64::from(group_volume(f)));
+        // Readers along a later axis are not adjacent on the stage, and gain most from registers.
+        for swap in self.swaps.iter().rev() {
+            let source = swap.source(f, &stage, &mut registers);
+            insert(f, region, position(f, region, walk.inst), f[walk.inst].location, |b| {
+                swap.build(b, walk, &source);
+            });
+        }
         let moved: Vec<Inst> = self.updates().collect();
         f.retain(walk.body, &mut |_, inst| !moved.contains(&inst));
         // Owners are neighbours only along the first axis.
@@ -123,17 +137,77 @@ impl Swap {
         group_size(f)[..self.axis.dimension.into()].iter().product::<u32>() * self.axis.stride
     }
 
-    fn build(&self, b: &mut Builder, walk: &Walk, stage: &Stage) {
-        let (segment, mut own) = (b.int(Type::I32, self.segment.into()), self.axis.position(b));
-        if self.segment < self.axis.extent {
-            own = b.int_op(IntOp::URem, &[own, segment]);
-        }
+    /// This work-item's place in its segment.
+    fn own_place(&self, b: &mut Builder) -> Value {
+        let (segment, own) = (b.int(Type::I32, self.segment.into()), self.axis.position(b));
+        if self.segment < self.axis.extent { b.int_op(IntOp::URem, &[own, segment]) } else { own }
+    }
+
+    /// What outlasts a loop is read from the stage just once, if there are `registers` left for it.
+    fn source<'a>(&self, f: &mut Function, stage: &'a Stage, registers: &mut u64) -> Source<'a> {
+        let bytes = record_bytes(f, &self.term.staged) * u64::from(self.segment);
+        let are_floats = self.term.staged.iter().all(|&value| f.ty(value).is_float());
+        let pays = are_floats && bytes <= *registers && self.is_unrolled();
+        let Some((region, left)) = stage.left_loop.filter(|_| pays) else {
+            return Source::Stage(stage);
+        };
+        *registers -= bytes;
+        let arrays = self.term.staged.iter().map(|&value| {
+            let layout = Layout::array(Layout::of(f.ty(value)), self.segment.into());
+            let name = format!("{}_of_reader", name_or(f, value, "value"));
+            f.add_variable(&name, Space::Private, Variable::new(layout))
+        });
+        let arrays: Vec<Value> = arrays.collect();
+        insert(f, region, position(f, region, left), f[left].location, |b| {
+            self.for_readers(b, |b, reader| {
+                let values = self.fetch(b, &Source::Stage(stage), reader);
+                for (&array, value) in arrays.iter().zip(values) {
+                    let place = b.offset(array, reader, b.ty(value).align());
+                    b.store(place, value);
+                }
+            });
+        });
+        Source::Held(arrays)
+    }
+
+    /// The staged values of `reader`.
+    fn fetch(&self, b: &mut Builder, source: &Source, reader: Value) -> Vec<Value> {
+        let member = own_member(b);
+        let member = self.moved(b, member, self.member_stride(b.f), reader);
+        let fetch = |(nth, &value): (usize, &Value)| match source {
+            Source::Stage(stage) => stage.read(b, value, member),
+            Source::Held(arrays) => {
+                let place = b.offset(arrays[nth], reader, b.ty(value).align());
+                b.load(place, b.ty(value))
+            }
+        };
+        self.term.staged.iter().enumerate().map(fetch).collect()
+    }
+
+    /// What `id`, which grows by `stride` with each step along the axis, is in `reader`.
+    fn moved(&self, b: &mut Builder, id: Value, stride: u32, reader: Value) -> Value {
+        let scalar = b.ty(id).scalar().expect("an id is a number");
+        let stride = b.int(b.ty(id), stride.into());
+        let [back, forth] = [self.own_place(b), reader].map(|steps| {
+            let steps = b.convert(steps, scalar);
+            b.mul(steps, stride)
+        });
+        let first = b.sub(id, back);
+        b.add(first, forth)
+    }
+
+    fn is_unrolled(&self) -> bool {
+        self.segment * (self.cost + self.sums) <= MAX_UNROLLED
+    }
+
+    fn build(&self, b: &mut Builder, walk: &Walk, source: &Source) {
+        let (segment, own) = (b.int(Type::I32, self.segment.into()), self.own_place(b));
         walk.trips.in_blocks(b, segment, &[], |b, block, _| {
             block.at(b, own, &[], |b, index| {
                 let partials: Vec<Partial> =
                     self.updates.iter().map(|update| Partial::start(b, update)).collect();
                 self.for_readers(b, |b, reader| {
-                    let mut map = self.as_reader(b, stage, own, reader);
+                    let mut map = self.as_reader(b, source, reader);
                     for param in b.f[walk.body].params.clone() {
                         map.insert(param, b.zero(b.ty(param)));
                     }
@@ -148,7 +222,7 @@ impl Swap {
     }
 
     fn for_readers(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, Value)) {
-        let unroll = self.segment * (self.cost + self.sums) <= MAX_UNROLLED;
+        let unroll = self.is_unrolled();
         let bounds = [0, self.segment, 1].map(|bound| b.int(Type::I32, bound.into()));
         b.for_loop(Counting { unroll, ..Counting::default() }, bounds, &[], |b, reader, _| {
             let reader = b.named("reader", reader);
@@ -157,29 +231,21 @@ impl Swap {
         });
     }
 
-    /// The values from outside the loop as `reader` has them. It and `own` count in the segment.
-    fn as_reader(&self, b: &mut Builder, stage: &Stage, own: Value, reader: Value) -> ValueMap {
-        let moved = |b: &mut Builder, id: Value, stride: u32| {
-            let scalar = b.ty(id).scalar().expect("an id is a number");
-            let stride = b.int(b.ty(id), stride.into());
-            let [back, forth] = [own, reader].map(|steps| {
-                let steps = b.convert(steps, scalar);
-                b.mul(steps, stride)
-            });
-            let first = b.sub(id, back);
-            b.add(first, forth)
-        };
+    /// The values from outside the loop as `reader`, counted in the segment, has them.
+    fn as_reader(&self, b: &mut Builder, source: &Source, reader: Value) -> ValueMap {
         let mut map = ValueMap::default();
         for &position in &self.term.positions {
             let is_whole = self.segment == self.axis.extent;
             let scalar = b.ty(position).scalar().expect("a position is a number");
-            let value = if is_whole { b.convert(reader, scalar) } else { moved(b, position, 1) };
+            let value = if is_whole {
+                b.convert(reader, scalar)
+            } else {
+                self.moved(b, position, 1, reader)
+            };
             map.insert(position, value);
         }
-        let member = own_member(b);
-        let member = moved(b, member, self.member_stride(b.f));
-        for &value in &self.term.staged {
-            map.insert(value, stage.read(b, value, member));
+        for (&value, fetched) in self.term.staged.iter().zip(self.fetch(b, source, reader)) {
+            map.insert(value, fetched);
         }
         let is_dimension = self.segment == group_size(b.f)[usize::from(self.axis.dimension)];
         for &inst in &self.term.repeated {
@@ -188,7 +254,7 @@ impl Swap {
                 Op::Launch(LaunchQuery::LocalId, _) if is_dimension => {
                     map.insert(value, b.convert(reader, Scalar::I64));
                 }
-                Op::Launch(..) => map.insert(value, moved(b, value, self.axis.stride)),
+                Op::Launch(..) => map.insert(value, self.moved(b, value, self.axis.stride, reader)),
                 _ => _ = b.copy(inst, &mut map),
             }
         }

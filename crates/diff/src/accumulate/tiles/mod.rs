@@ -73,13 +73,14 @@ fn choose(indexing: &Indexing, context: &mut Context) -> Vec<(Walk, Method)> {
     let (f, nesting) = (indexing.f, &indexing.nesting);
     let variation = Variation::of(f, &indexing.uniformity);
     let mut chosen: Vec<(Walk, Method)> = Vec::new();
+    let mut room = stage::room(f);
     for inst in walk::promising_loops(f, nesting, &variation).into_iter().rev() {
         let is_inside = |(walk, _): &(Walk, Method)| {
             nesting.encloses(f[inst].regions[0], nesting.parent(walk.inst))
         };
         if !chosen.iter().any(is_inside)
             && let Some(walk) = Walk::of(indexing, &variation, inst)
-            && let Some(method) = method(indexing, &variation, &walk, context)
+            && let Some(method) = method(indexing, &variation, &walk, &mut room, context)
         {
             explain(f, &walk, &method, context);
             chosen.push((walk, method));
@@ -88,16 +89,21 @@ fn choose(indexing: &Indexing, context: &mut Context) -> Vec<(Walk, Method)> {
     chosen
 }
 
+/// An exchange takes its stage from `room`.
 fn method(
     indexing: &Indexing,
     variation: &Variation,
     walk: &Walk,
+    room: &mut u64,
     context: &Context,
 ) -> Option<Method> {
     let may_rotate = context.allows(Pass::Rotate) && rotate::applies(indexing, walk);
     let exchange = Exchange::plan(indexing, variation, walk).filter(|exchange| {
-        context.allows(Pass::Exchange) && !(may_rotate && exchange.repeats_much())
+        context.allows(Pass::Exchange)
+            && exchange.stage_bytes(indexing.f) <= *room
+            && !(may_rotate && exchange.repeats_much())
     });
+    *room -= exchange.as_ref().map_or(0, |exchange| exchange.stage_bytes(indexing.f));
     exchange.map(Method::Exchange).or(may_rotate.then_some(Method::Rotate))
 }
 

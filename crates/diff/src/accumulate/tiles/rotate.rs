@@ -10,7 +10,7 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::axes::group_size;
+use super::axes::group_volume;
 use super::banks::{Strided, strided_loads};
 use super::blocks::{Block, Partial, copy_trip};
 use super::walk::Walk;
@@ -22,7 +22,7 @@ const WARP: u32 = 32;
 
 pub fn applies(indexing: &Indexing, walk: &Walk) -> bool {
     let f = indexing.f;
-    group_size(f).iter().product::<u32>().is_multiple_of(WARP)
+    group_volume(f).is_multiple_of(WARP)
         && walk.trips.count.is_none_or(|count| count >= WARP / 2)
         && walk.common_updates().next().is_some()
         && carries_only_sums(f, walk.inst)

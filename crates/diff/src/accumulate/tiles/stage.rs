@@ -1,12 +1,26 @@
 //! Local memory in which each work-item shows the others some of its values.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kerngrad_ir::*;
 
-use super::axes::group_size;
+use super::axes::{group_size, group_volume};
 use super::banks::{Strided, WIDEST_ACCESS};
+use crate::accumulate::memory;
 use crate::edit::{insert, name_or, position};
+
+/// What every device has, less a reserve for emulated collectives.
+const LOCAL_BYTES: u64 = 30 * 1024;
+
+/// How many more bytes of local variables `f` may have. Shadows do not count: the schedule moves
+/// them to global memory if they do not fit.
+pub fn room(f: &Function) -> u64 {
+    let shadows = memory::roots(f, memory::is_accumulate);
+    let counts =
+        |root: &Value| f.ty(*root).space() == Some(Space::Local) && !shadows.contains(root);
+    let layouts = f.variables().into_iter().filter(counts).filter_map(|root| f.root_layout(root));
+    LOCAL_BYTES.saturating_sub(layouts.map(Layout::size).sum())
+}
 
 /// The values of one scalar type, in one record for each work-item.
 struct Table {
@@ -18,6 +32,8 @@ struct Table {
 
 pub struct Stage {
     tables: Vec<Table>,
+    /// If the stage was filled outside a loop around its user: that loop, and the region it is in.
+    pub left_loop: Option<(Region, Inst)>,
 }
 
 /// Conditions are kept as integers.
@@ -29,6 +45,25 @@ fn stored_scalar(ty: Type) -> Scalar {
 pub fn record_bytes<'a>(f: &Function, values: impl IntoIterator<Item = &'a Value>) -> u64 {
     let types = values.into_iter().map(|&value| f.ty(value));
     types.map(|ty| stored_scalar(ty).bytes() * u64::from(ty.lanes())).sum()
+}
+
+/// How many bytes a stage for `values` takes.
+pub fn bytes(f: &Function, values: &BTreeSet<Value>) -> u64 {
+    let size = |(_, values): (Scalar, Vec<Value>)| aligned(record_bytes(f, &values));
+    by_scalar(f, values).into_iter().map(size).sum::<u64>() * u64::from(group_volume(f))
+}
+
+/// Long records can be read in wide loads.
+fn aligned(record: u64) -> u64 {
+    if record > WIDEST_ACCESS / 2 { record.next_multiple_of(WIDEST_ACCESS) } else { record }
+}
+
+fn by_scalar(f: &Function, values: &BTreeSet<Value>) -> BTreeMap<Scalar, Vec<Value>> {
+    let mut groups: BTreeMap<Scalar, Vec<Value>> = BTreeMap::new();
+    values
+        .iter()
+        .for_each(|&value| groups.entry(stored_scalar(f.ty(value))).or_default().push(value));
+    groups
 }
 
 impl Stage {
@@ -45,9 +80,9 @@ impl Stage {
         let region = nesting.parent(anchor);
         let is_repeated = nesting.loops(f, region).next().is_some();
 
-        let scalars: BTreeSet<Scalar> = values.iter().map(|&v| stored_scalar(f.ty(v))).collect();
-        let tables = scalars.into_iter().map(|scalar| Table::new(f, scalar, values)).collect();
-        let stage = Self { tables };
+        let groups = by_scalar(f, values).into_iter();
+        let tables = groups.map(|(scalar, values)| Table::new(f, scalar, values)).collect();
+        let stage = Self { tables, left_loop: (anchor != user).then_some((region, anchor)) };
         if !values.is_empty() {
             insert(f, region, position(f, region, anchor), f[user].location, |b| {
                 if is_repeated {
@@ -103,14 +138,9 @@ pub fn own_member(b: &mut Builder) -> Value {
 }
 
 impl Table {
-    fn new(f: &mut Function, scalar: Scalar, all: &BTreeSet<Value>) -> Self {
-        let values = all.iter().copied().filter(|&value| stored_scalar(f.ty(value)) == scalar);
-        let values: Vec<Value> = values.collect();
-        let mut record_bytes = record_bytes(f, &values);
-        if record_bytes > WIDEST_ACCESS / 2 {
-            record_bytes = record_bytes.next_multiple_of(WIDEST_ACCESS);
-        }
-        let members = u64::from(group_size(f).iter().product::<u32>());
+    fn new(f: &mut Function, scalar: Scalar, values: Vec<Value>) -> Self {
+        let (record_bytes, members) =
+            (aligned(record_bytes(f, &values)), u64::from(group_volume(f)));
         let layout =
             Layout::array(Layout::of(scalar.into()), record_bytes / scalar.bytes() * members);
         let name = match values[..] {

@@ -13,6 +13,9 @@ use super::blocks::Trips;
 use crate::accumulate::memory::is_accumulate;
 use crate::index::Indexing;
 
+/// A row of so few weights, common to the launch, is better summed in each work-item's registers.
+const FEW_WEIGHTS: u32 = 31;
+
 pub struct Walk {
     pub inst: Inst,
     pub body: Region,
@@ -103,11 +106,16 @@ impl Walk {
             return None;
         }
         let mut updates = updates(f, nesting, variation, inst);
+        let trips = Trips::of(f, inst)?;
+        updates.retain(|update| {
+            let is_weight = uniformity.value(f[update.inst].args[0]) == Level::Launch;
+            !(is_weight && trips.count.is_some_and(|count| count <= FEW_WEIGHTS))
+        });
         updates.retain(|update| {
             update.recipe.iter().all(|&step| f[step].op.is_pure() || is_settled(indexing, step))
                 && !indexing.has_one_member(nesting.parent(update.inst))
         });
-        Some(Self { inst, body, trips: Trips::of(f, inst)?, updates })
+        Some(Self { inst, body, trips, updates })
     }
 
     pub fn common_updates(&self) -> impl Iterator<Item = &Update> {
