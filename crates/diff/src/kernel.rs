@@ -13,7 +13,7 @@ use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
 use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::{clear_all, static_words};
 use crate::wiring::{Ports, Wiring, connect};
-use crate::{Derivative, Mode, Request, arguments, extremes, forward, group_size};
+use crate::{Derivative, Mode, Request, arguments, extremes, forward, group_size, trees};
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
@@ -21,6 +21,7 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let [wrt, of] = arguments::resolve(&mut f, request)?;
     let size_check = group_size::fix(&mut f, request);
     simplify(&mut f);
+    let notes = if request.allows(trees::PASS) { trees::replace(&mut f) } else { Vec::new() };
     let activity = prepare(&mut f, &wrt, &of)?;
     arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
     arguments::check_writes(&f)?;
@@ -38,6 +39,7 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     }
     let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
     let mut program = Program::new(&f, request, kernel.params.len());
+    program.notes.extend(notes);
     let settling = extremes::settle(&mut f, &activity, &interface, &mut program)?;
     let activity = if settling.is_empty() { activity } else { Activity::of(&f, &wrt, &of) };
     let wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;

@@ -5,6 +5,7 @@
 
 pub mod accumulate;
 mod arguments;
+mod barriers;
 mod edit;
 pub mod enzyme;
 mod extremes;
@@ -26,6 +27,7 @@ mod reverse;
 pub mod rules;
 mod schedule;
 mod shadow;
+mod trees;
 mod wiring;
 
 pub use arguments::{default_of, default_wrt};
@@ -35,6 +37,7 @@ pub use request::{Derivative, Mode, Note, Request, Topic};
 /// The names of the passes that may be switched off.
 pub fn optional_passes() -> Vec<&'static str> {
     let history = [reverse::CHECKPOINT, history::REPLAY, history::RESTORE_TILES];
-    let earlier = [&[group_size::SPECIALISE], &history[..], accumulate::PASSES].concat();
+    let earlier =
+        [&[group_size::SPECIALISE, trees::PASS], &history[..], accumulate::PASSES].concat();
     earlier.into_iter().chain(polish::names()).collect()
 }

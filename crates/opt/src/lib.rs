@@ -19,6 +19,7 @@ mod query;
 
 use kerngrad_ir::{Diagnostic, Function, Module};
 
+pub use fold::compute;
 pub use inline::inline;
 pub use pipeline::simplify;
 

@@ -9,11 +9,12 @@ mod speculate;
 
 use kerngrad_ir::Function;
 
-use crate::{Note, Request};
+use crate::{Note, Request, barriers};
 
 type Pass = fn(&mut Function, &Request, &mut Vec<Note>);
 
-const PASSES: [(&str, Pass); 4] = [
+const PASSES: [(&str, Pass); 5] = [
+    ("barriers", barriers::remove_idle),
     ("share-reciprocals", reciprocals::share),
     ("lockstep", lockstep::align_descending_loops),
     ("early-loads", early_loads::hoist),

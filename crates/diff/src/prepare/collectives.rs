@@ -27,7 +27,8 @@ pub fn linearise(f: &mut Function, activity: &Activity) -> bool {
             }
             (Reduce(_), _) => {
                 let lanes = b.lanes(value).into_iter();
-                let winners: Vec<Value> = lanes.map(|lane| winner(b, scope, kind, lane)).collect();
+                let winners: Vec<Value> =
+                    lanes.map(|lane| winner(b, scope, kind, lane, |_, member| member)).collect();
                 b.construct(&winners)
             }
             (InclusiveScan(_), _) => scan(b, scope, combine, value, value),
@@ -52,16 +53,25 @@ fn last_member(b: &mut Builder, scope: Scope) -> Value {
     b.sub(size, one)
 }
 
-/// The value of the lowest member that holds the extremum.
-fn winner(b: &mut Builder, scope: Scope, reduction: Collective, value: Value) -> Value {
+/// The value of the lowest in rank of the members that hold the extremum. `rank` maps members to
+/// ranks, and ranks back to members.
+pub(crate) fn winner(
+    b: &mut Builder,
+    scope: Scope,
+    reduction: Collective,
+    value: Value,
+    rank: impl Fn(&mut Builder, Value) -> Value,
+) -> Value {
     let detached = b.value(Op::Detach, &[value], b.ty(value));
     let extremum = b.collective(scope, reduction, &[detached]);
     let [is_nan, gave_nan] = [value, extremum].map(|value| b.math(MathFn::Isnan, &[value]));
     let (equal, both_nan) = (b.compare(Predicate::Eq, value, extremum), b.and(is_nan, gave_nan));
-    let (holds, own, last) = (b.or(equal, both_nan), b.member(scope), last_member(b, scope));
-    let candidate = b.select(holds, own, last);
+    let (holds, own) = (b.or(equal, both_nan), b.member(scope));
+    let (own, never) = (rank(b, own), b.int(Type::I32, i32::MAX.into()));
+    let candidate = b.select(holds, own, never);
     let lowest = b.collective(scope, Collective::Reduce(Combine::Min), &[candidate]);
-    b.collective(scope, Collective::Broadcast, &[value, lowest])
+    let member = rank(b, lowest);
+    b.collective(scope, Collective::Broadcast, &[value, member])
 }
 
 /// The values of all lower members combined with `start`, by a butterfly. The lower member is always

@@ -6,12 +6,16 @@ use kerngrad_ir::{
 
 /// The value of `op`, where all its operands are constants and every device agrees on it.
 pub(super) fn evaluate(f: &Function, op: &Op, args: &[Value], ty: Type) -> Option<Constant> {
-    let x = f.as_constant(*args.first()?)?;
-    let y = match args {
-        [_] => x,
-        &[_, y] => f.as_constant(y)?,
-        _ => return None,
-    };
+    match *args {
+        [x] => compute(op, &[f.as_constant(x)?], ty),
+        [x, y] => compute(op, &[f.as_constant(x)?, f.as_constant(y)?], ty),
+        _ => None,
+    }
+}
+
+/// The result of `op` on these operands, if every device agrees on it.
+pub fn compute(op: &Op, operands: &[Constant], ty: Type) -> Option<Constant> {
+    let (&[x @ y] | &[x, y]) = operands else { return None };
     match *op {
         Op::Compare(predicate) => Some(Constant::int(ty, compare(predicate, x, y).into())),
         Op::Convert(conversion) => convert(conversion, x, ty),

@@ -12,6 +12,7 @@ mod logic;
 mod memory;
 mod sums;
 
+pub use constants::compute;
 pub(crate) use constants::holds;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use kerngrad_ir::{Builder, Def, Function, Inst, IntOp, Op, Predicate, Region, Type, Value};
