@@ -37,6 +37,12 @@ impl Request {
     pub(crate) fn allows(&self, pass: &str) -> bool {
         !self.disabled.contains(pass)
     }
+
+    pub(crate) fn without(&self, pass: &str) -> Self {
+        let mut request = self.clone();
+        request.disabled.insert(pass.into());
+        request
+    }
 }
 
 #[derive(Clone, Debug)]

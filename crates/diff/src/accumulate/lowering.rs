@@ -3,7 +3,10 @@
 use kerngrad_ir::{Function, Location, Op, Value};
 use kerngrad_plan::{Expr, Operator};
 
-use super::{Buffer, Variant, fill, gather, home, initial, owned, rank, sink, strays, tiles};
+use super::{
+    Buffer, COARSEN, Coarsening, SharedSums, Variant, fill, gather, home, initial, merge, owned,
+    rank, shared, sink, strays, tiles,
+};
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
 
@@ -16,6 +19,8 @@ pub enum Pass {
     Rotate,
     Padding,
     Strays,
+    Merge,
+    Coarsen,
     Registers,
     Reductions,
     Home,
@@ -24,7 +29,7 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub const NAMES: [&str; 12] = [
+    pub const NAMES: [&str; 14] = [
         "ownership",
         "initial-values",
         "gather",
@@ -32,6 +37,8 @@ impl Pass {
         "rotate",
         "padding",
         "strays",
+        "merge",
+        COARSEN,
         "registers",
         "reductions",
         "home",
@@ -58,6 +65,7 @@ pub struct Context<'a> {
     /// What is at least zero for the work-items in the interior of all gathered stencils.
     pub interior: Vec<Poly>,
     pub sequel: Option<Function>,
+    pub shared: Vec<SharedSums>,
     /// That buffers are long enough, which polynomials cannot say.
     length_guards: Vec<Expr>,
     notes: Vec<Note>,
@@ -76,6 +84,7 @@ impl<'a> Lowering<'a> {
             filled: Vec::new(),
             interior: Vec::new(),
             sequel: None,
+            shared: Vec::new(),
             length_guards: Vec::new(),
             notes: Vec::new(),
         };
@@ -90,6 +99,8 @@ impl<'a> Lowering<'a> {
         self.apply(gather::lower);
         self.apply(tiles::lower);
         self.apply(strays::defer);
+        self.apply(merge::into_last_loop);
+        self.apply(shared::set_aside);
         self.apply(sink::converge);
         self.apply(sink::lower);
         self.apply(home::lower);
@@ -100,11 +111,14 @@ impl<'a> Lowering<'a> {
         owned::explain_the_rest(&mut self);
         let setup = initial::setup(&mut self);
         self.apply(gather::peel_interior);
-        let Context { geometry, guard, sequel, length_guards, mut notes, .. } = self.context;
+        let Context { geometry, guard, sequel, shared, length_guards, mut notes, .. } =
+            self.context;
         notes.sort();
         notes.dedup();
         let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(length_guards);
-        Variant { guard: Expr::all(guards), setup, kernel: self.f, sequel, notes }
+        let coarsening =
+            (!shared.is_empty()).then_some(Coarsening { sums: shared, rank: geometry.rank });
+        Variant { guard: Expr::all(guards), coarsening, setup, kernel: self.f, sequel, notes }
     }
 
     /// A pass returns whether it changed anything.
@@ -126,6 +140,11 @@ impl<'a> Context<'a> {
 
     pub fn note(&mut self, location: Location, topic: Topic, text: String) {
         self.notes.push(Note { location, topic, text });
+    }
+
+    /// Makes the variant depend on a condition about the lengths of buffers.
+    pub fn require(&mut self, condition: Expr) {
+        self.length_guards.push(condition);
     }
 
     /// Makes the variant depend on the buffer `root` having at least the least of `bytes`.

@@ -11,9 +11,11 @@ mod initial;
 mod lattice;
 mod lowering;
 mod memory;
+mod merge;
 mod owned;
 mod predicate;
 mod rank;
+mod shared;
 mod sink;
 mod slice;
 mod strays;
@@ -24,12 +26,15 @@ mod tiles;
 use kerngrad_ir::Function;
 use kerngrad_plan::{Expr, Step};
 use lowering::{Lowering, Pass};
+pub use shared::{Coarsening, PRIVATE_BYTES, SharedSums};
 
 use crate::index::Trust;
 use crate::{Note, Request};
 
 /// The names of the passes that may be switched off.
 pub const PASSES: &[&str] = &Pass::NAMES;
+
+pub(crate) const COARSEN: &str = "coarsen";
 
 /// A pointer parameter whose contents the plan prepares.
 #[derive(Clone, Debug)]
@@ -58,14 +63,22 @@ pub struct Variant {
     pub kernel: Function,
     /// A kernel to launch after it, on the same geometry.
     pub sequel: Option<Function>,
+    pub coarsening: Option<Coarsening>,
     pub notes: Vec<Note>,
 }
 
 /// The variants of `kernel`, fastest first, all with its parameters. The last has the guard 1.
 pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Variant> {
     let mut variants: Vec<Variant> = Vec::new();
-    for trust in [Trust::Nothing, Trust::Launch, Trust::Arguments] {
-        let variant = Lowering::new(kernel.clone(), buffers, request, trust).run();
+    let run = |request, trust| Lowering::new(kernel.clone(), buffers, request, trust).run();
+    let mut best = run(request, Trust::Arguments);
+    // The schedule has conditions of its own for coarsening.
+    let plain = request.without(COARSEN);
+    let coarse = best
+        .coarsening
+        .is_some()
+        .then(|| std::mem::replace(&mut best, run(&plain, Trust::Arguments)));
+    for variant in [run(request, Trust::Nothing), run(request, Trust::Launch), best] {
         let is_same = |other: &Variant| {
             other.setup == variant.setup && other.kernel.to_string() == variant.kernel.to_string()
         };
@@ -75,7 +88,7 @@ pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Va
             variants.insert(0, variant);
         }
     }
-    variants
+    coarse.into_iter().chain(variants).collect()
 }
 
 /// Lowers what is right for any launch and any aliasing.

@@ -40,18 +40,44 @@ impl Slice {
         sites: &[Inst],
         operands: Operands,
     ) -> Option<Self> {
+        Self::inside(f, nesting, repeatable, sites, operands, None)
+    }
+
+    /// The part of a slice that lies in `region`. It may depend on anything outside.
+    pub fn within(
+        f: &Function,
+        nesting: &Nesting,
+        repeatable: &Repeatable,
+        site: Inst,
+        region: Region,
+    ) -> Option<Self> {
+        Self::inside(f, nesting, repeatable, &[site], Operands::Both, Some(region))
+    }
+
+    fn inside(
+        f: &Function,
+        nesting: &Nesting,
+        repeatable: &Repeatable,
+        sites: &[Inst],
+        operands: Operands,
+        limit: Option<Region>,
+    ) -> Option<Self> {
+        let is_inside = |region| limit.is_none_or(|limit| nesting.encloses(limit, region));
         let (mut slice, mut pending) = (Self::default(), Vec::<Value>::new());
         for &site in sites {
             pending.extend(&f[site].args[operands as usize..]);
             slice.insts.insert(site);
-            for around in nesting.ancestors(nesting.parent(site)) {
+            for around in nesting
+                .ancestors(nesting.parent(site))
+                .filter(|&around| is_inside(nesting.parent(around)))
+            {
                 slice.insts.insert(around);
                 pending.extend(f[around].args.first().filter(|_| f[around].op == Op::If));
             }
         }
         while let Some(value) = pending.pop() {
             match f[value].def {
-                _ if !slice.values.insert(value) => {}
+                _ if !is_inside(nesting.home(f, value)) || !slice.values.insert(value) => {}
                 Def::Param(region) if region != f.body && f[region].params[0] != value => {
                     return None;
                 }

@@ -1,5 +1,7 @@
 //! Turns differentiated functions into launches: the kernels and steps of a plan.
 
+mod coarsen;
+mod geometry;
 mod slices;
 mod spill;
 mod sum;
@@ -75,8 +77,13 @@ impl<'a> Program<'a> {
         group_size::fold(&mut kernel);
         simplify(&mut kernel);
         let mut choices = Vec::new();
-        for variant in accumulate::lower(&kernel, &interface.buffers, self.request) {
-            let Variant { guard, mut setup, kernel, sequel, notes } = variant;
+        // Slices have a grid of their own.
+        let request =
+            slices.map_or(self.request.clone(), |_| self.request.without(accumulate::COARSEN));
+        for variant in accumulate::lower(&kernel, &interface.buffers, &request) {
+            let Variant { guard, mut setup, mut kernel, sequel, coarsening, notes } = variant;
+            let (fits, grid) =
+                coarsening.map(|how| coarsen::apply(&mut kernel, &how, interface)).unzip();
             if choices.is_empty() {
                 self.notes.extend(notes);
             }
@@ -86,12 +93,13 @@ impl<'a> Program<'a> {
                     slices.make_geometry_virtual(&mut kernel, interface);
                 }
                 let launch = self.add(kernel, role, self.bindings, interface);
+                let launch = grid.clone().into_iter().fold(launch, on_grid);
                 steps.push(slices.map_or(launch.clone(), |slices| slices.repeat(launch)));
                 (guard, steps)
             });
             setup.extend(first_that_holds(placed.collect()));
             setup.extend(sequel.map(|kernel| self.add(kernel, role, self.bindings, interface)));
-            choices.push((guard, setup));
+            choices.push((Expr::all([guard].into_iter().chain(fits)), setup));
         }
         first_that_holds(choices)
     }

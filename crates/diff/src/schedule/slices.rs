@@ -5,7 +5,8 @@
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Fact, Grid, Operator, Step};
 
-use super::{groups, groups_along, on_grid};
+use super::geometry::{add_group_counts, make_virtual};
+use super::{groups, on_grid};
 use crate::edit::insert;
 use crate::interface::Interface;
 
@@ -30,32 +31,13 @@ impl Slices {
     }
 
     pub(super) fn make_geometry_virtual(&self, f: &mut Function, interface: &mut Interface) {
-        let counts = [("groups_x", 0), ("groups_y", 1), ("groups_z", 2)]
-            .map(|(name, dimension)| interface.add_long(f, name, groups_along(dimension)));
-        let body = f.body;
-        let (ids, physical) = insert(f, body, 0, f.location, |b| {
+        let (counts, queries) = (add_group_counts(f, interface), f.walk(f.body));
+        let ids = insert(f, f.body, 0, f.location, |b| {
             let physical = b.launch(LaunchQuery::GroupId, 0);
             let linear = b.add(self.first_group, physical);
-            (group_ids(b, linear, counts), physical)
+            group_ids(b, linear, counts)
         });
-        f.rewrite(|b, inst| {
-            let Op::Launch(query, dimension) = b.f[inst].op else { return None };
-            let (id, count) = (ids[usize::from(dimension)], counts[usize::from(dimension)]);
-            let in_items = |b: &mut Builder, groups| {
-                let size = b.launch(LaunchQuery::LocalSize, dimension);
-                b.mul(groups, size)
-            };
-            Some(vec![match query {
-                LaunchQuery::GroupId if b.f[inst].results[0] != physical => id,
-                LaunchQuery::NumGroups => count,
-                LaunchQuery::GlobalSize => in_items(b, count),
-                LaunchQuery::GlobalId => {
-                    let (first, own) = (in_items(b, id), b.launch(LaunchQuery::LocalId, dimension));
-                    b.add(first, own)
-                }
-                _ => return None,
-            }])
-        });
+        make_virtual(f, &queries, ids, counts);
     }
 }
 

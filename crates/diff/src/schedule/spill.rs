@@ -25,9 +25,7 @@ pub(super) fn placements(
     let mut shadows: Vec<Value> = (shadows.iter().copied())
         .filter(|shadow| kernel.ty(*shadow).space() == Some(Space::Local) && used.contains(shadow))
         .collect();
-    let roots = kernel.param_values().iter().copied().chain(kernel.variables());
-    let sizes = roots.filter_map(|root| local_bytes(&kernel, root, interface));
-    let total = sizes.fold(Expr::from(RESERVE), |sum, bytes| sum + bytes);
+    let total = local_total(&kernel, interface);
     if shadows.is_empty() || matches!(total, Expr::Number(bytes) if bytes <= ALWAYS_AVAILABLE) {
         return vec![(1.into(), Vec::new(), kernel)];
     }
@@ -44,6 +42,13 @@ pub(super) fn placements(
     }
     let fits = total.apply(Operator::Le, Fact::LocalMemoryLimit);
     vec![(fits, Vec::new(), kernel), (1.into(), steps, spilled)]
+}
+
+/// The bytes of local memory that a group needs.
+pub(super) fn local_total(f: &Function, interface: &Interface) -> Expr {
+    let roots = f.param_values().iter().copied().chain(f.variables());
+    let sizes = roots.filter_map(|root| local_bytes(f, root, interface));
+    sizes.fold(Expr::from(RESERVE), |sum, bytes| sum + bytes)
 }
 
 fn local_bytes(f: &Function, root: Value, interface: &Interface) -> Option<Expr> {

@@ -1,0 +1,188 @@
+//! Weights that many groups share are summed close at hand, and reach their buffer once.
+//!
+//! Accumulations go to a private or local stand-in for the buffer, at the same offsets. The schedule
+//! then [coarsens](crate::schedule) the launch, so that one stand-in serves many groups, and adds it
+//! to the buffer at the end. Legal when the buffer is only accumulated to, in floats of one size, and
+//! every offset lies in the stand-in: by proof, or because a guard says that the whole buffer does.
+
+use kerngrad_ir::analysis::Level;
+use kerngrad_ir::*;
+use kerngrad_plan::{Expr, Operator};
+
+use super::lowering::{Context, Lowering, Pass, name};
+use super::memory;
+use super::owned::ownership;
+use crate::Topic;
+use crate::index::{Atom, Derived, Guard, Guarded, Id, Indexing, Site, Trust, Unknown};
+use crate::interface::add_buffer;
+use crate::memory::{only_scalar, redirect};
+use crate::schedule::group_size;
+
+/// A larger private stand-in could not stay in registers.
+pub const PRIVATE_BYTES: u64 = 512;
+/// With a larger local one for each member, too few groups would run at a time.
+const LOCAL_BYTES_EACH: i64 = 256;
+/// Loops that index a private stand-in are unrolled if they make no more trips together.
+const MAX_UNROLLED: i64 = 128;
+
+/// What the schedule must do to finish a kernel that has stand-ins.
+#[derive(Clone, Debug)]
+pub struct Coarsening {
+    pub sums: Vec<SharedSums>,
+    /// The launch has one group in each dimension from this one on.
+    pub rank: u8,
+}
+
+#[derive(Clone, Debug)]
+pub struct SharedSums {
+    pub buffer: Value,
+    /// A parameter that the schedule must replace by memory of its space.
+    pub stand_in: Value,
+    pub scalar: Scalar,
+    /// How much of the buffer it stands for.
+    pub bytes: Expr,
+}
+
+pub fn set_aside(lowering: &mut Lowering) -> bool {
+    let (indexing, context) = lowering.analyse();
+    let f = indexing.f;
+    let may_coarsen = f.is_kernel && can_run_repeatedly(f);
+    if !may_coarsen || !context.allows(Pass::Coarsen) || context.geometry.trust < Trust::Arguments {
+        return false;
+    }
+    let roots = memory::roots(f, memory::is_accumulate).into_iter();
+    let choices: Vec<Choice> =
+        roots.filter_map(|root| Choice::of(&indexing, context, root)).collect();
+    let changes = !choices.is_empty();
+    choices.into_iter().for_each(|choice| choice.apply(&mut lowering.f, &mut lowering.context));
+    changes
+}
+
+/// Whether a work-item that has finished is as good as a new one.
+fn can_run_repeatedly(f: &Function) -> bool {
+    let is_struct =
+        |root| f.param_index(root).is_some() && f.ty(root).space() == Some(Space::Private);
+    !memory::roots(f, |op| op.effects().writes).into_iter().any(is_struct)
+        && !f[f.body].insts.iter().any(|&inst| f[inst].op == Op::AbandonIf)
+}
+
+struct Choice {
+    buffer: Value,
+    scalar: Scalar,
+    space: Space,
+    /// The bytes that the accumulations reach, if that is a small constant.
+    extent: Option<Guarded<u64>>,
+    sites: Vec<Inst>,
+}
+
+impl Choice {
+    fn of(indexing: &Indexing, context: &Context, buffer: Value) -> Option<Self> {
+        let f = indexing.f;
+        let is_scratch =
+            context.buffers.iter().any(|entry| entry.0 == buffer && entry.1.scratch.is_some());
+        f.param_index(buffer)
+            .filter(|_| f.ty(buffer).space() == Some(Space::Global) && !is_scratch)?;
+        let sites = indexing.sites(buffer)?;
+        let scalar = only_scalar(f.root_layout(buffer)?)
+            .filter(|scalar| matches!(scalar, Scalar::F32 | Scalar::F64))?;
+        let is_plain = |site: &Site| {
+            memory::is_accumulate(&f[site.inst].op) && site.ty.scalar() == Some(scalar)
+        };
+        if !sites.iter().all(is_plain) {
+            return None;
+        }
+        let extent = extent(&sites);
+        let is_common =
+            |site: &Site| indexing.uniformity.value(f[site.inst].args[0]) == Level::Launch;
+        let space = if extent.is_some() || sites.iter().all(is_common) {
+            Space::Private
+        } else {
+            sites.iter().all(|site| recurs(indexing, site)).then_some(Space::Local)?
+        };
+        let is_contended = sites.iter().any(|site| ownership(indexing, site, &sites).is_err());
+        let sites = sites.iter().map(|site| site.inst).collect();
+        is_contended.then_some(Self { buffer, scalar, space, extent, sites })
+    }
+
+    fn apply(self, f: &mut Function, context: &mut Context) {
+        let Self { buffer, scalar, space, extent, sites } = self;
+        let name = name(f, buffer).to_owned();
+        let layout = f.root_layout(buffer).expect("the buffer is a parameter").clone();
+        let text = format!(
+            "updates of `{name}` are summed in {space} memory while one work-group does the work of several"
+        );
+        for &site in &sites {
+            context.note(f[site].location, Topic::Lowered, text.clone());
+            if let Op::Accumulate(access, _) = &mut f[site].op {
+                access.align = access.align.min(layout.align());
+            }
+        }
+        let bytes = if let Some(extent) = extent {
+            unroll_around(f, &sites);
+            Expr::from(extent.under(&mut context.guard).next_multiple_of(scalar.bytes()) as i64)
+        } else {
+            let limit = match space {
+                Space::Private => Expr::from(PRIVATE_BYTES as i64),
+                _ => group_size() * LOCAL_BYTES_EACH,
+            };
+            context.require(Expr::bytes(&name).apply(Operator::Le, limit));
+            Expr::bytes(&name)
+        };
+        let stand_in = add_buffer(f, &format!("{name}_part"), space, layout, false);
+        redirect(f, buffer, stand_in);
+        context.shared.push(SharedSums { buffer, stand_in, scalar, bytes });
+    }
+}
+
+fn extent(sites: &[Site]) -> Option<Guarded<u64>> {
+    let (mut extent, mut guard) = (0, Guard::default());
+    for site in sites {
+        let bounds = site.facts.upper_bounds(&(&site.offset.value + i128::from(site.ty.bytes())));
+        let constants =
+            bounds.into_iter().filter_map(|bound| Some((bound.value.as_constant()?, bound.guard)));
+        let (end, proof) = constants.min()?;
+        extent =
+            extent.max(u64::try_from(end).ok().filter(|end| (1..=PRIVATE_BYTES).contains(end))?);
+        guard = guard.and(&proof).and(&site.offset.guard);
+    }
+    Some(Guarded { value: extent, guard })
+}
+
+/// Whether the groups along the launch's last dimension seem to have the same addresses.
+fn recurs(indexing: &Indexing, site: &Site) -> bool {
+    let varies = |atom: &Atom| match *atom {
+        Atom::Own(Unknown::Id(Id::Group | Id::Global, dimension)) => {
+            dimension + 1 == indexing.geometry.rank
+        }
+        Atom::Own(Unknown::Opaque(reading)) => {
+            indexing.uniformity.value(reading.value) < Level::Launch
+        }
+        _ => false,
+    };
+    let is_periodic = |atom: &Atom| matches!(atom.as_derived(), Some(Derived::Remainder(_)));
+    site.offset.value.atoms().all(|atom| is_periodic(atom) || !atom.involves(&varies))
+}
+
+/// A private array stays in registers only if its indices become constants.
+fn unroll_around(f: &mut Function, sites: &[Inst]) {
+    let nesting = Nesting::of(f);
+    for &site in sites {
+        let mut copies = 1;
+        let home = nesting.home(f, f[site].args[0]);
+        for inst in nesting.loops(f, home).collect::<Vec<_>>() {
+            let bounds: Option<Vec<i64>> =
+                f[inst].args.iter().take(3).map(|&bound| f.as_int(bound)).collect();
+            let (Op::For(counting), Some(&[start, end, step])) =
+                (&mut f[inst].op, bounds.as_deref())
+            else {
+                break;
+            };
+            let trips = end.saturating_sub(start).max(1).saturating_sub(1) / step.max(1) + 1;
+            copies = trips.saturating_mul(copies);
+            if copies > MAX_UNROLLED {
+                break;
+            }
+            counting.unroll = true;
+        }
+    }
+}
