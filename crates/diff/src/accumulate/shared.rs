@@ -107,7 +107,10 @@ impl Choice {
     fn apply(self, f: &mut Function, context: &mut Context) {
         let Self { buffer, scalar, space, extent, sites } = self;
         let name = name(f, buffer).to_owned();
-        let layout = f.root_layout(buffer).expect("the buffer is a parameter").clone();
+        let layout = match f.root_layout(buffer) {
+            Some(number @ Layout::Number { .. }) => number.clone(),
+            _ => Layout::of(scalar.into()),
+        };
         let text = format!(
             "updates of `{name}` are summed in {space} memory while one work-group does the work of several"
         );

@@ -26,10 +26,8 @@ pub fn linearise(f: &mut Function, activity: &Activity) -> bool {
                 b.collective(scope, Collective::Broadcast, &[products, last])
             }
             (Reduce(_), _) => {
-                let lanes = b.lanes(value).into_iter();
-                let winners: Vec<Value> =
-                    lanes.map(|lane| winner(b, scope, kind, lane, |_, member| member)).collect();
-                b.construct(&winners)
+                let lowest = Precedence { key: b.member(scope), mask: b.int(Type::I32, -1) };
+                winners(b, scope, kind, value, lowest)
             }
             (InclusiveScan(_), _) => scan(b, scope, combine, value, value),
             _ => {
@@ -53,24 +51,42 @@ fn last_member(b: &mut Builder, scope: Scope) -> Value {
     b.sub(size, one)
 }
 
-/// The value of the lowest in rank of the members that hold the extremum. `rank` maps members to
-/// ranks, and ranks back to members.
-pub(crate) fn winner(
+/// Who wins a tie: the member with the least `key`, whose bits under `mask` are its number.
+#[derive(Clone, Copy)]
+pub(crate) struct Precedence {
+    pub key: Value,
+    pub mask: Value,
+}
+
+/// In each lane, the value of the first in precedence of the members that hold the extremum.
+pub(crate) fn winners(
     b: &mut Builder,
     scope: Scope,
     reduction: Collective,
     value: Value,
-    rank: impl Fn(&mut Builder, Value) -> Value,
+    precedence: Precedence,
+) -> Value {
+    let lanes = b.lanes(value).into_iter();
+    let winners: Vec<Value> =
+        lanes.map(|lane| winner(b, scope, reduction, lane, precedence)).collect();
+    b.construct(&winners)
+}
+
+fn winner(
+    b: &mut Builder,
+    scope: Scope,
+    reduction: Collective,
+    value: Value,
+    Precedence { key, mask }: Precedence,
 ) -> Value {
     let detached = b.value(Op::Detach, &[value], b.ty(value));
     let extremum = b.collective(scope, reduction, &[detached]);
     let [is_nan, gave_nan] = [value, extremum].map(|value| b.math(MathFn::Isnan, &[value]));
     let (equal, both_nan) = (b.compare(Predicate::Eq, value, extremum), b.and(is_nan, gave_nan));
-    let (holds, own) = (b.or(equal, both_nan), b.member(scope));
-    let (own, never) = (rank(b, own), b.int(Type::I32, i32::MAX.into()));
-    let candidate = b.select(holds, own, never);
+    let (holds, never) = (b.or(equal, both_nan), b.int(Type::I32, i32::MAX.into()));
+    let candidate = b.select(holds, key, never);
     let lowest = b.collective(scope, Collective::Reduce(Combine::Min), &[candidate]);
-    let member = rank(b, lowest);
+    let member = b.and(lowest, mask);
     b.collective(scope, Collective::Broadcast, &[value, member])
 }
 

@@ -22,7 +22,7 @@ mod order;
 mod refusals;
 
 pub use activity::Activity;
-pub(crate) use collectives::winner;
+pub(crate) use collectives::{Precedence, winners};
 use kerngrad_ir::{Diagnostic, Function, Value};
 pub use order::order_dependence;
 

@@ -24,7 +24,7 @@ use survey::{Role, Survey};
 
 use crate::edit::name_or;
 use crate::memory::{touches, written_roots};
-use crate::prepare::winner;
+use crate::prepare::winners;
 use crate::{Note, Topic, barriers, group_size};
 
 pub(crate) const PASS: &str = "trees";
@@ -97,10 +97,6 @@ fn reduce(b: &mut Builder, reduction: Reduction, value: Value) -> Value {
     let Reduction::Extremum(combine, rank) = reduction else {
         return b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Add), &[value]);
     };
-    let winners: Vec<Value> = (b.lanes(value).into_iter())
-        .map(|lane| {
-            winner(b, Scope::WorkGroup, Collective::Reduce(combine), lane, |b, x| rank.emit(b, x))
-        })
-        .collect();
-    b.construct(&winners)
+    let precedence = rank.precedence(b);
+    winners(b, Scope::WorkGroup, Collective::Reduce(combine), value, precedence)
 }

@@ -2,7 +2,13 @@
 
 use kerngrad_ir::*;
 
-/// A member's number, perhaps with its bits reversed or flipped. Each is its own inverse.
+use crate::prepare::Precedence;
+
+/// The bits of a member's number are the digits of its rank. In base two, compilers would make
+/// them a reversal of bits, which Oclgrind lacks.
+const BASE: i64 = 3;
+
+/// A member's number, perhaps with its bits reversed or flipped.
 #[derive(Clone, Copy)]
 pub(super) struct Rank {
     bits: u32,
@@ -17,34 +23,30 @@ impl Rank {
         let mut ranks = [false, true]
             .into_iter()
             .flat_map(|reversed| [false, true].map(|flipped| Self { bits, reversed, flipped }));
-        ranks.find(|rank| order.is_sorted_by_key(|&member| rank.apply(member)))
+        ranks.find(|rank| order.is_sorted_by_key(|&member| rank.digits(member)))
     }
 
-    /// For each bit of the result, which bit of the operand it is.
-    fn reversal(self) -> impl Iterator<Item = (u32, u32)> {
-        (0..self.bits).zip((0..self.bits).rev())
+    /// Which bits count, from the most to the least.
+    fn positions(self) -> impl Iterator<Item = u32> {
+        (0..self.bits).map(move |nth| if self.reversed { nth } else { self.bits - 1 - nth })
     }
 
-    fn flips(self) -> usize {
-        if self.flipped { (1 << self.bits) - 1 } else { 0 }
+    fn digits(self, member: usize) -> Vec<bool> {
+        self.positions().map(|position| (member >> position & 1 == 1) != self.flipped).collect()
     }
 
-    fn apply(self, member: usize) -> usize {
-        let reversed = self.reversal().map(|(to, from)| (member >> from & 1) << to).sum();
-        (if self.reversed { reversed } else { member }) ^ self.flips()
-    }
-
-    pub(super) fn emit(self, b: &mut Builder, mut member: Value) -> Value {
-        if self.reversed {
-            member = self.reversal().fold(b.zero(Type::I32), |reversed, (to, from)| {
-                let [to, from, one] = [to, from, 1].map(|number| b.int(Type::I32, number.into()));
-                let shifted = b.int_op(IntOp::UShr, &[member, from]);
-                let bit = b.and(shifted, one);
-                let placed = b.int_op(IntOp::Shl, &[bit, to]);
-                b.or(reversed, placed)
-            });
-        }
-        let flips = b.int(Type::I32, self.flips() as i64);
-        b.int_op(IntOp::Xor, &[member, flips])
+    pub(super) fn precedence(self, b: &mut Builder) -> Precedence {
+        let member = b.member(Scope::WorkGroup);
+        let source = if self.flipped { b.not(member) } else { member };
+        let [one, base, span, mask] =
+            [1, BASE, 1 << self.bits, (1 << self.bits) - 1].map(|number| b.int(Type::I32, number));
+        let rank = self.positions().fold(b.zero(Type::I32), |higher, position| {
+            let position = b.int(Type::I32, position.into());
+            let shifted = b.int_op(IntOp::UShr, &[source, position]);
+            let (higher, digit) = (b.mul(higher, base), b.and(shifted, one));
+            b.add(higher, digit)
+        });
+        let above = b.mul(rank, span);
+        Precedence { key: b.add(above, member), mask }
     }
 }

@@ -8,8 +8,8 @@ use super::Reduction;
 use super::machine::{Machine, accesses, reaches};
 use crate::memory::accessed_type;
 
-/// No device has larger groups.
-const MAX_MEMBERS: u64 = 8192;
+/// The rank and the number of a member must fit in 31 bits together.
+const MAX_MEMBERS: u64 = 4096;
 
 /// What an instruction becomes once each member keeps an element in a register.
 #[derive(Clone, Copy)]

@@ -46,7 +46,7 @@ struct Lowered<'a> {
 
 impl<'a> Lowered<'a> {
     fn new(body: &str, launch: Launch<'a>) -> Self {
-        Self::with(body, launch, &Request::default())
+        Self::with(body, launch, &Request::default().without(super::COARSEN))
     }
 
     fn with(body: &str, launch: Launch<'a>, request: &Request) -> Self {
