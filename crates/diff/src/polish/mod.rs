@@ -1,6 +1,7 @@
 //! The last passes over a generated kernel. They suit its code to how GPUs run it, and would only
 //! get in the way of analyses that came after them.
 
+mod abandon;
 mod early_loads;
 mod lockstep;
 mod nan;
@@ -26,6 +27,7 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn run(f: &mut Function, request: &Request, notes: &mut Vec<Note>) {
+    abandon::leave_together(f);
     for (_, pass) in PASSES.iter().filter(|(name, _)| request.allows(name)) {
         pass(f, request, notes);
     }

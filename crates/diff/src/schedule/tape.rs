@@ -160,10 +160,7 @@ impl Tape {
         for (position, column) in self.columns.iter().enumerate() {
             let top = b.load(column.stack.top, Type::I64);
             let top = saturate(b, top);
-            let most = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::UMax), &[top]);
-            let (member, zero) = (b.member(Scope::WorkGroup), b.zero(Type::I32));
-            let is_first = b.compare(Predicate::Eq, member, zero);
-            b.when(is_first, |b| self.report(b, position, most));
+            self.report(b, position, top);
         }
         let (mut steps, _) = program.rehearse(kernel, "count", &[self.demand], interface);
         let counts = self.read_demand(f, "counted", &mut steps);
@@ -275,8 +272,6 @@ impl Tape {
             b.store(place, slots);
         }
         if self.slices().is_some() {
-            // The group leaves as one, since the reverse sweep may have barriers.
-            let any = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Or), &[any]);
             b.effect(Op::AbandonIf, &[any]);
         }
     }
