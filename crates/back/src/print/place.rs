@@ -66,7 +66,8 @@ impl Printer<'_> {
         let volatile = if volatile { "volatile " } else { "" };
         let name = self.prelude.aliasing_type_name(CType::signed(ty));
         let (name, size) = (format!("{volatile}{qualifier}{name}*"), ty.align());
-        if is_whole(&address, size) {
+        // Oclgrind reads an index from the start of a struct as one into its first array.
+        if is_whole(&address, size) && !matches!(base.element, Layout::Struct(_)) {
             let index = self.index(&address, size).map_or("0".to_owned(), |index| index.text);
             base.pointer()
                 .cast(&name, base.expr.ty)
