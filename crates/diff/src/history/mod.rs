@@ -7,6 +7,7 @@
 
 mod cut;
 mod frame;
+mod fresh;
 mod keep;
 mod pin;
 mod primal;

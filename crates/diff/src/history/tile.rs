@@ -9,6 +9,7 @@ use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 use kerngrad_plan::Expr;
 
+use super::fresh::reads_only_fresh;
 use super::primal::Primal;
 use super::slice::{Extent, Slice, controls};
 use super::stack::Stacks;
@@ -63,7 +64,7 @@ pub(super) fn find(f: &Function, primal: &Primal, setting: Setting) -> Vec<Tile>
         if is_local && !is_reached_by_all(frame) {
             return None;
         }
-        let refill = refill(f, primal, root, frame, &writes_to(root));
+        let refill = refill(f, primal, root, frame, &writes_to(root), &loads);
         let is_reused = loads.iter().any(|&load| primal.frame(f, nesting.parent(load)) != frame);
         let is_worth_saving = is_local && is_reused && setting != Setting::InPlace;
         (refill.is_some() || is_worth_saving).then_some(Tile { root, frame, loads, refill })
@@ -76,13 +77,15 @@ fn is_inside(primal: &Primal, region: Region, inst: Inst) -> bool {
 }
 
 /// Running a trip's stores again restores all that the trip read, provided that it read nothing
-/// left by an earlier trip: so the frame has all the stores, and always stores to the same places.
+/// left by an earlier trip: so the frame has all the stores, and either always stores to the same
+/// places or provably stores to all that it reads.
 fn refill(
     f: &Function,
     primal: &Primal,
     root: Value,
     frame: Region,
     writes: &[Inst],
+    loads: &[Inst],
 ) -> Option<Slice> {
     let is_plain = |&inst: &Inst| matches!(f[inst].op, Op::Store(_) | Op::Forget);
     if !writes.iter().all(|inst| is_plain(inst) && is_inside(primal, frame, *inst)) {
@@ -107,13 +110,14 @@ fn refill(
     }
     let starts_afresh = f[writes[0]].op == Op::Forget || frame == f.body;
     let extent = Extent::Region(frame);
-    if !starts_afresh {
-        let places = Slice::of(f, primal, extent, &placement(f, primal, frame, writes), &[], &[])?;
+    let has_fixed_places = || {
         let varies =
             |&input: &Value| primal.home(input).is_some_and(|home| primal.frame(f, home) != f.body);
-        if places.inputs.iter().any(varies) {
-            return None;
-        }
+        Slice::of(f, primal, extent, &placement(f, primal, frame, writes), &[], &[])
+            .is_some_and(|places| !places.inputs.iter().any(varies))
+    };
+    if !(starts_afresh || has_fixed_places() || reads_only_fresh(f, frame, writes, loads)) {
+        return None;
     }
     Slice::of(f, primal, extent, &[], writes, &[])
 }

@@ -8,6 +8,7 @@ mod axes;
 mod banks;
 mod blocks;
 mod exchange;
+mod own_slots;
 mod rotate;
 mod stage;
 mod term;
@@ -48,6 +49,9 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         });
     }
     kerngrad_opt::simplify(&mut kernel);
+    if context.allows(Pass::Registers) {
+        own_slots::make_private(&mut kernel, context);
+    }
     if context.allows(Pass::Padding) {
         banks::pad(&mut kernel, &strided, context);
     }
