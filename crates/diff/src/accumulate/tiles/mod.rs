@@ -12,6 +12,8 @@ mod own_slots;
 mod rotate;
 mod stage;
 mod term;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use axes::Variation;

@@ -1,0 +1,116 @@
+//! Which loops get which method. The tests of the `kerngrad` crate check the numbers.
+
+use kerngrad_ir::{Op, verify};
+
+use crate::fixture::kernel;
+use crate::{Derivative, Request, differentiate};
+
+fn reverse(group: [u32; 2], disabled: &[&str], body: &str) -> Derivative {
+    let f = kernel(&format!(
+        "#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+         #define COSTLY(a) (exp(sin(a * own)) * rsqrt(a + own))
+         kernel void k(global const float* x, global float* y, int n) {{
+           local float tile[256], other[16][16];
+           int i = get_global_id(0), l = get_local_id(0), r = get_local_id(1);
+           float own = x[i], sum = 0;
+           {body}
+           y[get_global_id(1) * n + i] = sum;
+         }}"
+    ));
+    let request = Request {
+        wrt: vec![0],
+        of: vec![1],
+        group_size: Some([group[0], group[1], 1]),
+        disabled: disabled.iter().map(|&pass| pass.into()).collect(),
+        ..Request::default()
+    };
+    let derivative = differentiate(&f, &request).unwrap();
+    derivative.kernels.iter().for_each(|kernel| verify(kernel).unwrap());
+    derivative
+}
+
+fn says(derivative: &Derivative, text: &str) -> bool {
+    derivative.notes.iter().any(|note| note.text.contains(text))
+}
+
+fn method(width: u32, disabled: &[&str], body: &str) -> &'static str {
+    let derivative = reverse([width, 1], disabled, body);
+    ["exchanged", "rotated"].into_iter().find(|word| says(&derivative, word)).unwrap_or("neither")
+}
+
+#[test]
+fn costly_terms_are_rotated_and_cheap_ones_exchanged() {
+    let costly = "for (int j = 0; j < n; j++) sum += COSTLY(x[j]);";
+    assert_eq!(method(64, &[], costly), "rotated");
+    assert_eq!(method(64, &["rotate"], costly), "exchanged");
+    assert_eq!(method(64, &["rotate", "exchange"], costly), "neither");
+    assert_eq!(method(40, &[], costly), "exchanged");
+    assert_eq!(method(64, &[], "for (int j = 0; j < n; j++) sum += x[j] * own;"), "exchanged");
+    assert_eq!(method(64, &[], &format!("if (i < n) {costly}")), "rotated");
+}
+
+#[test]
+fn near_misses_are_left_alone() {
+    for body in [
+        "for (int j = 0; j < n; j++) sum = sum / 2 + COSTLY(x[j]);",
+        "for (int j = 0; j < l; j++) sum += COSTLY(x[j]);",
+        "for (int j = 0; j < n; j++) sum += COSTLY(x[j * l]);",
+        "if (l == 0) for (int j = 0; j < n; j++) sum += COSTLY(x[j]);",
+    ] {
+        assert_eq!(method(64, &[], body), "neither", "{body}");
+    }
+}
+
+#[test]
+fn nobody_reads_for_a_work_item_what_it_has_just_stored() {
+    for (between, expected) in [("SYNC", "exchanged"), ("", "neither")] {
+        let body = format!(
+            "tile[2 * l] = l; tile[2 * l + 1] = n; {between};
+             for (int j = 0; j < n; j++) sum += x[j] * tile[2 * l + j % 2];"
+        );
+        assert_eq!(method(64, &["rotate"], &body), expected);
+    }
+}
+
+#[test]
+fn a_tiled_product_keeps_no_shadow_in_local_memory() {
+    let product = "for (int base = 0; base < n; base += 16) {
+                     tile[16 * r + l] = x[get_global_id(1) * n + base + l];
+                     other[r][l] = x[(base + r) * n + i];
+                     SYNC;
+                     for (int j = 0; j < 16; j++) sum += tile[16 * r + j] * other[j][l];
+                     SYNC;
+                   }";
+    let derivative = reverse([16, 16], &[], product);
+    assert!(says(&derivative, "`d_tile` is kept in registers"));
+    assert!(says(&derivative, "`other` gets a gap after every 64 bytes"));
+    assert!(!says(&derivative, "`tile` gets a gap"));
+    let f = &derivative.kernels[0];
+    let atomics =
+        f.walk(f.body).into_iter().filter(|&inst| matches!(f[inst].op, Op::Accumulate(..)));
+    assert_eq!(atomics.count(), 2);
+}
+
+#[test]
+fn a_ragged_tile_is_filled_again_only_if_nothing_stale_is_read() {
+    for (fill, length, is_refilled) in [
+        ("if (base + l < n) tile[l] = x[base + l];", "min(64, n - base)", true),
+        (
+            "for (int e = l; e < min(64, n - base); e += 64) tile[e] = x[base + e];",
+            "min(64, n - base)",
+            true,
+        ),
+        ("if (base + l < n) tile[l] = x[base + l];", "64", false),
+        ("if (base + l < n) tile[l] = x[base + l];", "min(64, n - base + 1)", false),
+        ("if (base + l < n && own > base) tile[l] = x[base + l];", "min(64, n - base)", false),
+    ] {
+        let body = format!(
+            "for (int base = 0; base < n; base += 64) {{
+               {fill} SYNC;
+               for (int j = 0; j < {length}; j++) sum += COSTLY(tile[j]);
+               SYNC;
+             }}"
+        );
+        assert_eq!(says(&reverse([64, 1], &[], &body), "filled again"), is_refilled, "{body}");
+    }
+}
