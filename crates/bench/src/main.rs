@@ -1,16 +1,20 @@
 //! The benchmark: for each workload, the original and translated primal, the baseline and
 //! generated adjoint, and forward mode, all checked and timed on one device.
 
+mod ceilings;
+mod chart;
 mod compare;
 mod generated;
+mod markdown;
 mod reference;
 mod report;
+mod table;
 mod timing;
 mod workload;
 mod workloads;
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -19,6 +23,7 @@ use clap::builder::PossibleValuesParser;
 use kerngrad::{Mode, Queue, Request};
 use kerngrad_runtime::{Class, Device};
 
+use ceilings::Ceilings;
 use compare::{Dot, elementwise};
 use generated::Generated;
 use report::{Outcome, Report, Row};
@@ -40,8 +45,8 @@ struct Options {
     /// [default: the one that suits the device]
     #[arg(long)]
     size: Option<Size>,
-    /// The timed runs of each job
-    #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u32).range(1..))]
+    /// The timed runs of each job. With 0 it runs once, for the check, and its time includes compiling
+    #[arg(long, default_value_t = 21)]
     repeats: u32,
     /// A slow job stops repeating after so many seconds
     #[arg(long, value_name = "SECONDS", default_value_t = 2)]
@@ -53,6 +58,16 @@ struct Options {
     /// Also writes the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also writes a table for each run to this file
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Also draws generated over baseline time, with a bar for each run
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
+    /// Runs nothing, and takes the results that `--json` saved
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(conflicts_with_all = ["workloads", "device", "size", "repeats", "disable", "json"])]
+    from: Vec<PathBuf>,
 }
 
 struct Bench {
@@ -95,7 +110,9 @@ impl Bench {
         let derivative = |mode, seeds| generated()?.derivative(mode, &self.disabled, seeds);
         let (primal_ms, baseline_ms) = (reference.primal_ms, reference.baseline_ms);
         Ok(Row {
-            workload: workload.name,
+            workload: workload.name.into(),
+            set: workload.set,
+            work: problem.work,
             primal_ms,
             baseline_ms,
             translated: Outcome::judge(generated().and_then(Generated::primal), primal_ms, |y| {
@@ -112,25 +129,28 @@ impl Bench {
     }
 }
 
-/// Whether every row ran, and was right or refused.
-fn run(options: Options) -> Result<bool, Box<dyn Error>> {
-    let bench = Bench::new(&options)?;
+/// Prints each row as it comes. Also tells whether every row ran.
+fn measure(options: &Options) -> Result<(Report, bool), Box<dyn Error>> {
+    let bench = Bench::new(options)?;
+    let info = bench.device.info();
     let mut report = Report {
-        device: bench.device.info().to_string(),
+        device: format!("{} ({})", info.name, info.platform),
+        api: info.api.name().into(),
         size: bench.size,
         repeats: options.repeats,
-        disabled: options.disable,
+        disabled: options.disable.clone(),
+        ceilings: Ceilings::measure(&bench.device, bench.size, bench.timing)?,
         rows: Vec::new(),
     };
     let is_chosen = |workload: &&Workload| {
         options.workloads.is_empty() || options.workloads.iter().any(|name| name == workload.name)
     };
     let mut all_ran = true;
-    report.print_header()?;
+    table::print_header(&report)?;
     for workload in WORKLOADS.iter().filter(is_chosen) {
         match bench.row(workload) {
             Ok(row) => {
-                row.print()?;
+                table::print_row(&row, &report)?;
                 report.rows.push(row);
             }
             Err(error) => {
@@ -139,12 +159,37 @@ fn run(options: Options) -> Result<bool, Box<dyn Error>> {
             }
         }
     }
-    report.print_footer()?;
-    if let Some(path) = options.json {
-        std::fs::write(&path, serde_json::to_string_pretty(&report)? + "\n")
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    }
-    Ok(all_ran && !report.rows.iter().any(Row::is_faulty))
+    table::print_footer(&report)?;
+    Ok((report, all_ran))
+}
+
+fn load(path: &Path) -> Result<Report, Box<dyn Error>> {
+    let fault = |error: &dyn Error| format!("cannot read {}: {error}", path.display());
+    let text = std::fs::read_to_string(path).map_err(|error| fault(&error))?;
+    let report: Report = serde_json::from_str(&text).map_err(|error| fault(&error))?;
+    table::print_header(&report)?;
+    report.rows.iter().try_for_each(|row| table::print_row(row, &report))?;
+    table::print_footer(&report)?;
+    Ok(report)
+}
+
+fn save(path: Option<&Path>, text: &str) -> Result<(), String> {
+    let Some(path) = path else { return Ok(()) };
+    std::fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// Whether every row ran, and was right or refused.
+fn run(options: Options) -> Result<bool, Box<dyn Error>> {
+    let (reports, all_ran) = if options.from.is_empty() {
+        let (report, all_ran) = measure(&options)?;
+        save(options.json.as_deref(), &(serde_json::to_string_pretty(&report)? + "\n"))?;
+        (vec![report], all_ran)
+    } else {
+        (options.from.iter().map(|path| load(path)).collect::<Result<_, _>>()?, true)
+    };
+    save(options.markdown.as_deref(), &markdown::tables(&reports))?;
+    save(options.chart.as_deref(), &chart::svg(&reports))?;
+    Ok(all_ran && !reports.iter().flat_map(|report| &report.rows).any(Row::is_faulty))
 }
 
 fn main() -> ExitCode {

@@ -100,12 +100,12 @@ impl Named {
     }
 }
 
-fn geometry(shape: &Shape) -> Result<Geometry> {
+pub fn geometry(shape: &Shape) -> Result<Geometry> {
     let widen = |sizes: &[usize]| Vec::from_iter(sizes.iter().map(|&size| size as u64));
     Geometry::new(&widen(&shape.global), &widen(&shape.local))
 }
 
-fn build(device: &Device, source: &str) -> Result<Program> {
+pub fn build(device: &Device, source: &str) -> Result<Program> {
     let opencl = || format!("{}{source}", include_str!("prelude.cl"));
     match (device.info().api, device.info().vendor) {
         (Api::Cuda, _) => device.build_with_options(&as_cuda(source), CUDA_OPTIONS),
@@ -139,7 +139,8 @@ mod tests {
     #[test]
     fn every_source_compiles_as_cuda_in_single_precision() {
         const NEWER_THAN_NVRTC: (u32, u32) = (99, 0);
-        for source in WORKLOADS.iter().flat_map(|workload| [workload.primal, workload.baseline]) {
+        let sources = WORKLOADS.iter().flat_map(|workload| [workload.primal, workload.baseline]);
+        for source in sources.chain([crate::ceilings::KERNELS]) {
             let ptx = match compile_cuda(&as_cuda(source), NEWER_THAN_NVRTC, CUDA_OPTIONS) {
                 Err(Error::Unavailable(why)) => {
                     return writeln!(std::io::stderr(), "skipped: {why}").unwrap();

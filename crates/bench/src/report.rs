@@ -1,26 +1,29 @@
-//! The results, as a table and as JSON.
-
-use std::io::{self, Write, stdout};
+//! The results of a run, as `--json` saves them.
 
 use kerngrad::ErrorKind;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::ceilings::Ceilings;
 use crate::compare::TOLERANCE;
 use crate::generated::Measurement;
-use crate::workload::Size;
+use crate::workload::{Set, Size, Work};
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Report {
     pub device: String,
+    pub api: String,
     pub size: Size,
     pub repeats: u32,
     pub disabled: Vec<String>,
+    pub ceilings: Ceilings,
     pub rows: Vec<Row>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Row {
-    pub workload: &'static str,
+    pub workload: String,
+    pub set: Set,
+    pub work: Work,
     pub primal_ms: f64,
     pub baseline_ms: f64,
     /// Its ratio is to the original primal.
@@ -31,7 +34,7 @@ pub struct Row {
     pub forward: Outcome,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Outcome {
     Right(Figures),
@@ -40,12 +43,12 @@ pub enum Outcome {
     Failed { reason: String },
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Figures {
-    ms: f64,
-    ratio: f64,
-    error: f64,
-    scratch_bytes: u64,
+    pub ms: f64,
+    pub ratio: f64,
+    pub error: f64,
+    pub scratch_bytes: u64,
 }
 
 impl Outcome {
@@ -67,26 +70,23 @@ impl Outcome {
         }
     }
 
-    fn right(&self) -> Option<&Figures> {
+    pub fn right(&self) -> Option<&Figures> {
         if let Self::Right(figures) = self { Some(figures) } else { None }
     }
 
-    fn cell(&self) -> String {
+    /// Its ratio, or why it has none that counts.
+    pub fn verdict(&self) -> String {
         match self {
-            Self::Right(Figures { ms, ratio, .. }) => format!("{ms:.3} {ratio:7.2}x"),
-            Self::Wrong(Figures { ms, .. }) => format!("{ms:.3}    WRONG"),
+            Self::Right(Figures { ratio, .. }) => format!("{ratio:.2}x"),
+            Self::Wrong(_) => "WRONG".into(),
             Self::Refused { .. } => "refused".into(),
             Self::Failed { .. } => "FAILED".into(),
         }
     }
 }
 
-const LEGEND: &str =
-    "Medians in ms. The adjoint's ratio is to the baseline, the others' to the primal.";
-const COLUMNS: [&str; 3] = ["translated", "adjoint", "forward"];
-
 impl Row {
-    fn outcomes(&self) -> [&Outcome; 3] {
+    pub fn outcomes(&self) -> [&Outcome; 3] {
         [&self.translated, &self.adjoint, &self.forward]
     }
 
@@ -95,63 +95,53 @@ impl Row {
         self.outcomes().iter().any(|it| matches!(it, Outcome::Wrong(_) | Outcome::Failed { .. }))
     }
 
-    pub fn print(&self) -> io::Result<()> {
-        let right = || self.outcomes().into_iter().filter_map(Outcome::right);
-        let scratch = right().map(|figures| figures.scratch_bytes).max().unwrap_or(0);
-        let error = right().map(|figures| figures.error).fold(0.0, f64::max);
-        print_line([
-            self.workload,
-            &format!("{:.3}", self.primal_ms),
-            &self.translated.cell(),
-            &format!("{:.3}", self.baseline_ms),
-            &self.adjoint.cell(),
-            &self.forward.cell(),
-            &format!("{:.1}", scratch as f64 / f64::from(1 << 20)),
-            &format!("{error:.0e}"),
-        ])
-    }
-
-    fn print_remarks(&self) -> io::Result<()> {
-        for (column, outcome) in COLUMNS.iter().zip(self.outcomes()) {
-            let remark = match outcome {
-                Outcome::Right(_) => continue,
-                Outcome::Wrong(it) => &format!("the error is {:.1e}, over {TOLERANCE}", it.error),
-                Outcome::Refused { reason } | Outcome::Failed { reason } => reason,
-            };
-            writeln!(stdout(), "\n{}, {column}: {remark}", self.workload)?;
-        }
-        Ok(())
+    /// The most that one of its jobs held, in MiB.
+    pub fn scratch(&self) -> f64 {
+        let right = self.outcomes().into_iter().filter_map(Outcome::right);
+        right.map(|figures| figures.scratch_bytes).max().unwrap_or(0) as f64 / f64::from(1 << 20)
     }
 }
 
 impl Report {
-    pub fn print_header(&self) -> io::Result<()> {
-        writeln!(stdout(), "{}, size {:?}\n{LEGEND}", self.device, self.size)?;
-        let [translated, adjoint, forward] = COLUMNS;
-        print_line(["", "primal", translated, "baseline", adjoint, forward, "scratch MiB", "error"])
-    }
-
-    pub fn print_footer(&self) -> io::Result<()> {
-        let [translated, adjoint, forward] = [0, 1, 2].map(|column| self.geometric_mean(column));
-        print_line(["geometric mean", "", &translated, "", &adjoint, &forward, "", ""])?;
-        self.rows.iter().try_for_each(Row::print_remarks)
-    }
-
-    /// Over the rows that are right, with their number if they are not all.
-    fn geometric_mean(&self, column: usize) -> String {
-        let right = self.rows.iter().filter_map(|row| row.outcomes()[column].right());
-        let logarithms: Vec<f64> = right.map(|figures| figures.ratio.ln()).collect();
-        let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
-        match logarithms.len() {
-            0 => String::new(),
-            count if count == self.rows.len() => format!("{mean:.2}x"),
-            count => format!("({count} of {}) {mean:7.2}x", self.rows.len()),
+    /// The device, and how the run differs from the usual one.
+    pub fn title(&self) -> String {
+        let mut title = format!("{}: {}", self.api, self.device);
+        if !self.disabled.is_empty() {
+            title += &format!(", without {}", self.disabled.join(", "));
         }
+        title
+    }
+
+    /// The generated adjoint's share of the nearer ceiling.
+    pub fn share(&self, row: &Row) -> String {
+        let share = row.adjoint.right().map(|figures| self.ceilings.share(row.work, figures.ms));
+        share.map_or(String::new(), |(share, ceiling)| format!("{:.0}% {ceiling}", 100.0 * share))
+    }
+
+    /// The sets that have rows.
+    pub fn sets(&self) -> impl Iterator<Item = SetOfRows<'_>> {
+        self.rows.chunk_by(|a, b| a.set == b.set).map(SetOfRows)
     }
 }
 
-fn print_line(cells: [&str; 8]) -> io::Result<()> {
-    let [name, primal, translated, baseline, adjoint, forward, scratch, error] = cells;
-    let times = format!("{primal:>9} {translated:>18} {baseline:>10} {adjoint:>19} {forward:>18}");
-    writeln!(stdout(), "{}", format!("{name:14} {times} {scratch:>12} {error:>6}").trim_end())
+pub struct SetOfRows<'a>(pub &'a [Row]);
+
+impl SetOfRows<'_> {
+    pub fn name(&self) -> String {
+        format!("{:?} {}", self.0[0].set, self.0.len()).to_lowercase()
+    }
+
+    /// For each of a row's outcomes: over the rows that are right, and their number if not all.
+    pub fn geometric_means(&self) -> [String; 3] {
+        std::array::from_fn(|column| {
+            let right = self.0.iter().filter_map(|row| row.outcomes()[column].right());
+            let logarithms: Vec<f64> = right.map(|figures| figures.ratio.ln()).collect();
+            let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
+            match logarithms.len() {
+                0 => String::new(),
+                count if count == self.0.len() => format!("{mean:.2}x"),
+                count => format!("({count} of {}) {mean:.2}x", self.0.len()),
+            }
+        })
+    }
 }

@@ -17,6 +17,9 @@ impl Timing {
     pub fn median<E>(self, mut run: impl FnMut() -> Result<Duration, E>) -> Result<f64, E> {
         // The first run compiles and allocates.
         let first = run()?;
+        if self.repeats == 0 {
+            return Ok(first.as_secs_f64() * 1e3);
+        }
         let start = Instant::now();
         while first + start.elapsed() < WARM_UP {
             run()?;

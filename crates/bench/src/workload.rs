@@ -1,8 +1,9 @@
 //! The description of a workload.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Size {
     /// Small enough for a simulator.
@@ -17,10 +18,19 @@ impl Size {
     }
 }
 
+/// Each set has its own means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Set {
+    First,
+    Further,
+}
+
 /// A primal kernel called `name`, and a baseline adjoint that overwrites `d_IN` for every input,
 /// given `d_OUT` for every output.
 pub struct Workload {
     pub name: &'static str,
+    pub set: Set,
     pub primal: &'static str,
     pub baseline: &'static str,
     pub make: fn(Size) -> Problem,
@@ -32,6 +42,7 @@ pub struct Problem {
     pub args: Vec<(&'static str, Data)>,
     pub wrt: &'static [&'static str],
     pub of: &'static [&'static str],
+    pub work: Work,
     pub shape: Shape,
     /// The baseline's kernels, in order.
     pub launches: Vec<(&'static str, Shape)>,
@@ -49,6 +60,22 @@ impl Problem {
             Some(&(_, Data::Zeros(len))) => len,
             _ => panic!("the workload has no float buffer `{name}`"),
         }
+    }
+}
+
+/// The least that an adjoint does.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Work {
+    /// Each input and seed that it needs is read once, and each result is written once.
+    pub bytes: u64,
+    /// Those of the baseline's formulas, without repeats. A multiply-add is two, and a division or
+    /// a function is one.
+    pub flops: u64,
+}
+
+impl Work {
+    pub fn new(words: usize, flops: usize) -> Self {
+        Self { bytes: 4 * words as u64, flops: flops as u64 }
     }
 }
 

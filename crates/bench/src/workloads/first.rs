@@ -1,23 +1,9 @@
-//! The workloads. To add one, put `NAME.cl` and `NAME.adjoint.cl` in `workloads/`, write the
-//! function `NAME` here, and list it.
+//! One workload for each kind of kernel.
 
 use crate::workload::Data::{Float, Int, Ints, Zeros};
-use crate::workload::{Problem, Random, Shape, Size, Workload};
+use crate::workload::{Problem, Random, Shape, Size, Work};
 
-macro_rules! workloads {
-    ($($name:ident),*) => {
-        pub const WORKLOADS: &[Workload] = &[$(Workload {
-            name: stringify!($name),
-            primal: include_str!(concat!("../workloads/", stringify!($name), ".cl")),
-            baseline: include_str!(concat!("../workloads/", stringify!($name), ".adjoint.cl")),
-            make: |size| $name(size, &mut Random::new(0)),
-        }),*];
-    };
-}
-
-workloads!(black_scholes, wave, nbody, matmul, layernorm, duffing, composite, spmv);
-
-fn black_scholes(size: Size, random: &mut Random) -> Problem {
+pub fn black_scholes(size: Size, random: &mut Random) -> Problem {
     let n = size.pick(256, 1 << 22, 1 << 26);
     let shape = Shape::new([n], [256]);
     Problem {
@@ -32,13 +18,14 @@ fn black_scholes(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["spot", "strike", "years"],
         of: &["price"],
+        work: Work::new(7 * n, 33 * n),
         launches: vec![("greeks", shape.clone())],
         shape,
         ..Problem::default()
     }
 }
 
-fn wave(size: Size, random: &mut Random) -> Problem {
+pub fn wave(size: Size, random: &mut Random) -> Problem {
     let n = size.pick(32, 2048, 8192);
     let shape = Shape::new([n, n], [32, 8]);
     Problem {
@@ -52,13 +39,14 @@ fn wave(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["u", "prev", "c"],
         of: &["next"],
+        work: Work::new(6 * n * n, 26 * n * n),
         launches: vec![("gather", shape.clone())],
         shape,
         ..Problem::default()
     }
 }
 
-fn nbody(size: Size, random: &mut Random) -> Problem {
+pub fn nbody(size: Size, random: &mut Random) -> Problem {
     let n = size.pick(256, 4096, 1 << 17);
     let shape = Shape::new([n], [128]);
     Problem {
@@ -70,13 +58,14 @@ fn nbody(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["body"],
         of: &["acc"],
+        work: Work::new(11 * n, 47 * n * n),
         launches: vec![("pairs", shape.clone())],
         shape,
         ..Problem::default()
     }
 }
 
-fn matmul(size: Size, random: &mut Random) -> Problem {
+pub fn matmul(size: Size, random: &mut Random) -> Problem {
     let n = size.pick(32, 512, 2048);
     let shape = Shape::new([n, n], [16, 16]);
     Problem {
@@ -88,13 +77,14 @@ fn matmul(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["a", "b"],
         of: &["c"],
+        work: Work::new(5 * n * n, 4 * n * n * n),
         launches: vec![("left", shape.clone()), ("right", shape.clone())],
         shape,
         ..Problem::default()
     }
 }
 
-fn layernorm(size: Size, random: &mut Random) -> Problem {
+pub fn layernorm(size: Size, random: &mut Random) -> Problem {
     let (rows, width) = (size.pick(4, 4096, 65536), size.pick(256, 1024, 1024));
     let shape = Shape::new([rows * 128], [128]);
     Problem {
@@ -108,6 +98,7 @@ fn layernorm(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["x", "gain", "bias"],
         of: &["y"],
+        work: Work::new(3 * rows * width, 16 * rows * width),
         launches: vec![
             ("by_row", shape.clone()),
             ("by_column", Shape::new([width, rows.div_ceil(64)], [128, 1])),
@@ -118,7 +109,7 @@ fn layernorm(size: Size, random: &mut Random) -> Problem {
     }
 }
 
-fn duffing(size: Size, random: &mut Random) -> Problem {
+pub fn duffing(size: Size, random: &mut Random) -> Problem {
     let (n, steps) = (size.pick(128, 1 << 14, 1 << 20), size.pick(70, 1000, 1000));
     let shape = Shape::new([n], [128]);
     Problem {
@@ -132,6 +123,7 @@ fn duffing(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["x0", "v0", "stiffness"],
         of: &["x1"],
+        work: Work::new(7 * n, 22 * n * steps),
         launches: vec![("checkpointed", shape.clone())],
         shape,
         scratch: vec![("saved", 2 * n * steps.div_ceil(32))],
@@ -139,26 +131,30 @@ fn duffing(size: Size, random: &mut Random) -> Problem {
     }
 }
 
-fn composite(size: Size, random: &mut Random) -> Problem {
+pub fn composite(size: Size, random: &mut Random) -> Problem {
     let (rays, samples) = (size.pick(128, 1 << 15, 1 << 19), size.pick(16, 128, 128));
     let shape = Shape::new([rays], [128]);
+    let spacing = 7.5 / samples as f32;
+    // At the mean density of 1, a ray is opaque after so many samples.
+    let seen = (1e3_f32.ln() / spacing) as usize;
     Problem {
         args: vec![
             ("density", random.uniform(0.0, 2.0, rays * samples)),
             ("colour", random.uniform(0.0, 1.0, rays * samples)),
             ("pixel", Zeros(rays)),
-            ("spacing", Float(7.5 / samples as f32)),
+            ("spacing", Float(spacing)),
             ("samples", Int(samples)),
         ],
         wrt: &["density", "colour"],
         of: &["pixel"],
+        work: Work::new(2 * rays * (samples + seen), 18 * rays * seen),
         launches: vec![("replay", shape.clone())],
         shape,
         ..Problem::default()
     }
 }
 
-fn spmv(size: Size, random: &mut Random) -> Problem {
+pub fn spmv(size: Size, random: &mut Random) -> Problem {
     let n = size.pick(128, 1 << 19, 1 << 22);
     let shape = Shape::new([n], [128]);
     let (mut row_start, mut row_of_entry) = (vec![0], Vec::new());
@@ -181,6 +177,7 @@ fn spmv(size: Size, random: &mut Random) -> Problem {
         ],
         wrt: &["value", "x"],
         of: &["y"],
+        work: Work::new(3 * entries + 4 * n, 3 * entries),
         launches: vec![("scatter", shape.clone())],
         shape,
         cleared: &["d_x"],
