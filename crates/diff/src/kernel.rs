@@ -13,7 +13,7 @@ use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
 use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::{clear_all, static_words};
 use crate::wiring::{Ports, Wiring, connect};
-use crate::{Derivative, Mode, Request, arguments, extremes, forward, group_size, trees};
+use crate::{Derivative, Mode, Request, arguments, extremes, forward, group_size, trees, winners};
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
@@ -123,6 +123,9 @@ impl Work<'_> {
         setting: Setting,
     ) -> (history::History, Vec<LocalSize>) {
         let f = &mut self.f;
+        if request.allows(winners::PASS) {
+            self.program.notes.extend(winners::find_by_index(f, &Activity::of(f, wrt, of)));
+        }
         let local_sizes = self.interface.add_local_sizes(f);
         let job = Job {
             setting,

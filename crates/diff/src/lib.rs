@@ -28,6 +28,7 @@ pub mod rules;
 mod schedule;
 mod shadow;
 mod trees;
+mod winners;
 mod wiring;
 
 pub use arguments::{default_of, default_wrt};
@@ -38,6 +39,7 @@ pub use request::{Derivative, Mode, Note, Request, Topic};
 pub fn optional_passes() -> Vec<&'static str> {
     let history = [reverse::CHECKPOINT, history::REPLAY, history::RESTORE_TILES];
     let earlier =
-        [&[group_size::SPECIALISE, trees::PASS], &history[..], accumulate::PASSES].concat();
+        [&[group_size::SPECIALISE, trees::PASS, winners::PASS], &history[..], accumulate::PASSES]
+            .concat();
     earlier.into_iter().chain(polish::names()).collect()
 }

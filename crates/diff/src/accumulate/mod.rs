@@ -26,7 +26,9 @@ mod tiles;
 use kerngrad_ir::Function;
 use kerngrad_plan::{Expr, Step};
 use lowering::{Lowering, Pass};
+pub(crate) use memory::Repeatable;
 pub use shared::{Coarsening, PRIVATE_BYTES, SharedSums};
+pub(crate) use slice::{Role, Slice};
 
 use crate::index::Trust;
 use crate::{Note, Request};

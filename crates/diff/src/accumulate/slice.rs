@@ -75,20 +75,51 @@ impl Slice {
                 pending.extend(f[around].args.first().filter(|_| f[around].op == Op::If));
             }
         }
+        slice.with_sources(f, nesting, repeatable, pending, limit)
+    }
+
+    /// What computes `value` inside `region`, given that the branches around it are entered.
+    pub fn of_value(
+        f: &Function,
+        nesting: &Nesting,
+        repeatable: &Repeatable,
+        value: Value,
+        region: Region,
+    ) -> Option<Self> {
+        let around = nesting.ancestors(nesting.home(f, value));
+        let insts = around.filter(|&inst| nesting.encloses(region, nesting.parent(inst))).collect();
+        Self { insts, ..Self::default() }.with_sources(
+            f,
+            nesting,
+            repeatable,
+            vec![value],
+            Some(region),
+        )
+    }
+
+    fn with_sources(
+        mut self,
+        f: &Function,
+        nesting: &Nesting,
+        repeatable: &Repeatable,
+        mut pending: Vec<Value>,
+        limit: Option<Region>,
+    ) -> Option<Self> {
+        let is_outside = |region| limit.is_some_and(|limit| !nesting.encloses(limit, region));
         while let Some(value) = pending.pop() {
             match f[value].def {
-                _ if !is_inside(nesting.home(f, value)) || !slice.values.insert(value) => {}
+                _ if is_outside(nesting.home(f, value)) || !self.values.insert(value) => {}
                 Def::Param(region) if region != f.body && f[region].params[0] != value => {
                     return None;
                 }
                 Def::Result(inst) => {
                     pending.extend(sources(f, repeatable, inst, value)?);
-                    slice.insts.insert(inst);
+                    self.insts.insert(inst);
                 }
                 _ => {}
             }
         }
-        Some(slice)
+        Some(self)
     }
 
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
