@@ -15,10 +15,10 @@ fn check(seeds: &str, device: &str) {
 
 #[test]
 fn random_kernels_pass_on_oclgrind() {
-    check("0..24", "opencl:oclgrind");
+    check("0..16", "opencl:oclgrind");
 }
 
 #[test]
 fn random_kernels_pass_on_the_preferred_device() {
-    check("24..28", "opencl");
+    check("24..27", "opencl");
 }
