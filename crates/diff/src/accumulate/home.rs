@@ -60,7 +60,9 @@ impl Home {
             return None;
         }
         let is_own = |lattice: &Lattice| {
-            lattice.is_identity() && lattice.axes.len() == usize::from(indexing.geometry.rank)
+            let has_only_ids = lattice.axes.len() == usize::from(indexing.geometry.rank)
+                && lattice.absent.is_empty();
+            has_only_ids && lattice.is_identity()
         };
         let lattice = Lattice::of(&sites).filter(is_own)?;
         let aligns: Vec<u64> = sites

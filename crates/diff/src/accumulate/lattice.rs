@@ -1,4 +1,4 @@
-//! A buffer seen as an array with one axis for each dimension of the launch, and one for each loop
+//! A buffer seen as an array with one axis for each dimension of the launch that it spans, and one for each loop
 //! that walks planes or channels.
 
 use std::cmp::Reverse;
@@ -15,6 +15,8 @@ const MAX_DILATION: i128 = 16;
 pub struct Lattice {
     /// Those of the launch come first, by dimension.
     pub axes: Vec<Axis>,
+    /// The dimensions of the launch that have no axis: all along one, work-items share addresses.
+    pub absent: Vec<u8>,
     pub element_bytes: u64,
     /// One for each site.
     pub points: Vec<Point>,
@@ -39,14 +41,17 @@ pub struct Point {
 impl Lattice {
     pub fn of(sites: &[Site]) -> Option<Self> {
         let first = sites.first()?;
-        let axes = axes(&first.offset.value, first.facts.geometry.rank)?;
+        let rank = first.facts.geometry.rank;
+        let axes = axes(&first.offset.value, rank)?;
+        let is_absent = |&d: &u8| axes.iter().all(|axis| axis.counter != Atom::id(Id::Global, d));
+        let absent = (0..rank).filter(is_absent).collect();
         let mut order: Vec<usize> = (0..axes.len()).collect();
         order.sort_by_key(|&d| axes[d].stride.growth());
         let element_bytes = u64::try_from(axes[order[0]].stride.as_constant()?).ok()?;
         let points = sites.iter().map(|site| Point::of(site, &axes, &order, element_bytes));
         let points = points.collect::<Option<_>>()?;
         let guard = sites.iter().map(|site| site.offset.guard.clone()).collect();
-        let mut lattice = Self { axes, element_bytes, points, guard };
+        let mut lattice = Self { axes, absent, element_bytes, points, guard };
         for (position, &d) in order.iter().enumerate() {
             lattice.axes[d].extent = lattice.extent(sites, d)?;
             if let Some(&next) = order.get(position + 1) {
@@ -184,8 +189,8 @@ fn axes(offset: &Poly, rank: u8) -> Option<Vec<Axis>> {
             along.map(|(_, slope)| slope * slope.leading_sign()).min_by_key(Poly::growth)?;
         Some(Axis { counter, stride, extent: Poly::default() })
     };
-    let mut axes: Vec<Axis> =
-        (0..rank).map(|d| axis(Atom::id(Id::Global, d))).collect::<Option<_>>()?;
+    let mut axes: Vec<Axis> = (0..rank).filter_map(|d| axis(Atom::id(Id::Global, d))).collect();
+    axes.first()?;
     let trips = offset.atoms_where(|atom| matches!(atom, Atom::Own(Unknown::Trip(_))));
     let mut loops: Vec<Axis> = trips.into_iter().filter_map(axis).collect();
     loops.retain(|walked| {

@@ -1,7 +1,7 @@
 //! The order of the passes, and what they share.
 
-use kerngrad_ir::{Function, Location, Op, Value};
-use kerngrad_plan::{Expr, Operator};
+use kerngrad_ir::{Function, Inst, Location, Op, Value};
+use kerngrad_plan::{Expr, Operator, Step};
 
 use super::{
     Buffer, COARSEN, Coarsening, SharedSums, Variant, fill, gather, home, initial, merge, owned,
@@ -15,6 +15,7 @@ pub enum Pass {
     Ownership,
     InitialValues,
     Gather,
+    Stage,
     Exchange,
     Rotate,
     Padding,
@@ -29,10 +30,11 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub const NAMES: [&str; 14] = [
+    pub const NAMES: [&str; 15] = [
         "ownership",
         "initial-values",
         "gather",
+        "stage",
         "exchange",
         "rotate",
         "padding",
@@ -55,7 +57,7 @@ pub struct Lowering<'a> {
 
 /// All but the kernel, so that a pass can record its findings while it looks at that.
 pub struct Context<'a> {
-    request: &'a Request,
+    pub request: &'a Request,
     pub geometry: Geometry,
     /// Each with its parameter.
     pub buffers: Vec<(Value, &'a Buffer)>,
@@ -66,8 +68,10 @@ pub struct Context<'a> {
     pub interior: Vec<Poly>,
     pub sequel: Option<Function>,
     pub shared: Vec<SharedSums>,
-    /// That buffers are long enough, which polynomials cannot say.
-    length_guards: Vec<Expr>,
+    /// Steps that passes need, besides those that prepare `buffers`.
+    pub setup: Vec<Step>,
+    /// What polynomials cannot say, such as that buffers are long enough.
+    conditions: Vec<Expr>,
     notes: Vec<Note>,
 }
 
@@ -85,7 +89,8 @@ impl<'a> Lowering<'a> {
             interior: Vec::new(),
             sequel: None,
             shared: Vec::new(),
-            length_guards: Vec::new(),
+            setup: Vec::new(),
+            conditions: Vec::new(),
             notes: Vec::new(),
         };
         Self { f, context }
@@ -97,6 +102,7 @@ impl<'a> Lowering<'a> {
         self.apply(initial::forward);
         self.apply(gather::recognise_global_ids);
         self.apply(gather::lower);
+        self.apply(gather::stage);
         self.apply(tiles::lower);
         self.apply(strays::defer);
         self.apply(merge::into_last_loop);
@@ -109,13 +115,12 @@ impl<'a> Lowering<'a> {
         self.apply(initial::forward);
         sink::mark_shared(&mut self);
         owned::explain_the_rest(&mut self);
-        let setup = initial::setup(&mut self);
+        let setup = [initial::setup(&mut self), std::mem::take(&mut self.context.setup)].concat();
         self.apply(gather::peel_interior);
-        let Context { geometry, guard, sequel, shared, length_guards, mut notes, .. } =
-            self.context;
+        let Context { geometry, guard, sequel, shared, conditions, mut notes, .. } = self.context;
         notes.sort();
         notes.dedup();
-        let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(length_guards);
+        let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(conditions);
         let coarsening =
             (!shared.is_empty()).then_some(Coarsening { sums: shared, rank: geometry.rank });
         Variant { guard: Expr::all(guards), coarsening, setup, kernel: self.f, sequel, notes }
@@ -144,7 +149,21 @@ impl<'a> Context<'a> {
 
     /// Makes the variant depend on a condition about the lengths of buffers.
     pub fn require(&mut self, condition: Expr) {
-        self.length_guards.push(condition);
+        self.conditions.push(condition);
+    }
+
+    /// A sequel cannot make such a load: buffers hold only what the first launch needs.
+    pub fn is_load_of_prepared(&self, f: &Function, inst: Inst) -> bool {
+        matches!(f[inst].op, Op::Load(_))
+            && self.buffers.iter().any(|entry| entry.0 == f.root(f[inst].args[0]))
+    }
+
+    /// Launches a variant of another kernel after this one.
+    pub fn follow_with(&mut self, Variant { guard, setup, kernel, notes, .. }: Variant) {
+        self.require(guard);
+        self.setup.extend(setup);
+        self.notes.extend(notes);
+        self.sequel = Some(kernel);
     }
 
     /// Makes the variant depend on the buffer `root` having at least the least of `bytes`.
@@ -158,7 +177,7 @@ impl<'a> Context<'a> {
         bytes.iter().for_each(|bytes| self.guard.include(&Guard::computable(bytes)));
         let least =
             bytes.iter().map(|bytes| bytes.to_expr(f)).reduce(|a, b| a.apply(Operator::Min, b));
-        self.length_guards.extend(least.map(|least| least.apply(Operator::Le, length)));
+        self.conditions.extend(least.map(|least| least.apply(Operator::Le, length)));
     }
 }
 

@@ -69,7 +69,8 @@ pub struct Variant {
     pub notes: Vec<Note>,
 }
 
-/// The variants of `kernel`, fastest first, all with its parameters. The last has the guard 1.
+/// The variants of `kernel`, fastest first, all with its parameters and then any scratch
+/// buffers of their own. The last has the guard 1.
 pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Variant> {
     let mut variants: Vec<Variant> = Vec::new();
     let run = |request, trust| Lowering::new(kernel.clone(), buffers, request, trust).run();

@@ -11,10 +11,10 @@ pub struct Slice {
     values: FxHashSet<Value>,
 }
 
-/// Which operands of the accumulations a slice is for.
+/// What a slice decides: all about the accumulations, or what they add on a given trip.
 #[derive(Clone, Copy)]
 pub enum Operands {
-    Both,
+    All,
     Value,
 }
 
@@ -51,7 +51,7 @@ impl Slice {
         site: Inst,
         region: Region,
     ) -> Option<Self> {
-        Self::inside(f, nesting, repeatable, &[site], Operands::Both, Some(region))
+        Self::inside(f, nesting, repeatable, &[site], Operands::All, Some(region))
     }
 
     fn inside(
@@ -72,7 +72,12 @@ impl Slice {
                 .filter(|&around| is_inside(nesting.parent(around)))
             {
                 slice.insts.insert(around);
-                pending.extend(f[around].args.first().filter(|_| f[around].op == Op::If));
+                match (&f[around].op, operands) {
+                    (Op::If, _) => pending.push(f[around].args[0]),
+                    (Op::For(_), Operands::All) => pending.extend(&f[around].args[..3]),
+                    (Op::For(_), Operands::Value) => {}
+                    _ => return None,
+                }
             }
         }
         slice.with_sources(f, nesting, repeatable, pending, limit)
@@ -150,6 +155,18 @@ impl Slice {
             _ => 1,
         };
         self.insts.iter().map(|&inst| cost(&f[inst].op)).sum()
+    }
+
+    /// `f` with nothing else in it.
+    pub fn kernel(&self, f: &Function) -> Function {
+        let mut kernel = f.clone();
+        kernel.rewrite(|b, inst| {
+            let InstData { op, results, .. } = &f[inst];
+            let goes = !self.insts.contains(&inst) && !op.has_regions();
+            goes.then(|| results.iter().map(|&result| b.f.undefined(f.ty(result))).collect())
+        });
+        kerngrad_opt::simplify(&mut kernel);
+        kernel
     }
 
     /// Repeats those of `insts` that are in the slice. A loop gives the one trip that `role` names.

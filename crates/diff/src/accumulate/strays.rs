@@ -5,37 +5,34 @@
 //! memory that the first launch does not write.
 
 use kerngrad_ir::*;
-use rustc_hash::FxHashMap;
 
 use super::lowering::{Lowering, Pass, name};
 use super::memory::{self, Repeatable};
 use super::owned::ownership;
-use super::slice::{Operands, Role, Slice};
+use super::slice::{Operands, Slice};
 use crate::Topic;
 use crate::index::{Indexing, Site, Trust};
 
 pub fn defer(lowering: &mut Lowering) -> bool {
     let (indexing, context) = lowering.analyse();
     let f = indexing.f;
-    if !context.allows(Pass::Strays) || context.geometry.trust < Trust::Launch {
+    if !context.allows(Pass::Strays)
+        || context.sequel.is_some()
+        || context.geometry.trust < Trust::Launch
+    {
         return false;
     }
-    // Prepared buffers hold only what the first launch needs.
-    let is_prepared = |inst: Inst| {
-        matches!(f[inst].op, Op::Load(_))
-            && context.buffers.iter().any(|entry| entry.0 == f.root(f[inst].args[0]))
-    };
     let repeatable = Repeatable::of(f);
     let slice = |strays: &[Inst]| {
-        Slice::of(f, &indexing.nesting, &repeatable, strays, Operands::Both)
-            .filter(|slice| !slice.insts().any(is_prepared))
+        Slice::of(f, &indexing.nesting, &repeatable, strays, Operands::All)
+            .filter(|slice| !slice.insts().any(|inst| context.is_load_of_prepared(f, inst)))
     };
     let groups = memory::roots(f, memory::is_accumulate)
         .into_iter()
         .filter_map(|root| strays(&indexing, root));
     let strays: Vec<Inst> = groups.filter(|strays| slice(strays).is_some()).flatten().collect();
     let Some(slice) = slice(&strays).filter(|_| !strays.is_empty()) else { return false };
-    context.sequel = Some(sequel(f, &slice));
+    context.sequel = Some(slice.kernel(f));
     for &stray in &strays {
         let name = name(f, f.root(f[stray].args[0]));
         let text = format!(
@@ -58,13 +55,4 @@ fn strays(indexing: &Indexing, root: Value) -> Option<Vec<Inst>> {
     let only_accumulates = sites.iter().all(|site| memory::is_accumulate(&f[site.inst].op));
     (only_accumulates && !few.is_empty() && !are_owned(&sites) && are_owned(&many))
         .then(|| few.iter().map(|site| site.inst).collect())
-}
-
-fn sequel(f: &Function, slice: &Slice) -> Function {
-    let mut sequel = f.clone();
-    let original = std::mem::take(&mut sequel[f.body].insts);
-    let mut role =
-        Role { ids: &[], sums: &FxHashMap::default(), entered: &[], map: ValueMap::default() };
-    slice.repeat(&mut Builder::new(&mut sequel, f.body), &original, &mut role);
-    sequel
 }

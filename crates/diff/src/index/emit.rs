@@ -54,7 +54,7 @@ impl Emitter {
 
     /// A bound, known to the host, on the magnitude of any sum of terms of `poly`.
     fn magnitude(&self, poly: &Poly, guard: &mut Guard) -> Poly {
-        let none = poly * 0;
+        let none = if poly.is_lost() { Poly::lost() } else { Poly::default() };
         poly.terms().fold(none, |sum, (monomial, coefficient)| {
             let factors = monomial.iter().map(|atom| self.limit(atom, guard));
             sum + factors.fold(Poly::from(coefficient.abs()), |product, factor| product * factor)

@@ -5,7 +5,7 @@ use kerngrad_ir::{Inst, Region};
 
 use super::pieces::{Piece, Route};
 use crate::accumulate::lattice::Lattice;
-use crate::index::{Atom, Guard, Indexing, Poly};
+use crate::index::{Guard, Indexing, Poly};
 
 /// Stands for an extent when judging what holds in the middle of the box. A wrong judgement only
 /// sends more elements the slow way.
@@ -69,9 +69,9 @@ impl Interior {
 fn restate(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>> {
     let restated = tests.iter().map(|test| {
         let mut test = test.substitute(&|atom| piece.senders[lattice.axis_of(atom)?].only());
-        for walk in piece.free_loops() {
-            let (slope, rest) = test.linear_in(&Atom::trip(walk.inst))?;
-            test = rest + (&walk.trips - 1) * slope.as_constant()?.min(0);
+        for (counter, count) in &piece.free {
+            let (slope, rest) = test.linear_in(counter)?;
+            test = rest + (count - 1) * slope.as_constant()?.min(0);
         }
         let is_plain =
             !test.is_lost() && test.unknowns().iter().all(|atom| lattice.axis_of(atom).is_some());

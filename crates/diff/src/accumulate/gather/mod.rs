@@ -12,12 +12,14 @@ mod interior;
 mod peel;
 mod pieces;
 mod receive;
+mod stage;
 
 pub use ids::recognise_global_ids;
 use interior::Interior;
 use kerngrad_ir::*;
 pub use peel::peel_interior;
 use pieces::Piece;
+pub use stage::stage;
 
 use super::lattice::Lattice;
 use super::lowering::{Lowering, Pass, name};
@@ -25,10 +27,13 @@ use super::memory::{self, Repeatable};
 use super::owned::ownership;
 use super::slice::{Operands, Slice};
 use crate::Topic;
-use crate::index::{Guard, Indexing, Site, Trust};
+use crate::index::{Atom, Guard, Indexing, Site, Trust, Unknown};
 
 /// About as many instructions as a GPU runs in the time of one atomic add.
 const ATOMIC_COST: usize = 40;
+
+/// Likewise for clearing an element and reading it back, which gathering also spares.
+const CLEAR_COST: usize = 80;
 
 /// More would make too long a kernel.
 const MAX_PIECES: usize = 128;
@@ -81,6 +86,22 @@ pub fn lower(lowering: &mut Lowering) -> bool {
 }
 
 impl Stencil {
+    fn loop_axes(&self) -> usize {
+        self.lattice
+            .axes
+            .iter()
+            .filter(|axis| matches!(axis.counter, Atom::Own(Unknown::Trip(_))))
+            .count()
+    }
+
+    /// Whether enough work-items would own elements. Sums over a whole dimension with no stencil
+    /// in them are left to the passes that keep everyone busy.
+    fn is_parallel(&self) -> bool {
+        let absent = &self.lattice.absent;
+        absent.is_empty()
+            || (!self.lattice.is_identity() && (absent[0] != 0 || self.loop_axes() > 0))
+    }
+
     fn find(indexing: &Indexing, root: Value) -> Option<Self> {
         let f = indexing.f;
         let sites = indexing.sites(root).filter(|_| f.ty(root).space() == Some(Space::Global))?;
@@ -115,6 +136,7 @@ impl Stencil {
         let cost: usize = parts.iter().map(|part| part.slice.cost(f)).sum();
         let saving: usize = parts.iter().map(|part| part.sites.len() * ATOMIC_COST).sum();
         let sites = sites.iter().map(|site| site.inst).collect();
-        (cost <= saving).then_some(Self { root, lattice, sites, parts, interior })
+        let stencil = Self { root, lattice, sites, parts, interior };
+        (cost <= saving + CLEAR_COST && stencil.is_parallel()).then_some(stencil)
     }
 }

@@ -3,7 +3,7 @@
 use kerngrad_ir::{Inst, Op};
 
 use crate::accumulate::lattice::{Lattice, Point};
-use crate::index::{Atom, Derived, Facts, Guard, Indexing, Poly, Risk, Site, Unknown};
+use crate::index::{Atom, Derived, Facts, Guard, Id, Indexing, Poly, Risk, Site, Unknown};
 
 const MAX_CASES: usize = 27;
 
@@ -13,6 +13,8 @@ const MAX_CASES: usize = 27;
 pub struct Piece {
     /// The loops around the site, from the outside in.
     pub loops: Vec<Walk>,
+    /// The ids and trips of which every value may send to one element, with how many there are.
+    pub free: Vec<(Atom, Poly)>,
     /// By axis.
     pub senders: Vec<Sender>,
     /// What is at least zero for just these executions, in terms of their ids and trips.
@@ -23,7 +25,7 @@ pub struct Piece {
 #[derive(Clone, PartialEq)]
 pub struct Walk {
     pub inst: Inst,
-    pub trips: Poly,
+    trips: Poly,
     pub index: Poly,
 }
 
@@ -51,13 +53,6 @@ impl Piece {
             [count - 1 - counter.clone(), counter.clone().into()]
         });
         exists.chain(self.tests.iter().cloned()).collect()
-    }
-
-    /// The loops of which every trip may send to one element.
-    pub fn free_loops(&self) -> impl Iterator<Item = &Walk> {
-        let is_axis =
-            |walk: &Walk| self.senders.iter().any(|sender| sender.counter == Atom::trip(walk.inst));
-        self.loops.iter().filter(move |walk| !is_axis(walk))
     }
 }
 
@@ -117,6 +112,11 @@ pub fn of(
         _ => Some(loops.iter().find(|walk| Atom::trip(walk.inst) == *counter)?.trips.clone()),
     };
     let is_counter = |atom: &Atom| lattice.axis_of(atom).is_some();
+    let ids = lattice.absent.iter().map(|&d| Atom::id(Id::Global, d));
+    let free =
+        ids.chain(loops.iter().map(|walk| Atom::trip(walk.inst))).filter(|atom| !is_counter(atom));
+    let free: Vec<(Atom, Poly)> =
+        free.map(|atom| Some((atom.clone(), count(&atom)?))).collect::<Option<_>>()?;
     let (mut facts, mut pieces) = (Facts::clone(&site.facts), Vec::new());
     let mut pending = vec![Case { digits: point.digits.clone(), tests: Vec::new() }];
     while let Some(case) = pending.pop() {
@@ -127,7 +127,12 @@ pub fn of(
                     Sender::of(&axis.counter, count(&axis.counter)?, digit, &case.tests)
                 });
                 let senders = senders.collect::<Option<_>>()?;
-                pieces.push(Piece { loops: loops.clone(), senders, tests: case.tests });
+                pieces.push(Piece {
+                    loops: loops.clone(),
+                    free: free.clone(),
+                    senders,
+                    tests: case.tests,
+                });
             }
         }
         if pending.len() + pieces.len() > MAX_CASES {

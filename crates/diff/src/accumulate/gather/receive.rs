@@ -3,9 +3,9 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::pieces::{Route, Sender, Walk};
+use super::pieces::{Route, Sender};
 use super::{Part, Stencil};
-use crate::accumulate::lattice::Axis;
+use crate::accumulate::lattice::{Axis, Lattice};
 use crate::accumulate::lowering::name;
 use crate::accumulate::memory::{self, Sum};
 use crate::accumulate::slice::Role;
@@ -31,7 +31,10 @@ pub fn emit(
         sums: FxHashMap::default(),
         owns_many: false,
     };
-    receiver.visit_elements(b, stencil.lattice.axes.len());
+    let idle = stencil.lattice.absent.iter().skip(stencil.loop_axes());
+    let is_first: Vec<Poly> = idle.map(|&d| -Poly::from(Atom::id(Id::Global, d))).collect();
+    let takes_part = Emitter::narrow().all(b, &is_first, receiver.guard);
+    b.when(takes_part, |b| receiver.visit_elements(b, stencil.lattice.axes.len()));
     !receiver.owns_many
 }
 
@@ -50,19 +53,22 @@ impl Receiver<'_> {
     /// Gives each element an owner, along the first so many axes.
     fn visit_elements(&mut self, b: &mut Builder, axes: usize) {
         let Some(d) = axes.checked_sub(1) else { return self.collect(b) };
-        let Axis { counter, extent, .. } = &self.stencil.lattice.axes[d];
-        let (start, step): (Poly, Poly) = match *counter {
-            Atom::Own(Unknown::Id(id, dimension)) => {
-                (counter.clone().into(), self.geometry.size(id, dimension))
-            }
-            _ => (0.into(), 1.into()),
+        let Lattice { axes, absent, .. } = &self.stencil.lattice;
+        let Axis { counter, extent, .. } = &axes[d];
+        // The axes of loops are spread over the dimensions that have none of their own.
+        let dimension = match *counter {
+            Atom::Own(Unknown::Id(_, dimension)) => Some(dimension),
+            _ => absent.get(axes.len() - 1 - d).copied(),
         };
+        let (start, step): (Poly, Poly) = dimension.map_or((0.into(), 1.into()), |dimension| {
+            (Atom::id(Id::Global, dimension).into(), self.geometry.size(Id::Global, dimension))
+        });
         let bounds =
             [&start, extent, &step].map(|bound| Emitter::narrow().value(b, bound, self.guard));
         Emitter::narrow().require_room(&(&step + extent), self.guard);
         let spare = step - extent;
-        let is_likely = !start.is_zero() && self.is_centred(d) && spare.as_constant().is_none();
-        if is_likely || (!start.is_zero() && spare.range().low >= 0) {
+        let is_likely = self.is_centred(d) && spare.as_constant().is_none();
+        if start == counter.clone().into() && (is_likely || spare.range().low >= 0) {
             self.guard.include(&Guard::at_least_zero(spare));
             self.at[d] = bounds[0];
             let is_inside = b.compare(Predicate::Lt, bounds[0], bounds[1]);
@@ -81,7 +87,11 @@ impl Receiver<'_> {
     fn is_centred(&self, d: usize) -> bool {
         let senders = self.stencil.parts.iter().map(|part| &part.piece.senders[d].route);
         let shifts = senders.filter_map(|sender| match sender {
-            Route::Shifted { sign: 1, shift } => shift.as_constant(),
+            Route::Shifted { sign: 1, shift } => {
+                let first =
+                    shift.substitute(&|atom| (!atom.is_known_to_host()).then(Poly::default));
+                Some(first.leading_sign())
+            }
             _ => None,
         });
         shifts.min().is_some_and(|least| least < 0) || self.stencil.lattice.is_identity_along(d)
@@ -106,14 +116,14 @@ impl Receiver<'_> {
             b.region(&[], |b, _| {
                 for part in parts.iter().filter(|part| part.entered.is_some()) {
                     let entered = part.entered.as_deref().filter(|_| is_interior);
-                    self.visit_trips(b, part, entered, Emitter::narrow());
+                    self.visit_free(b, part, entered, Emitter::narrow());
                 }
                 Vec::new()
             })
         });
         b.branch(is_interior, arms);
         for part in parts.iter().filter(|part| part.entered.is_none()) {
-            self.visit_trips(b, part, None, Emitter::narrow());
+            self.visit_free(b, part, None, Emitter::narrow());
         }
 
         let element = lattice.element(b, *root, &self.at, self.guard);
@@ -127,28 +137,27 @@ impl Receiver<'_> {
         }
     }
 
-    /// `emitter` has the trips of the outer loops. `entered` is given for interior elements.
-    fn visit_trips(
+    /// `emitter` has the first free counters. `entered` is given for interior elements.
+    fn visit_free(
         &mut self,
         b: &mut Builder,
         part: &Part,
         entered: Option<&[Region]>,
         emitter: Emitter,
     ) {
-        let is_open = |walk: &&Walk| emitter.bound(&Atom::trip(walk.inst)).is_none();
-        let Some(walk) = part.piece.free_loops().find(is_open) else {
+        let mut free = part.piece.free.iter();
+        let Some((counter, count)) = free.find(|(counter, _)| emitter.bound(counter).is_none())
+        else {
             return self.visit_senders(b, part, entered, emitter);
         };
-        let bounds =
-            [&0.into(), &walk.trips, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-        repeat(b, bounds, |b, trip| {
-            let emitter =
-                emitter.with_at_most(Atom::trip(walk.inst), trip, &walk.trips, self.guard);
-            self.visit_trips(b, part, entered, emitter);
+        let bounds = [&0.into(), count, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
+        repeat(b, bounds, |b, each| {
+            let emitter = emitter.with_at_most(counter.clone(), each, count, self.guard);
+            self.visit_free(b, part, entered, emitter);
         });
     }
 
-    /// `emitter` has the free trips, and the senders' counters along the first axes.
+    /// `emitter` has the free counters, and the senders' counters along the first axes.
     fn visit_senders(
         &mut self,
         b: &mut Builder,

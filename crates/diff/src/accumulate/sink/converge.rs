@@ -9,6 +9,7 @@ use kerngrad_ir::*;
 
 use crate::accumulate::predicate::predicate;
 use crate::edit::{insert, position};
+use crate::index::Truths;
 
 /// Does it to every loop that updates, on each trip, another address common to the group.
 pub fn loops(f: &mut Function) -> bool {
@@ -74,11 +75,30 @@ impl Exit {
                 || f.producer(bound).is_some_and(|inst| hoisted.contains(&inst))
         };
         let has_collective = f.walk(arm).into_iter().any(|inst| f[inst].op.effects().convergent);
-        (!has_collective && f[inst].args[..3].iter().all(is_at_hand)).then_some(exit)
+        // An end such as `n - 1u` may be huge just when nobody takes the branch.
+        let may_wrap = matches!(f[inst].op, Op::For(Counting { unsigned: true, .. }))
+            && matches!(
+                f.definition(f[inst].args[1]),
+                Some((Op::Int(IntOp::WrappingSub | IntOp::WrappingAdd), _))
+            );
+        (!has_collective && !may_wrap && f[inst].args[..3].iter().all(is_at_hand)).then_some(exit)
+    }
+
+    /// The parts of the branch's condition that the group agrees on. They may be all that keeps
+    /// the loop short, so it makes no trips unless they hold.
+    fn shared_conditions(&self, f: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
+        let (nesting, uniformity) = (Nesting::of(f), Uniformity::of(f));
+        let mut parts = Truths::default().assume(f, condition, truth);
+        parts.retain(|&(part, _)| {
+            uniformity.value(part) >= Level::WorkGroup
+                && nesting.encloses(nesting.home(f, part), self.outside)
+        });
+        if f.as_int(f[self.inst].args[1]).is_some() { Vec::new() } else { parts }
     }
 
     fn perform(&self, f: &mut Function) {
         let (condition, truth) = (f[self.branch].args[0], f[self.branch].regions[0] == self.arm);
+        let shared = self.shared_conditions(f, condition, truth);
         let (hoisted, split) =
             (hoistable(f, self.arm, self.inst), position(f, self.arm, self.inst));
         let mut before: Vec<Inst> = f[self.arm].insts.drain(..=split).collect();
@@ -87,6 +107,11 @@ impl Exit {
         let map = insert(f, self.outside, place, location, |b| {
             hoisted.into_iter().for_each(|inst| b.append(inst));
             let map = conditionally(b, condition, truth, before);
+            for (test, truth) in shared {
+                let [start, end] = [0, 1].map(|i| b.f[self.inst].args[i]);
+                let [yes, no] = if truth { [end, start] } else { [start, end] };
+                b.f[self.inst].args[1] = b.select(test, yes, no);
+            }
             b.append(self.inst);
             map
         });

@@ -49,6 +49,19 @@ fn stencils_gather_and_need_no_clear() {
             LINE,
             250 * 3,
         ),
+        ("if (x < n) { ADD(d[x], seed[y]); ADD(d[x + 1], seed[x]); }", PLANE, 31),
+        (
+            "if (x < n) for (int j = 0; j < m; j++) { ADD(d[j * n + x], seed[y]); ADD(d[j * n + max(x - 1, 0)], seed[x]); }",
+            PLANE,
+            30 * 14,
+        ),
+        (
+            "float g = 0;
+             for (int j = 0; j < m; j++) g += seed[x + j];
+             for (int j = 0; j < m; j++) ADD(d[x + j], tanh(g) * seed[j]);",
+            LINE,
+            262,
+        ),
         (
             "float g = seed[y * n + x];
              ADD(d[y * n + min(x + 1, n - 1)], g); ADD(d[(y + m - 1) % m * n + x], g);",

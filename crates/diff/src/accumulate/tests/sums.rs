@@ -55,6 +55,8 @@ fn a_common_address_is_reduced_where_the_whole_group_can_take_part() {
             "if (x < n && data[x]) for (int i = 0; i < m; i++) for (int j = 0; j < m; j++) ADD(d[i * m + j], seed[x]);",
             1,
         ),
+        ("if (x < n) for (uint j = 0; j < n - 1u; j++) ADD(d[j], seed[x]);", 0),
+        ("if (x < n && m < 99) for (int j = 0; j < m; j++) ADD(d[j], seed[x]);", 1),
         ("if (x < n) for (int j = 0; j < n / m; j++) ADD(d[j], seed[x]);", 0),
         ("for (int j = 0; j < x; j++) ADD(d[j], seed[x]);", 0),
         ("if (l == 0) ADD(d[0], seed[x]);", 0),

@@ -19,16 +19,24 @@ const SCALE: f32 = 2.0;
 const STALE: f32 = 7.0;
 
 /// The derivatives by `u`, `w`, `c` and `scale`, added to `start`.
-fn expected(items: &[Item], [u, w, c, seed]: &[Vec<f32>; 4], start: f32) -> [Vec<f32>; 4] {
+fn expected(
+    shape: &Shape,
+    items: &[Item],
+    [u, w, c, seed]: &[Vec<f32>; 4],
+    start: f32,
+) -> [Vec<f32>; 4] {
     let [mut d_u, mut d_w, mut d_c, mut d_scale] =
         [u.len(), w.len(), c.len(), 1].map(|count| vec![start; count]);
     for (output, reads) in items {
         let (c, seed) = (c[*output as usize], seed[*output as usize]);
-        for [i, j] in reads.iter().map(|read| read.map(|index| index as usize)) {
-            d_u[i] += seed * SCALE * c * w[j];
-            d_w[j] += seed * SCALE * c * u[i];
-            d_c[*output as usize] += seed * SCALE * w[j] * u[i];
-            d_scale[0] += seed * c * w[j] * u[i];
+        let reads = || reads.iter().map(|read| read.map(|index| index as usize));
+        let sum: f32 = reads().map(|[i, j]| w[j] * u[i]).sum();
+        let (value, slope) = if shape.squares { (sum * sum, 2.0 * sum) } else { (sum, 1.0) };
+        d_c[*output as usize] += seed * SCALE * value;
+        d_scale[0] += seed * c * value;
+        for [i, j] in reads() {
+            d_u[i] += seed * SCALE * c * slope * w[j];
+            d_w[j] += seed * SCALE * c * slope * u[i];
         }
     }
     [d_u, d_w, d_c, d_scale]
@@ -58,7 +66,7 @@ fn check(
     let [inputs, outputs] =
         [read, written].map(|indices| *indices.last().unwrap_or(&0) as usize + 1 + spare);
     let data = [inputs, WEIGHTS, outputs, outputs]
-        .map(|count| Vec::from_iter((0..count).map(|_| f32::from(rng.i8(1..6)))));
+        .map(|count| Vec::from_iter((0..count).map(|_| f32::from(rng.i8(1..4)))));
     let [u, w, c, seed] = data.each_ref().map(|data| queue.upload(data).unwrap());
     let [d_u, d_w, d_c, d_scale, v] = [inputs, WEIGHTS, outputs, 1, outputs]
         .map(|count| queue.upload(&vec![STALE; count]).unwrap());
@@ -73,7 +81,7 @@ fn check(
     unsafe { gradient.launch(queue, &range, &arguments) }.unwrap();
     assert_eq!(
         [d_u, d_w, d_c, d_scale].map(|result| result.read().unwrap()),
-        expected(&items, &data, if adds { STALE } else { 0.0 }),
+        expected(shape, &items, &data, if adds { STALE } else { 0.0 }),
         "global {global:?}, nx {nx}, ny {ny}, pitch {pitch}, {spare} spare\n{}",
         shape.source()
     );

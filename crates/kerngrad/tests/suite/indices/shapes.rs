@@ -14,9 +14,10 @@ struct Term {
     stop: Int,
 }
 
-/// `if (condition) v[output] = scale * c[output] * sum`.
+/// `if (condition) v[output] = scale * c[output] * sum`, with the sum squared if it says so.
 pub struct Shape {
     pub rank: usize,
+    pub squares: bool,
     condition: Int,
     output: Int,
     terms: Vec<Term>,
@@ -64,6 +65,7 @@ impl Shape {
                 condition = condition.op("&&", &inside);
             }
         }
+        let spanned = if rng.u8(0..5) == 0 { 1 } else { rank };
         let reach = rng.i32(0..4).min(2);
         let terms = Vec::from_iter((0..rng.usize(1..4)).map(|_| {
             let loops = rng.u8(0..4) == 0;
@@ -72,7 +74,7 @@ impl Shape {
             let [(column, a), (line, b)] = axes.map(|(d, at, size)| {
                 let shift =
                     if loops && rng.bool() { j.clone() } else { number(rng.i32(-reach..=reach)) };
-                if d < rank {
+                if d < spanned {
                     neighbour(rng, rules[d], at, &shift, size)
                 } else {
                     (number(0), number(1))
@@ -91,6 +93,7 @@ impl Shape {
         }));
         Self {
             rank,
+            squares: rng.u8(0..3) == 0,
             condition,
             output: if rank == 1 { x } else { y.op("*", row).op("+", &x) },
             terms,
@@ -133,6 +136,7 @@ impl Shape {
         }
         Self {
             rank: 1,
+            squares: rng.u8(0..3) == 0,
             condition: if rng.bool() { x.op("<", &nx) } else { number(1) },
             output: x,
             terms,
@@ -160,7 +164,8 @@ impl Shape {
             }
             .unwrap();
         }
-        text + &format!("  v[{0}] = scale * c[{0}] * sum;\n}}", self.output.0)
+        let sum = if self.squares { "sum * sum" } else { "sum" };
+        text + &format!("  v[{0}] = scale * c[{0}] * ({sum});\n}}", self.output.0)
     }
 
     pub fn walk(&self, global: [i32; 2], [nx, ny, pitch]: [i32; 3]) -> Vec<Item> {
