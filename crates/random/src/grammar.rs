@@ -9,6 +9,7 @@ pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
         include_str!("../grammar/cooperation.txt"),
         include_str!("../grammar/idioms.txt"),
         include_str!("../grammar/walks.txt"),
+        include_str!("../grammar/rows.txt"),
         include_str!("../grammar/definitions.txt"),
     ))
 });

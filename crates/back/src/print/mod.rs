@@ -55,6 +55,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
     let mut body = std::mem::take(&mut printer.out);
     let statements = printer.kernel_body();
     body.extend(printer.slot_declarations());
+    body.extend(printer.group_shape_hints());
     body.extend(printer.local_array_precaution());
     body.extend(statements);
     Statement::Block { head, body }.to_string().trim_end().to_owned()
