@@ -1,7 +1,7 @@
 //! Barriers, collectives and what a work-item knows of the launch.
 
 use kerngrad_ir::{
-    Collective, Combine, Fenced, GroupQuery, LaunchQuery, Op, Scope, Space, Type, Value,
+    Collective, Combine, Fenced, GroupQuery, Inst, LaunchQuery, Op, Scope, Space, Type, Value,
 };
 
 use super::Printer;
@@ -126,7 +126,7 @@ impl Printer<'_> {
 
     /// Tells CUDA the required size, so that the helpers of collectives need no loops.
     pub(super) fn group_shape_hints(&self) -> Vec<Statement> {
-        let is_collective = |inst| matches!(self.f[inst].op, Op::Collective(..));
+        let is_collective = |inst: Inst| matches!(self.f[inst].op, Op::Collective(..));
         let matters =
             self.prelude.is_cuda() && self.f.walk(self.f.body).into_iter().any(is_collective);
         let extents = self.f.required_group_size.filter(|_| matters).into_iter().flatten();

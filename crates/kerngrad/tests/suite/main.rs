@@ -7,6 +7,7 @@ mod builtin_values;
 mod case;
 mod command;
 mod devices;
+mod groups;
 mod indices;
 mod kernels;
 mod library;
