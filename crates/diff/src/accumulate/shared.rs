@@ -99,7 +99,10 @@ impl Choice {
         } else {
             sites.iter().all(|site| recurs(indexing, site)).then_some(Space::Local)?
         };
-        let is_contended = sites.iter().any(|site| ownership(indexing, site, &sites).is_err());
+        // Ownership of a periodic index rests on the hope that it never comes round.
+        let is_contended = sites.iter().any(|site| {
+            site.offset.value.atoms().any(is_periodic) || ownership(indexing, site, &sites).is_err()
+        });
         let sites = sites.iter().map(|site| site.inst).collect();
         is_contended.then_some(Self { buffer, scalar, space, extent, sites })
     }
@@ -162,8 +165,11 @@ fn recurs(indexing: &Indexing, site: &Site) -> bool {
         }
         _ => false,
     };
-    let is_periodic = |atom: &Atom| matches!(atom.as_derived(), Some(Derived::Remainder(_)));
     site.offset.value.atoms().all(|atom| is_periodic(atom) || !atom.involves(&varies))
+}
+
+fn is_periodic(atom: &Atom) -> bool {
+    matches!(atom.as_derived(), Some(Derived::Remainder(_)))
 }
 
 /// A private array stays in registers only if its indices become constants.
