@@ -12,6 +12,12 @@ pub struct Measurement {
     pub results: Vec<Vec<f32>>,
 }
 
+/// How the derivatives differ from the usual ones.
+pub struct Passes {
+    pub disabled: Vec<String>,
+    pub autotune: bool,
+}
+
 /// A kernel with its arguments on the device.
 pub struct Generated<'a> {
     queue: &'a Queue,
@@ -64,13 +70,13 @@ impl<'a> Generated<'a> {
     pub fn derivative(
         &self,
         mode: Mode,
-        disabled: &[String],
+        Passes { disabled, autotune }: &Passes,
         seeds: &[Vec<f32>],
     ) -> Result<Measurement> {
         let Problem { wrt, of, .. } = *self.problem;
         let request = Request::new(mode).wrt(wrt.iter().copied()).of(of.iter().copied());
         let request = disabled.iter().fold(request, |request, pass| request.disable(pass));
-        let derivative = self.kernel.derivative(&request)?;
+        let derivative = self.kernel.derivative(&request.autotune(*autotune))?;
 
         let (seeded, written) = if mode == Mode::Forward { (wrt, of) } else { (of, wrt) };
         let (mut arguments, mut results) = (self.arguments.clone(), Vec::new());
@@ -87,6 +93,9 @@ impl<'a> Generated<'a> {
         #[expect(unsafe_code, reason = "the driver runs the kernel unchecked")]
         let launch = || unsafe { derivative.launch(self.queue, &self.range, &arguments) };
         let ms = self.timing.median(|| self.queue.time(launch))?;
+        for tuning in derivative.tunings() {
+            eprintln!("  {}, {mode:?}: {tuning}", self.kernel.name());
+        }
         Ok(Measurement {
             ms,
             scratch_bytes: derivative.peak_scratch(),

@@ -25,7 +25,7 @@ use kerngrad_runtime::{Class, Device};
 
 use ceilings::Ceilings;
 use compare::{Dot, elementwise};
-use generated::Generated;
+use generated::{Generated, Passes};
 use report::{Outcome, Report, Row};
 use timing::Timing;
 use workload::{Random, Size, Workload};
@@ -55,6 +55,9 @@ struct Options {
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Request::optional_passes()))]
     disable: Vec<String>,
+    /// Lets each derivative choose its passes by timing them
+    #[arg(long)]
+    autotune: bool,
     /// Also writes the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -66,7 +69,7 @@ struct Options {
     chart: Option<PathBuf>,
     /// Runs nothing, and takes the results that `--json` saved
     #[arg(long, value_name = "FILE", num_args = 1..)]
-    #[arg(conflicts_with_all = ["workloads", "device", "size", "repeats", "disable", "json"])]
+    #[arg(conflicts_with_all = ["workloads", "device", "size", "repeats", "disable", "autotune", "json"])]
     from: Vec<PathBuf>,
 }
 
@@ -76,7 +79,7 @@ struct Bench {
     queue: Queue,
     size: Size,
     timing: Timing,
-    disabled: Vec<String>,
+    passes: Passes,
 }
 
 impl Bench {
@@ -93,7 +96,7 @@ impl Bench {
             device,
             size: options.size.unwrap_or(suitable),
             timing: Timing { repeats: options.repeats, patience },
-            disabled: options.disable.clone(),
+            passes: Passes { disabled: options.disable.clone(), autotune: options.autotune },
         })
     }
 
@@ -107,7 +110,7 @@ impl Bench {
 
         let generated = Generated::new(&self.queue, workload, &problem, self.timing);
         let generated = || generated.as_ref().map_err(Clone::clone);
-        let derivative = |mode, seeds| generated()?.derivative(mode, &self.disabled, seeds);
+        let derivative = |mode, seeds| generated()?.derivative(mode, &self.passes, seeds);
         let (primal_ms, baseline_ms) = (reference.primal_ms, reference.baseline_ms);
         Ok(Row {
             workload: workload.name.into(),
@@ -139,6 +142,7 @@ fn measure(options: &Options) -> Result<(Report, bool), Box<dyn Error>> {
         size: bench.size,
         repeats: options.repeats,
         disabled: options.disable.clone(),
+        autotuned: options.autotune,
         ceilings: Ceilings::measure(&bench.device, bench.size, bench.timing)?,
         rows: Vec::new(),
     };

@@ -15,6 +15,8 @@ pub struct Report {
     pub size: Size,
     pub repeats: u32,
     pub disabled: Vec<String>,
+    #[serde(default)]
+    pub autotuned: bool,
     pub ceilings: Ceilings,
     pub rows: Vec<Row>,
 }
@@ -109,7 +111,7 @@ impl Report {
         if !self.disabled.is_empty() {
             title += &format!(", without {}", self.disabled.join(", "));
         }
-        title
+        if self.autotuned { title + ", autotuned" } else { title }
     }
 
     /// The generated adjoint's share of the nearer ceiling.

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use kerngrad_diff as diff;
 use kerngrad_plan::Role;
-use kerngrad_runtime::{Arg, Geometry, Run};
+use kerngrad_runtime::{Arg, Run};
 
 use crate::error::from_runtime;
+use crate::launch::Launch;
+use crate::tuning::{Switched, Tuner};
 use crate::variants::{Variant, Variants};
 use crate::{Arguments, Error, Kernel, Mode, Note, Parameter, ParameterKind, Queue, Range};
-use crate::{Request, Result, Target};
+use crate::{Request, Result, Target, Tuning};
 
 /// The kernels and the plan that compute one derivative. It can be launched on any queue, and
 /// clones are cheap.
@@ -24,13 +26,8 @@ struct Family {
     seeds: Vec<Parameter>,
     results: Vec<Parameter>,
     variants: Variants,
+    tuner: Option<Tuner>,
     peak_scratch: AtomicU64,
-}
-
-struct Prepared {
-    variant: Arc<Variant>,
-    geometry: Geometry,
-    args: Vec<Arg>,
 }
 
 impl Derivative {
@@ -43,7 +40,9 @@ impl Derivative {
         let shadows = |positions: &[usize], is_result| {
             positions.iter().map(|&at| shadow(&kernel.parameters()[at], is_result)).collect()
         };
+        let tuner = asked.autotune.then(|| Tuner::new(kernel.function(), &request.disabled));
         Ok(Self(Arc::new(Family {
+            tuner: tuner.flatten(),
             kernel: kernel.clone(),
             memory_budget: asked.memory_budget,
             seeds: shadows(seeds, false),
@@ -95,6 +94,11 @@ impl Derivative {
         self.0.peak_scratch.load(Ordering::Relaxed)
     }
 
+    /// What [autotuning](Request::autotune) has chosen so far, for each shape of launch in turn.
+    pub fn tunings(&self) -> Vec<Tuning> {
+        self.0.tuner.as_ref().map_or(Vec::new(), Tuner::tunings)
+    }
+
     /// Queues the whole derivative; in split mode, both of its parts.
     ///
     /// One buffer passed as two arguments is one variable, with one seed or result.
@@ -107,13 +111,11 @@ impl Derivative {
     /// As for [`Kernel::launch`] with this range and these arguments.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn launch(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<()> {
-        let mut launch = self.prepare(queue, range, arguments)?;
-        let shadows = self.seeds_and_results(&launch.variant, arguments)?;
-        if self.is_split() {
-            return self.resume(&mut self.start(queue, &launch)?, &shadows);
-        }
-        launch.args.extend(shadows);
-        self.start(queue, &launch).map(drop)
+        let launch = self.prepare(queue, range, arguments)?;
+        let usual = launch.variant(&Switched::new())?;
+        let shadows = self.seeds_and_results(&usual, arguments)?;
+        let variant = self.choose(&launch, usual, Some(&shadows))?;
+        launch.run_whole(&variant, &shadows).map(|run| self.measure(&run))
     }
 
     /// Queues the primal of a [split](Mode::Split) derivative, which keeps what the reverse sweep
@@ -133,20 +135,37 @@ impl Derivative {
             return Err(Error::usage("only a derivative in split mode can be recorded"));
         }
         let launch = self.prepare(queue, range, arguments)?;
-        let run = self.start(queue, &launch)?;
-        Ok(Tape { derivative: self.clone(), variant: launch.variant, run })
+        let variant = self.choose(&launch, launch.variant(&Switched::new())?, None)?;
+        let run = launch.start(&variant, &[]).inspect(|run| self.measure(run))?;
+        Ok(Tape { derivative: self.clone(), variant, run })
     }
 
     fn is_split(&self) -> bool {
         self.0.variants.asked.request.mode == diff::Mode::Split
     }
 
-    fn prepare(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<Prepared> {
-        let Family { kernel, variants, .. } = &*self.0;
+    fn prepare<'a>(
+        &'a self,
+        queue: &'a Queue,
+        range: &Range,
+        arguments: &Arguments,
+    ) -> Result<Launch<'a>> {
+        let Family { kernel, variants, memory_budget, .. } = &*self.0;
         let args = arguments.args.lower_all(kernel.parameters())?;
         let geometry = kernel.geometry(queue, range)?;
-        let variant = variants.for_launch(kernel, queue, &geometry, &args)?;
-        Ok(Prepared { variant, geometry, args })
+        Ok(Launch { kernel, variants, memory_budget: *memory_budget, queue, geometry, args })
+    }
+
+    fn choose(
+        &self,
+        launch: &Launch<'_>,
+        usual: Arc<Variant>,
+        shadows: Option<&[Arg]>,
+    ) -> Result<Arc<Variant>> {
+        match &self.0.tuner {
+            Some(tuner) => tuner.choose(launch, usual, shadows),
+            None => Ok(usual),
+        }
     }
 
     /// What the plan binds after the kernel's own arguments.
@@ -163,12 +182,6 @@ impl Derivative {
             Some(variant.aliasing.pick(binding.parameter, role, expected, given))
         });
         picks.collect()
-    }
-
-    fn start(&self, queue: &Queue, Prepared { variant, geometry, args }: &Prepared) -> Result<Run> {
-        let program = variant.programs.on(queue, self.0.kernel.files())?;
-        let run = program.run(&variant.plan, args, geometry, self.0.memory_budget);
-        run.inspect(|run| self.measure(run)).map_err(from_runtime)
     }
 
     fn resume(&self, run: &mut Run, seeds_and_results: &[Arg]) -> Result<()> {

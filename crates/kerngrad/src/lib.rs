@@ -34,6 +34,7 @@ mod derivative;
 mod element;
 mod error;
 mod kernel;
+mod launch;
 mod note;
 mod parameter;
 mod programs;
@@ -42,6 +43,7 @@ mod range;
 mod request;
 mod source;
 mod target;
+mod tuning;
 mod variants;
 
 pub use arguments::{Argument, Arguments};
@@ -58,6 +60,7 @@ pub use range::Range;
 pub use request::{Mode, Request};
 pub use source::{Source, Standard};
 pub use target::Target;
+pub use tuning::Tuning;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -43,6 +43,7 @@ pub struct Request {
     pub(crate) memory_budget: Option<u64>,
     group_size: Option<Vec<usize>>,
     disabled: BTreeSet<String>,
+    pub(crate) autotune: bool,
 }
 
 impl Request {
@@ -58,6 +59,7 @@ impl Request {
             memory_budget: None,
             group_size: None,
             disabled: BTreeSet::new(),
+            autotune: false,
         }
     }
 
@@ -104,6 +106,14 @@ impl Request {
     pub fn disable(mut self, pass: &str) -> Self {
         self.disabled.insert(pass.into());
         self
+    }
+
+    /// Makes the first launch of each shape time the variants that the optional passes give, and
+    /// keep the fastest, for later processes too. The trials write to copies of the caller's buffers.
+    /// [`tunings`](crate::Derivative::tunings) tells what was chosen.
+    #[must_use]
+    pub fn autotune(self, autotune: bool) -> Self {
+        Self { autotune, ..self }
     }
 
     /// The passes that change only the speed of a derivative. The set differs between versions.

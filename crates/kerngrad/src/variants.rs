@@ -1,14 +1,16 @@
 //! The forms of one derivative: for any launch, and for what a particular launch is known to be.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use kerngrad_diff as diff;
 use kerngrad_plan::Plan;
-use kerngrad_runtime::{Arg, Geometry};
 
 use crate::aliasing::Aliasing;
+use crate::launch::Launch;
 use crate::programs::Programs;
-use crate::{Kernel, Queue, Result};
+use crate::tuning::Switched;
+use crate::{Kernel, Result};
 
 /// Passes that trade memory traffic for shuffles, which only a GPU does quickly.
 const GPU_PASSES: [&str; 1] = ["rotate"];
@@ -22,6 +24,7 @@ pub(crate) struct Variant {
     pub plan: Plan,
     pub notes: Vec<diff::Note>,
     pub programs: Programs,
+    fingerprint: OnceLock<u64>,
 }
 
 impl Variant {
@@ -31,8 +34,24 @@ impl Variant {
                 .map_err(|diagnostic| kernel.files().refusal(diagnostic))?;
         notes.sort();
         notes.dedup();
-        Ok(Arc::new(Self { request, aliasing, plan, notes, programs: Programs::new(kernels) }))
+        let (programs, fingerprint) = (Programs::new(kernels), OnceLock::new());
+        Ok(Arc::new(Self { request, aliasing, plan, notes, programs, fingerprint }))
     }
+
+    /// Equal for variants with equal kernels and plans.
+    pub fn fingerprint(&self) -> u64 {
+        *self.fingerprint.get_or_init(|| {
+            let kernels = self.programs.kernels.iter().map(ToString::to_string);
+            digest((Vec::from_iter(kernels), self.plan.to_json()))
+        })
+    }
+}
+
+/// The same in every process of one build.
+pub(crate) fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 pub(crate) struct Variants {
@@ -50,13 +69,8 @@ impl Variants {
     }
 
     /// The one for this kind of device, size of group and sharing of buffers, made at first need.
-    pub fn for_launch(
-        &self,
-        kernel: &Kernel,
-        queue: &Queue,
-        geometry: &Geometry,
-        args: &[Arg],
-    ) -> Result<Arc<Variant>> {
+    pub fn for_launch(&self, launch: &Launch<'_>, switched: &Switched) -> Result<Arc<Variant>> {
+        let Launch { kernel, queue, geometry, args, .. } = launch;
         let aliasing = Aliasing::of(args, kernel.parameters(), &self.asked.request);
         let mut request = aliasing.apply(&self.asked.request);
         // A group that no device allows is left for the runtime to explain.
@@ -65,6 +79,7 @@ impl Variants {
         if !queue.is_gpu() && !self.keeps_gpu_passes {
             request.disabled.extend(GPU_PASSES.map(String::from));
         }
+        request.disabled = &request.disabled ^ switched;
         let mut launched = self.launched.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = launched.iter().find(|variant| variant.request == request) {
             return Ok(known.clone());

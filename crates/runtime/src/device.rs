@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::driver::{Memory, Queue};
+use crate::code::Code;
+use crate::driver::{Memory, Module, Queue};
 use crate::pool::Pool;
 use crate::{Buffer, DeviceInfo, Error, Program, Result, select};
 
@@ -55,12 +56,25 @@ impl Device {
 
     /// As [`build`](Self::build), with further options for the driver's compiler.
     pub fn build_with_options(&self, source: &str, options: &[&str]) -> Result<Program> {
+        Ok(Program::new(self, Code::Whole(self.compile(source, options)?)))
+    }
+
+    /// A program whose kernels are compiled at their first launch, those of one run together as far
+    /// as its plan shows them. `write` gives one source file with the kernels of the given names.
+    pub fn build_on_demand(
+        &self,
+        write: impl Fn(&[&str]) -> Result<String> + Send + Sync + 'static,
+    ) -> Program {
+        Program::new(self, Code::OnDemand { write: Box::new(write), built: Default::default() })
+    }
+
+    pub(crate) fn compile(&self, source: &str, options: &[&str]) -> Result<Arc<dyn Module>> {
         if source.contains('\0') || options.iter().any(|option| option.contains('\0')) {
             return Err(Error::Invalid("a program or its options hold a NUL character".into()));
         }
         // OpenCL takes an empty text to mean one that ends at a NUL.
         let source = if source.is_empty() { "\n" } else { source };
-        Ok(Program::new(self, self.0.queue.build(source, options)?))
+        Ok(self.0.queue.build(source, options)?.into())
     }
 
     /// Waits for all that is queued, and reports its failure.

@@ -6,6 +6,7 @@
 
 mod bindings;
 mod buffer;
+mod code;
 #[allow(unsafe_code)]
 mod cuda;
 mod device;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use kerngrad_plan::Plan;
 
-use crate::driver::{Module, foreign_buffer, unknown_kernel};
+use crate::code::Code;
+use crate::driver::{foreign_buffer, unknown_kernel};
 use crate::{Buffer, Device, Geometry, Result, Run};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,13 +55,13 @@ scalar_args!(i32, u32, i64, u64, f32, f64);
 
 #[derive(Clone)]
 pub struct Program {
-    module: Arc<dyn Module>,
+    code: Arc<Code>,
     device: Device,
 }
 
 impl Program {
-    pub(crate) fn new(device: &Device, module: Box<dyn Module>) -> Self {
-        Self { module: module.into(), device: device.clone() }
+    pub(crate) fn new(device: &Device, code: Code) -> Self {
+        Self { code: Arc::new(code), device: device.clone() }
     }
 
     pub fn device(&self) -> &Device {
@@ -69,12 +70,26 @@ impl Program {
 
     /// Queues one kernel. The caller answers for each argument being of its parameter's kind.
     pub fn launch(&self, kernel: &str, args: &[Arg], geometry: &Geometry) -> Result<()> {
+        self.launch_among(kernel, args, geometry, Vec::new)
+    }
+
+    /// As `launch`. If the kernel must be built, the `expected` ones are built with it.
+    pub(crate) fn launch_among<'a>(
+        &self,
+        kernel: &'a str,
+        args: &[Arg],
+        geometry: &Geometry,
+        expected: impl FnOnce() -> Vec<&'a str>,
+    ) -> Result<()> {
         if kernel.contains('\0') {
             return Err(unknown_kernel(kernel));
         }
         args.iter().try_for_each(|arg| self.check_owns(arg))?;
         geometry.check_fits(self.device.info())?;
-        if geometry.is_empty() { Ok(()) } else { self.module.launch(kernel, args, geometry) }
+        if geometry.is_empty() {
+            return Ok(());
+        }
+        self.code.module(&self.device, kernel, expected)?.launch(kernel, args, geometry)
     }
 
     /// Queues the `steps` of a plan whose kernels are this program's.

@@ -15,3 +15,4 @@ mod oracle;
 mod rules;
 mod sandbox;
 mod trial;
+mod tuning;

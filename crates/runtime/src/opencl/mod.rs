@@ -5,6 +5,7 @@ mod error;
 mod memory;
 mod module;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,7 +18,7 @@ use opencl3::event::Event;
 use opencl3::types::{cl_command_queue, cl_event, cl_int};
 
 use crate::driver::{Backend, Memory, Module, Queue, lock};
-use crate::{Api, DeviceInfo, Error, Result};
+use crate::{Api, DeviceInfo, Result};
 
 pub struct OpenCl;
 
@@ -36,7 +37,7 @@ impl Backend for OpenCl {
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
             .explain("create a queue")?;
         let session =
-            Session { queue, context, device, info: info.clone(), span: Mutex::default() };
+            Session { queue, context, device, info: info.clone(), spans: Mutex::default() };
         Ok(Box::new(Arc::new(session)))
     }
 }
@@ -46,9 +47,9 @@ struct Session {
     context: Context,
     device: Device,
     info: DeviceInfo,
-    /// While a job is timed, the events of its first and latest commands. Markers would be
+    /// For each job being timed, the events of its first and latest commands. Markers would be
     /// simpler, but not every driver stamps them.
-    span: Mutex<Option<Vec<Event>>>,
+    spans: Mutex<BTreeMap<u64, Vec<Arc<Event>>>>,
 }
 
 impl Session {
@@ -62,13 +63,13 @@ impl Session {
         // threads use it at once, even in separate contexts.
         static OCLGRIND: Mutex<()> = Mutex::new(());
         let exclusive = (self.info.platform == "Oclgrind").then(|| lock(&OCLGRIND));
-        let event = Event::new(enqueue(self.queue.get()).explain(&action)?);
+        let event = Arc::new(Event::new(enqueue(self.queue.get()).explain(&action)?));
         if exclusive.is_some() {
             self.queue.finish().explain(&action)?;
         }
-        if let Some(events) = lock(&self.span).as_mut() {
+        for events in lock(&self.spans).values_mut() {
             events.truncate(1);
-            events.push(event);
+            events.push(event.clone());
         }
         Ok(())
     }
@@ -95,11 +96,14 @@ impl Queue for Arc<Session> {
     }
 
     fn time(&self, job: &mut dyn FnMut()) -> Result<Duration> {
-        if lock(&self.span).replace(Vec::new()).is_some() {
-            return Err(Error::Invalid("the device is already timing a job".into()));
-        }
+        let span = {
+            let mut spans = lock(&self.spans);
+            let unused = spans.keys().next_back().map_or(0, |last| last + 1);
+            spans.insert(unused, Vec::new());
+            unused
+        };
         job();
-        let events = lock(&self.span).take().unwrap_or_default();
+        let events = lock(&self.spans).remove(&span).unwrap_or_default();
         self.finish()?;
         let Some((first, last)) = events.first().zip(events.last()) else {
             return Ok(Duration::ZERO);

@@ -1,5 +1,5 @@
-use kerngrad_plan::{Binding, Expr, Kind, Plan, Role, Step};
-use kerngrad_runtime::{Arg, Error};
+use kerngrad_plan::{Binding, Expr, Fact, Kind, Plan, Role, Step};
+use kerngrad_runtime::{Api, Arg, Error};
 
 use crate::{assert_fails, download, kernels, line, on_every_device, upload};
 
@@ -116,5 +116,42 @@ fn an_alias_must_be_the_same_buffer() {
         assert_fails(run(&b), "`a` and `b` must be one buffer");
         run(&a).unwrap();
         assert_eq!(download(&a), [1, 0]);
+    });
+}
+
+#[test]
+fn only_kernels_that_are_launched_are_built_and_those_foreseen_together() {
+    let launch =
+        |kernel: &str| Step::Launch { kernel: kernel.into(), arguments: vec![], grid: None };
+    let choice = |fact: Fact, then: &str, otherwise: &str| Step::If {
+        condition: fact.into(),
+        then: vec![launch(then)],
+        otherwise: vec![launch(otherwise)],
+    };
+    let mut plan = unsplit(every_step());
+    plan.bindings.truncate(2);
+    plan.steps = vec![
+        launch("begin"),
+        Step::Read { name: "word".into(), buffer: "x".into(), index: 0 },
+        choice(Fact::Variable("word".into()), "some", "none"),
+        Step::Let { name: "flag".into(), value: Fact::Signed("shift".into()).into() },
+        choice(Fact::Variable("flag".into()), "fast", "slow"),
+    ];
+    on_every_device(|device| {
+        let (sender, builds) = std::sync::mpsc::channel();
+        let is_cuda = device.info().api == Api::Cuda;
+        let prefix = if is_cuda { "extern \"C\" __global__" } else { "kernel" };
+        let program = device.build_on_demand(move |names| {
+            sender.send(names.join(" ")).unwrap();
+            Ok(names.iter().map(|name| format!("{prefix} void {name}() {{}}\n")).collect())
+        });
+        let run = |shift: i32| {
+            let args = [Arg::Buffer(upload(device, &X)), shift.into()];
+            program.run(&plan, &args, &line(1, 1), None).unwrap();
+            Vec::from_iter(builds.try_iter())
+        };
+        assert_eq!(run(1), ["begin fast", "some"]);
+        assert_eq!(run(0), ["slow"]);
+        assert_eq!(run(1), [""; 0]);
     });
 }

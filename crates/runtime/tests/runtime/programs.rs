@@ -101,3 +101,12 @@ fn nvrtc_gives_a_cubin_ptx_or_its_log() {
     assert_fails(compile_cuda("__device__ int f() { return absent; }", (9, 0), &[]), "absent");
     assert_fails(compile_cuda("", (9, 0), &["--absent"]), "--absent");
 }
+
+#[test]
+fn a_timed_job_may_time_its_own_parts() {
+    on_every_device(|device| {
+        let y = upload(device, &[1, 2]);
+        device.time(|| device.time(|| y.clear()).map(drop)).unwrap();
+        assert_eq!(download(&y), [0, 0]);
+    });
+}

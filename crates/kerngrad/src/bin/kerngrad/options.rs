@@ -48,6 +48,9 @@ pub struct RunOptions {
     /// Repeat the launch N times on the device, and print the median time
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub time: Option<u32>,
+    /// Time the derivative's variants on these arguments, use the fastest, and remember it
+    #[arg(long)]
+    pub autotune: bool,
 }
 
 #[derive(Args)]

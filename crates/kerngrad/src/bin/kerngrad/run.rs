@@ -12,14 +12,18 @@ use crate::{npy, output};
 
 /// How many numbers of each result a summary shows.
 const SHOWN: usize = 8;
+const NOT_TUNED: &str =
+    "skipped, since the kernel prints or its outputs do not fit in memory twice";
 
-pub fn run(RunOptions { launch: options, out, time }: &RunOptions) -> Result<()> {
+pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> Result<()> {
     let mode = options.derivative.mode;
-    if let (None, Some(option)) = (mode, options.derivative_option()) {
+    let option = options.derivative_option().or(autotune.then_some("--autotune"));
+    if let (None, Some(option)) = (mode, option) {
         return Err(Failure::wrong_call(format!("{option} has no meaning without --mode"))
             .with_help("add --mode reverse or --mode forward"));
     }
     let request = mode.map(|mode| options.request_in(mode)).transpose()?;
+    let request = request.map(|request| request.autotune(*autotune));
     let kernel = options.derivative.source.kernel()?;
     let derivative = request.map(|request| kernel.derivative(&request)).transpose()?;
     let (args, initial_results) = if options.derivative.accumulate {
@@ -38,6 +42,11 @@ pub fn run(RunOptions { launch: options, out, time }: &RunOptions) -> Result<()>
 
     start(&launch, &kernel, derivative.as_ref())?;
     launch.queue.finish()?;
+    if *autotune {
+        let tuning = derivative.iter().flat_map(Derivative::tunings).next();
+        let choice = tuning.map_or(NOT_TUNED.into(), |tuning| tuning.to_string());
+        output::warn(&format!("autotune: {choice}"));
+    }
     let keeps_primal = options.derivative.primal || matches!(mode, None | Some(Mode::Split));
     let outputs = outputs(&launch, keeps_primal)?;
     let median =

@@ -1,5 +1,7 @@
 //! The interpreter of plans.
 
+mod forecast;
+
 use std::collections::HashMap;
 
 use kerngrad_plan::{Argument, Binding, Expr, Fact, Grid, Plan, Role, Step};
@@ -36,7 +38,7 @@ impl Run {
         };
         geometry.check_fits(program.device().info())?;
         state.bind(plan, |binding| !is_split || binding.role == Role::Argument, args)?;
-        state.run(&plan.steps)?;
+        state.run(plan, &plan.steps)?;
         Ok(Self { peak_scratch: state.peak_scratch, state, plan: is_split.then(|| plan.clone()) })
     }
 
@@ -48,7 +50,7 @@ impl Run {
         };
         let mut state = self.state.clone();
         state.bind(plan, |binding| binding.role != Role::Argument, seeds_and_results)?;
-        state.run(&plan.resume)?;
+        state.run(plan, &plan.resume)?;
         self.peak_scratch = self.peak_scratch.max(state.peak_scratch);
         Ok(())
     }
@@ -94,11 +96,11 @@ impl State {
         bindings::check_overlaps(&known.collect::<Vec<_>>())
     }
 
-    fn run(&mut self, steps: &[Step]) -> Result<()> {
-        steps.iter().try_for_each(|step| self.step(step))
+    fn run(&mut self, plan: &Plan, steps: &[Step]) -> Result<()> {
+        steps.iter().try_for_each(|step| self.step(plan, step))
     }
 
-    fn step(&mut self, step: &Step) -> Result<()> {
+    fn step(&mut self, plan: &Plan, step: &Step) -> Result<()> {
         match step {
             Step::Let { name, value } => self.define(name, self.number(value)?),
             Step::Allocate { buffer, bytes } => self.allocate(buffer, self.size(bytes)?)?,
@@ -107,7 +109,7 @@ impl State {
                 self.buffer(to)?.copy_tail(self.buffer(from)?, self.size(start)?)?;
             }
             Step::Launch { kernel, arguments, grid } => {
-                self.launch(kernel, arguments, grid.as_deref())?;
+                self.launch(plan, kernel, arguments, grid.as_deref())?;
             }
             Step::Read { name, buffer, index } => {
                 let mut word = [0; 4];
@@ -120,10 +122,10 @@ impl State {
                 }
             }
             Step::If { condition, then, otherwise } => {
-                self.run(if self.number(condition)? != 0 { then } else { otherwise })?;
+                self.run(plan, if self.number(condition)? != 0 { then } else { otherwise })?;
             }
             Step::For { name, end, stride, body } => {
-                self.repeat(name, self.number(end)?, self.number(stride)?, body)?;
+                self.repeat(plan, name, self.number(end)?, self.number(stride)?, body)?;
             }
         }
         Ok(())
@@ -142,20 +144,33 @@ impl State {
         Ok(())
     }
 
-    fn repeat(&mut self, name: &str, end: i64, stride: i64, body: &[Step]) -> Result<()> {
+    fn repeat(
+        &mut self,
+        plan: &Plan,
+        name: &str,
+        end: i64,
+        stride: i64,
+        body: &[Step],
+    ) -> Result<()> {
         if end > 0 && stride <= 0 {
             return Err(Error::Plan(format!("the loop over `{name}` has a stride of {stride}")));
         }
         let mut value = 0;
         while value < end {
             self.define(name, value);
-            self.run(body)?;
+            self.run(plan, body)?;
             value = value.saturating_add(stride);
         }
         Ok(())
     }
 
-    fn launch(&self, kernel: &str, arguments: &[Argument], grid: Option<&Grid>) -> Result<()> {
+    fn launch(
+        &self,
+        plan: &Plan,
+        kernel: &str,
+        arguments: &[Argument],
+        grid: Option<&Grid>,
+    ) -> Result<()> {
         let Some(geometry) = grid.map_or(Ok(Some(self.geometry)), |grid| self.grid(grid))? else {
             return Ok(());
         };
@@ -164,7 +179,8 @@ impl State {
             Argument::Local(bytes) => self.size(bytes).map(Arg::Local),
             Argument::Long(value) => self.number(value).map(Arg::from),
         });
-        self.program.launch(kernel, &args.collect::<Result<Vec<_>>>()?, &geometry)
+        let args = args.collect::<Result<Vec<_>>>()?;
+        self.program.launch_among(kernel, &args, &geometry, || forecast::launches(plan, self))
     }
 
     /// `None` if the grid is empty.
