@@ -9,6 +9,7 @@ mod banks;
 mod blocks;
 mod exchange;
 mod own_slots;
+mod quiet;
 mod rotate;
 mod stage;
 mod term;
@@ -51,6 +52,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         });
     }
     kerngrad_opt::simplify(&mut kernel);
+    quiet::skip_zeros(&mut kernel);
     if context.allows(Pass::Registers) {
         own_slots::make_private(&mut kernel, context);
     }
