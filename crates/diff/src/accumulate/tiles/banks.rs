@@ -1,4 +1,4 @@
-//! Gaps between the rows of a tile that is read down its columns.
+//! Gaps between the rows of a tile that is accessed down its columns.
 //!
 //! After an exchange or a rotation, lanes read different rows at once. Rows whose length is a
 //! multiple of a large power of two start in the same banks, and such reads take turns.
@@ -13,12 +13,14 @@ use super::stage;
 use crate::Topic;
 use crate::accumulate::lowering::{Context, name};
 use crate::accumulate::memory;
-use crate::memory::accessed_type;
+use crate::memory::{accessed_type, only_scalar};
 
-/// In bytes. A gap is as wide, so that it keeps wide accesses aligned.
+/// In bytes.
 pub const WIDEST_ACCESS: u64 = 16;
 /// An index is taken apart no deeper than this.
 const MAX_DEPTH: u32 = 8;
+/// The bytes of one word in each bank.
+const ALL_BANKS: u64 = 128;
 
 /// Neighbouring lanes access `root` this many bytes apart.
 #[derive(Clone, Copy)]
@@ -27,10 +29,10 @@ pub struct Strided {
     pub bytes: u64,
 }
 
-/// The loads among `insts` whose addresses move evenly with `index`.
-pub fn strided_loads(f: &Function, insts: &[Inst], index: Value) -> Vec<Strided> {
-    let loads = insts.iter().filter(|&&inst| matches!(f[inst].op, Op::Load(_)));
-    let strided = loads.filter_map(|&inst| {
+/// The accesses among `insts` whose addresses move evenly with `index`.
+pub fn strided(f: &Function, insts: &[Inst], index: Value) -> Vec<Strided> {
+    let accesses = insts.iter().filter(|&&inst| f[inst].op.accesses_memory());
+    let strided = accesses.filter_map(|&inst| {
         let bytes = Offset::of(f, f[inst].args[0]).terms.get(&index)?.unsigned_abs();
         Some(Strided { root: f.root(f[inst].args[0]), bytes })
     });
@@ -43,61 +45,83 @@ pub fn pad(f: &mut Function, strided: &[Strided], context: &mut Context) {
         let row = rows.entry(root).or_default();
         *row = (*row).max(1 << bytes.trailing_zeros());
     }
+    let (mut room, shadows) = (stage::room(f), memory::roots(f, memory::is_accumulate));
+    // What is read on each trip comes first.
+    let mut rows: Vec<(Value, u64)> = rows.into_iter().collect();
+    rows.sort_by_key(|(root, _)| shadows.contains(root));
     for (root, row) in rows {
-        let pays = row > WIDEST_ACCESS && gap_bytes(f, root, row) <= stage::room(f);
-        if let Some(element) = element_to_pad(f, root).filter(|_| pays) {
-            let text = format!("`{}` gets a gap after every {row} bytes", name(f, root));
+        let is_shadow = shadows.contains(&root);
+        let Some(padding) = Padding::of(f, root, row, is_shadow) else { continue };
+        // The schedule would no longer know a padded shadow, so it needs room for all of itself.
+        let needed = padding.bytes() - if is_shadow { 0 } else { padding.unpadded };
+        if needed <= room {
+            room -= needed;
+            let text = format!("`{}` gets a gap after every {} bytes", name(f, root), padding.row);
             context.note(f.location, Topic::Lowered, text);
-            spread(f, root, element, row);
+            padding.apply(f, root);
         }
     }
 }
 
-fn gap_bytes(f: &Function, root: Value, row: u64) -> u64 {
-    f.root_layout(root).map_or(0, Layout::size).div_ceil(row) * WIDEST_ACCESS
+/// All in bytes.
+struct Padding {
+    word: Scalar,
+    unpadded: u64,
+    row: u64,
+    gap: u64,
 }
 
-/// What the variable is an array of, if it may have gaps.
-fn element_to_pad(f: &Function, root: Value) -> Option<Layout> {
-    let mut element = &f.as_variable(root)?.layout;
-    while let Layout::Array(inner, _) = element {
-        element = inner;
+impl Padding {
+    /// A tile is read in wide loads, and a shadow updated one word at a time.
+    fn of(f: &Function, root: Value, row: u64, is_shadow: bool) -> Option<Self> {
+        let layout = &f.as_variable(root)?.layout;
+        let word = only_scalar(layout).filter(|word| word.bytes() >= 4)?;
+        let gap = if is_shadow { word.bytes() } else { WIDEST_ACCESS };
+        let fits = f.ty(root).space() == Some(Space::Local) && has_simple_accesses(f, root, word);
+        (fits && row > gap).then(|| {
+            let row = if is_shadow { row.max(ALL_BANKS) } else { row };
+            Self { word, unpadded: layout.size(), row, gap }
+        })
     }
+
+    fn bytes(&self) -> u64 {
+        self.unpadded + self.unpadded.div_ceil(self.row) * self.gap
+    }
+
+    fn apply(&self, f: &mut Function, root: Value) {
+        let layout = Layout::array(Layout::of(self.word.into()), self.bytes() / self.word.bytes());
+        let (name, variable) = (name(f, root).to_owned(), Variable::new(layout));
+        let padded = f.add_variable(&name, Space::Local, Variable { align: self.gap, ..variable });
+        f.rewrite(|b, inst| {
+            memory::access(&b.f[inst].op)?;
+            let pointer = Some(b.f[inst].args[0]).filter(|&pointer| b.f.root(pointer) == root)?;
+            let rows = Offset::of(b.f, pointer).rows(b, self.row);
+            let unpadded = b.rebase(pointer, padded, 1);
+            b.f[inst].args[0] = b.offset(unpadded, rows, self.gap);
+            if let Op::Load(access)
+            | Op::Store(access)
+            | Op::Accumulate(access, _)
+            | Op::Take(access) = &mut b.f[inst].op
+            {
+                access.align = access.align.min(self.gap);
+            }
+            None
+        });
+    }
+}
+
+/// Whether each access to `root` is to words that lie within one aligned [`WIDEST_ACCESS`].
+fn has_simple_accesses(f: &Function, root: Value, word: Scalar) -> bool {
     let reaches = |value| f.ty(value).is_pointer() && f.roots_may_alias(f.root(value), root);
     let is_simple = |inst: Inst| match (memory::access(&f[inst].op), accessed_type(f, inst)) {
         (Some(access), Some(ty)) => {
             f.root(f[inst].args[0]) == root
-                && !ty.is_pointer()
+                && ty.scalar() == Some(word)
                 && ty.bytes() <= access.align.min(WIDEST_ACCESS)
         }
         _ => matches!(f[inst].op, Op::Offset { .. }),
     };
-    let mut users = f.walk(f.body).into_iter().filter(|&inst| f.uses(inst).any(reaches));
-    let fits =
-        f.ty(root).space() == Some(Space::Local) && WIDEST_ACCESS.is_multiple_of(element.size());
-    (fits && users.all(is_simple)).then(|| element.clone())
-}
-
-fn spread(f: &mut Function, root: Value, element: Layout, row: u64) {
-    let bytes = f.root_layout(root).map_or(0, Layout::size);
-    let count = (bytes + gap_bytes(f, root, row)) / element.size();
-    let variable =
-        Variable { align: WIDEST_ACCESS, ..Variable::new(Layout::array(element, count)) };
-    let name = name(f, root).to_owned();
-    let padded = f.add_variable(&name, Space::Local, variable);
-    f.rewrite(|b, inst| {
-        let access = memory::access(&b.f[inst].op)?;
-        let pointer = Some(b.f[inst].args[0]).filter(|&pointer| b.f.root(pointer) == root)?;
-        let (unpadded, rows) =
-            (b.rebase(pointer, padded, 1), Offset::of(b.f, pointer).rows(b, row));
-        b.f[inst].args[0] = b.offset(unpadded, rows, WIDEST_ACCESS);
-        if let Op::Load(own) | Op::Store(own) | Op::Accumulate(own, _) | Op::Take(own) =
-            &mut b.f[inst].op
-        {
-            own.align = access.align.min(WIDEST_ACCESS);
-        }
-        None
-    });
+    f.walk(f.body).into_iter().filter(|&inst| f.uses(inst).any(reaches)).all(is_simple)
 }
 
 /// How many bytes a pointer is into its root: `constant + Σ value * factor`.

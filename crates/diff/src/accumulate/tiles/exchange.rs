@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use kerngrad_ir::*;
 
 use super::axes::{Axis, Variation, group_size, group_volume};
-use super::banks::{Strided, strided_loads};
+use super::banks::{self, Strided};
 use super::blocks::{Partial, copy_trip};
 use super::stage::{self, Stage, own_member, record_bytes};
 use super::term::Term;
@@ -96,15 +96,19 @@ impl Exchange {
                 swap.build(b, walk, &source);
             });
         }
+        // Owners are neighbours only along the first axis.
+        let mut accesses = Vec::new();
+        for swap in self.swaps.iter().filter(|swap| swap.member_stride(f) == 1) {
+            accesses.extend(&swap.term.inside);
+            // One owner needs no atomics, and can make wide accesses.
+            if swap.segment < swap.axis.extent {
+                accesses.extend(swap.updates.iter().map(|update| update.inst));
+            }
+        }
+        let strided = banks::strided(f, &accesses, f[walk.body].params[0]);
         let moved: Vec<Inst> = self.updates().collect();
         f.retain(walk.body, &mut |_, inst| !moved.contains(&inst));
-        // Owners are neighbours only along the first axis.
-        let across_lanes = self.swaps.iter().filter(|swap| swap.member_stride(f) == 1);
-        let insts: Vec<Inst> = across_lanes.flat_map(|swap| &swap.term.inside).copied().collect();
-        strided_loads(f, &insts, f[walk.body].params[0])
-            .into_iter()
-            .chain(stage.strided())
-            .collect()
+        strided.into_iter().chain(stage.strided()).collect()
     }
 }
 

@@ -11,7 +11,7 @@ use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
 use super::axes::group_volume;
-use super::banks::{Strided, strided_loads};
+use super::banks::{self, Strided};
 use super::blocks::{Block, Partial, copy_trip};
 use super::walk::Walk;
 use crate::edit::{insert, position};
@@ -29,7 +29,7 @@ pub fn applies(indexing: &Indexing, walk: &Walk) -> bool {
 }
 
 pub fn perform(f: &mut Function, walk: &Walk) -> Vec<Strided> {
-    let strided = strided_loads(f, &f.walk(walk.body), f[walk.body].params[0]);
+    let strided = banks::strided(f, &f.walk(walk.body), f[walk.body].params[0]);
     let region = Nesting::of(f).parent(walk.inst);
     let (place, old) = (position(f, region, walk.inst), f[walk.inst].clone());
     f[region].insts.remove(place);
