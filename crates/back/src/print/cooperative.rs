@@ -67,6 +67,19 @@ impl Printer<'_> {
         self.line(format!("{call};"));
     }
 
+    /// Whether the collective asks if a condition, widened to all ones, holds anywhere in a warp.
+    fn is_warp_vote(&self, scope: Scope, kind: Collective, value: Value) -> bool {
+        let is_condition = match self.f.definition(value) {
+            Some((Op::Select, &[_, yes, no])) => {
+                [yes, no].map(|side| self.f.as_int(side)) == [Some(-1), Some(0)]
+            }
+            _ => false,
+        };
+        self.prelude.target.sub_groups == SubGroups::Warps
+            && (scope, kind) == (Scope::SubGroup, Collective::Reduce(Combine::Or))
+            && is_condition
+    }
+
     pub(super) fn collective(&mut self, scope: Scope, kind: Collective, args: &[Value]) -> Expr {
         let (name, combine) = match kind {
             Collective::Reduce(combine) => ("reduce", combine),
@@ -80,6 +93,10 @@ impl Printer<'_> {
         let ty = CType::new(self.f.ty(args[0]), unsigned);
         let mut operands = vec![self.operand_as(args[0], unsigned)];
         operands.extend(self.operands_as(&args[1..], false));
+        if self.is_warp_vote(scope, kind, args[0]) {
+            let helper = self.prelude.helper("sub_group_any", Specialization::of(ty));
+            return Expr::call(&helper, &operands, ty);
+        }
         if scope == Scope::WorkGroup || self.prelude.target.sub_groups == SubGroups::Emulated {
             operands.push(self.reserve_slots(kind, ty));
         } else if self.has_native_sub_groups() && args.len() == 1 && ty.scalar().bits() >= 32 {

@@ -10,6 +10,12 @@ static $T @sub_group_shuffle($T x, int member) {
   return @warp_shuffle(0xffffffffu, x, member);
 }
 
+//@ sub_group_any type
+// All ones if any lane's `x` is not zero. The compiler knows that lanes agree on a vote.
+static $T @sub_group_any($T x) {
+  return @ballot(0xffffffffu, x != 0) != 0 ? ~($T)0 : 0;
+}
+
 //@ combine_warps variant type
 // Combines what the last lanes of the first `count` warps hold.
 static $T @combine_warps($T total, int count, $LOCAL$U* slots) {
