@@ -1,6 +1,8 @@
 //! How the generated source declares memory.
 
-use kerngrad_ir::{Constant, Field, Function, Layout, Scalar, StructLayout, Type, Value};
+use kerngrad_ir::{
+    Constant, Field, Function, Layout, Op, Scalar, Space, StructLayout, Type, Value,
+};
 
 pub const BYTE: Layout = Layout::Number { scalar: Scalar::I8, lanes: 1, unsigned: true };
 
@@ -42,4 +44,18 @@ pub fn scalars(scalar: Scalar, bytes: &[u8]) -> impl Iterator<Item = Constant> {
 /// The number of work-items that a kernel requires in each group.
 pub fn group_size(f: &Function) -> Option<u64> {
     Some(f.required_group_size?.into_iter().map(u64::from).fold(1, u64::saturating_mul))
+}
+
+/// Whether work-items may pass values to each other through `root`. It must then not be declared
+/// `restrict`, or compilers conclude that it does not change across a barrier.
+pub fn is_handed_over(f: &Function, root: Value) -> bool {
+    let insts = || f.walk(f.body).into_iter().map(|inst| &f[inst]);
+    let is_written = insts().any(|inst| {
+        inst.op.accesses_memory() && inst.op.effects().writes && f.root(inst.args[0]) == root
+    });
+    let is_fenced = insts().any(|inst| match inst.op {
+        Op::Barrier(_, fenced) | Op::Fence(fenced, _) => fenced.global,
+        _ => false,
+    });
+    f.ty(root).space() == Some(Space::Local) || (is_written && is_fenced)
 }

@@ -4,7 +4,7 @@ use kerngrad_ir::{Layout, ParamKind, Space, Type, Value};
 
 use super::Printer;
 use super::expr::Expr;
-use crate::memory::group_size;
+use crate::memory::{group_size, is_handed_over};
 use crate::prelude::{CType, Specialization};
 
 const LINE_WIDTH: usize = 100;
@@ -74,7 +74,7 @@ impl Printer<'_> {
             self.line(format!("{ty} {name} = ({ty})({block} + {offset});"));
             return format!("{} {offset}", self.prelude.type_name(CType::unsigned(Type::I32)));
         }
-        match (restrict, cuda) {
+        match (restrict && !is_handed_over(self.f, value), cuda) {
             (true, true) => format!("{ty} __restrict__ {name}"),
             (true, false) => format!("{ty} restrict {name}"),
             (false, _) => format!("{ty} {name}"),
