@@ -13,12 +13,22 @@ use crate::fold::holds;
 
 pub(super) fn replace(b: &mut Builder, spin: &Spin) -> Option<Vec<Value>> {
     let retry = Retry::of(b.f, spin).filter(Retry::carries_nothing_else)?;
-    let (op, operand) = retry.update()?;
+    let (op, operand, sum) = match retry.update() {
+        Some((op, operand)) => (op, operand, Vec::new()),
+        None => (AtomicOp::Add, retry.desired, retry.long_sum()?),
+    };
     let (expected, carried_desired) = (retry.expected, retry.carried(retry.desired));
     let Op::Atomic(_, ordering) = b.f[retry.swap].op else { return None };
     b.location = b.f[retry.swap].location;
     let mut map = spin.copy_prelude(b);
-    let operand = map.get(operand);
+    let mut terms = map.clone();
+    for &(inst, holder) in sum.iter().rev() {
+        if !terms.contains(holder) {
+            terms.insert(holder, b.float(b.ty(holder), -0.0));
+        }
+        b.copy(inst, &mut terms);
+    }
+    let operand = terms.get(operand);
     let old = b.value(Op::Atomic(op, ordering), &[map.get(spin.pointer), operand], b.ty(operand));
     map.insert(expected, b.bitcast(old, b.ty(expected)));
     if let Some(Carried { param, .. }) = carried_desired {
@@ -130,6 +140,27 @@ impl<'a> Retry<'a> {
         let ty = self.f.ty(update.1);
         (ty.is_float() && !ty.is_vector() && !self.spin.varying.contains(&update.1))
             .then_some(update)
+    }
+
+    /// The steps of a new value such as `fma(a, b, old) + c`, from the last to the first, each with
+    /// its operand that holds the old value. The order of an atomic sum's terms is not defined anyway.
+    fn long_sum(&self) -> Option<Vec<(Inst, Value)>> {
+        let (f, ty) = (self.f, self.f.ty(self.desired));
+        let (mut steps, mut value) = (Vec::new(), self.desired);
+        while unwrapped(f, value) != self.expected {
+            let inst = f.producer(value)?;
+            let args = f[inst].args.iter().copied().enumerate();
+            let mut varying = args.filter(|(_, arg)| self.spin.varying.contains(arg));
+            let ((position, holder), None) = (varying.next()?, varying.next()) else { return None };
+            match (&f[inst].op, position) {
+                (Op::Add, _) | (Op::Sub, 0) | (Op::Math(MathFn::Fma | MathFn::Mad, _), 2) => {}
+                _ => return None,
+            }
+            steps.push((inst, holder));
+            value = holder;
+        }
+        let is_sum = !steps.is_empty() && ty.is_float() && !ty.is_vector();
+        (is_sum && self.tries(None) == Some(true)).then_some(steps)
     }
 
     fn arithmetic(&self, old: Value, new: Value) -> Option<(AtomicOp, Value)> {
