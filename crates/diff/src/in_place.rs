@@ -7,6 +7,7 @@ use crate::edit::{insert, name_or};
 use crate::history::{Setting, Stack};
 use crate::memory::{drop_unwanted_work, outlives, touches};
 use crate::prepare::prepare;
+use crate::primal_last::{self, PostponedPrimal};
 use crate::reverse::{Job, add_reverse_sweep};
 use crate::shadow::{Shadows, clear_all, first_use, static_words, widening};
 use crate::{accumulate, forward};
@@ -15,10 +16,12 @@ use crate::{accumulate, forward};
 const PRIVATE_BYTES: u64 = 16 * 1024;
 
 /// Gives a function whose parameters and results are those of an [`Op::CallDerivative`].
+/// With `whole_buffers`, any two of its pointers are either equal or to separate memory.
 pub(crate) fn differentiate(
     callee: &Function,
     direction: Direction,
     passing: &[Passing],
+    whole_buffers: bool,
 ) -> Result<Function, Diagnostic> {
     let mut f = callee.clone();
     let passed = |test: fn(Passing) -> bool| -> Vec<Value> {
@@ -54,6 +57,11 @@ pub(crate) fn differentiate(
             drop_unwanted_work(&mut f, |root| unwanted.contains(&root));
         }
         Direction::Reverse => {
+            let (mut of, mut unwanted) = (of, unwanted);
+            let postponed = PostponedPrimal::of(&f, &unwanted, whole_buffers);
+            if postponed.is_some() {
+                primal_last::divert_stores(&mut f, &mut shadows, &mut of, &mut unwanted);
+            }
             let job = Job {
                 setting: Setting::InPlace,
                 wrt: &wrt,
@@ -66,6 +74,9 @@ pub(crate) fn differentiate(
                 may_restore_tiles: true,
             };
             reverse(&mut f, &job, &temporary)?;
+            if let Some(primal) = postponed {
+                primal.append_to(&mut f);
+            }
         }
     }
     kerngrad_opt::simplify(&mut f);

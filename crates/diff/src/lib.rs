@@ -22,6 +22,7 @@ mod kernel;
 mod memory;
 mod polish;
 pub mod prepare;
+mod primal_last;
 mod request;
 mod reverse;
 pub mod rules;

@@ -59,7 +59,9 @@ impl Expansion<'_> {
         self.open.push(name.clone());
         self.function(&mut special)?;
         self.open.pop();
-        let derivative = crate::in_place::differentiate(&special, call.direction, &call.passing)?;
+        let whole_buffers = specialise::are_whole_buffers(b.f, &args);
+        let derivative =
+            crate::in_place::differentiate(&special, call.direction, &call.passing, whole_buffers)?;
         Ok(kerngrad_opt::inline(b, &derivative, &args))
     }
 }

@@ -69,6 +69,15 @@ fn is_alone(f: &Function, operands: &[Value], position: usize) -> bool {
     !is_program_scope && !others.any(|(_, &other)| f.roots_may_alias(root, f.root(other)))
 }
 
+/// Whether operands that may share memory are all kernel arguments, which cannot overlap in part.
+pub fn are_whole_buffers(f: &Function, operands: &[Value]) -> bool {
+    operands.iter().enumerate().all(|(position, &operand)| {
+        !f.ty(operand).is_pointer()
+            || is_alone(f, operands, position)
+            || f.is_kernel && f.param_index(operand).is_some()
+    })
+}
+
 fn with_restrict(param: &Param, is_alone: bool) -> Param {
     let mut param = param.clone();
     if let ParamKind::Buffer { restrict, .. } = &mut param.kind {

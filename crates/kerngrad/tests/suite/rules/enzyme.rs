@@ -96,6 +96,37 @@ fn loops_of_run_time_length() {
     );
 }
 
+const RUNNING_PRODUCTS: &str = "void products(global float* in, global float* out, int n) {
+      float p = 1; for (int j = 0; j < n; j++) out[j] = p *= in[j];
+    }";
+
+#[test]
+fn a_loop_stores_where_it_may_have_read() {
+    assert_gives(
+        &format!(
+            "{RUNNING_PRODUCTS}
+             void squares(global float* v, int n) {{ for (int j = 0; j < n; j++) v[j] *= v[j]; }}"
+        ),
+        "y[0] = y[1] = 1; __enzyme_autodiff(*products, x, y, x, y, five - 3);
+         y[2] = x[0]; y[3] = x[1];
+         __enzyme_autodiff(*squares, x, y, five - 4); y[4] = x[0];",
+        [3.0, 2.0],
+        &[18.0, 3.0, 3.0, 6.0, 9.0],
+    );
+}
+
+#[test]
+fn a_loop_that_may_read_what_it_stored_is_refused() {
+    let source = format!(
+        "{DECLARATIONS}{RUNNING_PRODUCTS}
+         kernel void k(global float* x, global float* d, int n) {{
+           __enzyme_autodiff(*products, x, d, x + 1, d + 1, n);
+         }}"
+    );
+    let error = Source::opencl(source).build().unwrap().kernel("k").unwrap_err();
+    assert!(error.message().contains("overwrites memory"), "{error}");
+}
+
 #[test]
 fn derivatives_of_derivatives() {
     let trigamma_of_two = std::f64::consts::PI.powi(2) / 6.0 - 1.0;
