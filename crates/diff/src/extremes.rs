@@ -2,32 +2,40 @@
 //!
 //! The winner is known only once every work-item has run, so a rehearsal of the primal finds the
 //! final values first. In the real launch the work-item that holds one simply stores it, and a store
-//! has a derivative.
+//! has a derivative. The order does not matter to this, so it also serves integer minima and maxima
+//! of the bits of floats.
+
+use std::cell::LazyCell;
 
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Step};
 
 use crate::interface::{Interface, add_buffer, param_name};
-use crate::memory::touches;
-use crate::prepare::Activity;
+use crate::memory::{only_scalar, touches};
+use crate::prepare::{Activity, Influence};
 use crate::schedule::Program;
 
 fn is_extreme(f: &Function, inst: Inst) -> bool {
-    matches!(f[inst].op, Op::Atomic(AtomicOp::Min | AtomicOp::Max, _))
-        && f.ty(f[inst].args[1]).is_float()
+    use AtomicOp::{Max, Min, UMax, UMin};
+    let Op::Atomic(Min | Max | UMin | UMax, _) = f[inst].op else { return false };
+    let (ty, root) = (f.ty(f[inst].args[1]), f.root(f[inst].args[0]));
+    let declared = f.root_layout(root).and_then(only_scalar);
+    ty.is_float() || declared.is_some_and(|real| real.is_float() && real.bytes() == ty.bytes())
 }
 
 /// Replaces the active atomics by stores. Returns the steps that must run first, if there were any.
 pub(crate) fn settle(
     f: &mut Function,
-    activity: &Activity,
+    wrt: &[Value],
+    of: &[Value],
     interface: &Interface,
     program: &mut Program,
 ) -> Result<Vec<Step>, Diagnostic> {
-    let roots = contested_roots(f, activity)?;
+    let roots = contested_roots(f, wrt, of)?;
     if roots.is_empty() {
         return Ok(Vec::new());
     }
+    refuse_unsteady_values(f, &roots)?;
     // The two launches must round alike, or no work-item might hold the final value.
     f.may_contract = false;
     let (mut steps, finals) = program.rehearse(f.clone(), "extremes", &roots, interface);
@@ -44,14 +52,18 @@ pub(crate) fn settle(
             is_here.then(|| store_if_winner(b, inst, before, after))
         });
     }
+    kerngrad_opt::simplify(f);
     Ok(steps)
 }
 
-fn contested_roots(f: &Function, activity: &Activity) -> Result<Vec<Value>, Diagnostic> {
+fn contested_roots(f: &Function, wrt: &[Value], of: &[Value]) -> Result<Vec<Value>, Diagnostic> {
     let touches = touches(f);
+    let activity = LazyCell::new(|| Activity::through_integers(f, wrt, of));
     let mut roots = Vec::new();
     for touch in touches.iter().filter(|touch| is_extreme(f, touch.inst)) {
-        if f.ty(touch.root).space() != Some(Space::Global) || !activity.is_active(touch.root) {
+        let is_buffer =
+            f.ty(touch.root).space() == Some(Space::Global) && f.param_index(touch.root).is_some();
+        if !is_buffer || !activity.is_active(touch.root) {
             continue;
         }
         let mut others = touches.iter().filter(|other| other.root == touch.root);
@@ -68,6 +80,33 @@ fn contested_roots(f: &Function, activity: &Activity) -> Result<Vec<Value>, Diag
         }
     }
     Ok(roots)
+}
+
+/// No work-item might hold the final value if the two launches combined floats in different orders.
+fn refuse_unsteady_values(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
+    use Collective::{ExclusiveScan, InclusiveScan, Reduce};
+    let (insts, influence) = (f.walk(f.body), Influence::of(f));
+    let unsteady = |&inst: &Inst| match f[inst].op {
+        _ if !f[inst].results.iter().any(|&result| f.ty(result).is_float()) => Vec::new(),
+        Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _) => influence.roots(inst),
+        Op::Collective(_, Reduce(by) | InclusiveScan(by) | ExclusiveScan(by))
+            if by == Combine::Mul =>
+        {
+            f[inst].results.clone()
+        }
+        _ => Vec::new(),
+    };
+    let reached = influence.reach(&insts.iter().flat_map(unsteady).collect::<Vec<_>>());
+    let culprit = insts.into_iter().find(|&inst| {
+        let args = &f[inst].args;
+        is_extreme(f, inst) && roots.contains(&f.root(args[0])) && reached.contains(&args[1])
+    });
+    culprit.map_or(Ok(()), |inst| {
+        let message = "the winner of this atomic minimum or maximum cannot be found again: its \
+                       values come from an atomic sum or a collective product, whose rounding varies";
+        Err(Diagnostic::new(f[inst].location, message)
+            .with_help("reduce in a tree, or take the minimum or maximum in a second kernel"))
+    })
 }
 
 /// A tie with the initial contents goes to them, as they are the first operand.

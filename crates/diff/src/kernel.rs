@@ -22,14 +22,6 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let size_check = group_size::fix(&mut f, request);
     simplify(&mut f);
     let notes = if request.allows(trees::PASS) { trees::replace(&mut f) } else { Vec::new() };
-    let activity = prepare(&mut f, &wrt, &of)?;
-    arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
-    arguments::check_writes(&f)?;
-    if request.mode == Mode::Reverse
-        && let Some(refusal) = order_dependence(&f, &activity, &of)
-    {
-        return Err(refusal);
-    }
 
     let mut interface = Interface::of(&f, request);
     let mut unwanted = Vec::new();
@@ -40,8 +32,16 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
     let mut program = Program::new(&f, request, kernel.params.len());
     program.notes.extend(notes);
-    let settling = extremes::settle(&mut f, &activity, &interface, &mut program)?;
-    let activity = if settling.is_empty() { activity } else { Activity::of(&f, &wrt, &of) };
+    let settling = extremes::settle(&mut f, &wrt, &of, &interface, &mut program)?;
+
+    let activity = prepare(&mut f, &wrt, &of)?;
+    arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
+    arguments::check_writes(&f)?;
+    if request.mode == Mode::Reverse
+        && let Some(refusal) = order_dependence(&f, &activity, &of)
+    {
+        return Err(refusal);
+    }
     let wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;
 
     let mut work = Work { f, interface, program, ports, wiring, unwanted };

@@ -23,7 +23,7 @@ impl Activity {
     }
 
     /// What would be active if integers had derivatives.
-    pub(super) fn through_integers(f: &Function, wrt: &[Value], of: &[Value]) -> Self {
+    pub(crate) fn through_integers(f: &Function, wrt: &[Value], of: &[Value]) -> Self {
         Flow::of(f, Carriers::Numbers).between(f, wrt, of)
     }
 

@@ -24,6 +24,7 @@ mod refusals;
 pub use activity::Activity;
 pub(crate) use collectives::{Precedence, winners};
 use kerngrad_ir::{Diagnostic, Function, Value};
+pub(crate) use order::Influence;
 pub use order::order_dependence;
 
 /// Rewrites a flattened function, keeping its parameters and results. `wrt` holds parameters, and
@@ -34,6 +35,7 @@ pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity
     refusals::check(f, &activity, &contents)?;
     bits::refuse_mangling(f, wrt, of, &contents)?;
     order::refuse_handovers(f, &activity)?;
+    order::refuse_lockstep(f, &activity)?;
     order::refuse_contested_exchanges(f, &activity)?;
     if extrema::repeat_winners(f, &activity)? | collectives::linearise(f, &activity) {
         kerngrad_opt::simplify(f);

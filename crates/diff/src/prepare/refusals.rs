@@ -1,12 +1,11 @@
 //! The operations on active memory that have no derivative.
 
 use kerngrad_ir::{
-    AtomicOp, Diagnostic, Function, ImageOp, Inst, InstData, Nesting, Op, Scalar, Space, Value,
+    AtomicOp, Diagnostic, Function, ImageOp, Inst, InstData, Op, Scalar, Space, Value,
 };
 
 use super::Activity;
 use super::contents::Contents;
-use super::extrema::is_extremum;
 use super::links::{Pointees, is_root, name_of};
 use crate::memory::accessed_type;
 
@@ -14,12 +13,8 @@ use crate::memory::accessed_type;
 type Refusal = (String, &'static str);
 
 pub fn check(f: &Function, activity: &Activity, contents: &Contents) -> Result<(), Diagnostic> {
-    let insts = f.walk(f.body);
-    let extrema =
-        insts.iter().copied().filter(|&inst| is_extremum(f, activity, inst, Space::Global));
-    let (pointees, nesting) = (Pointees::of(f), Nesting::of(f));
-    let checks = Checks { f, activity, contents, pointees, nesting, extrema: extrema.collect() };
-    for inst in insts {
+    let checks = Checks { f, activity, contents, pointees: Pointees::of(f) };
+    for inst in f.walk(f.body) {
         if let Some((message, help)) = checks.refusal(inst) {
             return Err(Diagnostic::new(f[inst].location, message).with_help(help));
         }
@@ -32,9 +27,6 @@ struct Checks<'a> {
     activity: &'a Activity,
     contents: &'a Contents,
     pointees: Pointees,
-    nesting: Nesting,
-    /// The atomic minima and maxima on active global memory.
-    extrema: Vec<Inst>,
 }
 
 impl Checks<'_> {
@@ -92,8 +84,7 @@ impl Checks<'_> {
         let root = self.f.root(pointer);
         self.unrooted(pointer).or_else(|| match accessed_type(self.f, inst)?.scalar() {
             Some(scalar) if scalar.is_float() && self.activity.is_active(root) => {
-                (self.clash(inst, root, scalar).or_else(|| self.float_atomic(inst, root)))
-                    .or_else(|| self.read_of_extremum(inst, root))
+                self.clash(inst, root, scalar).or_else(|| self.float_atomic(inst, root))
             }
             Some(scalar) if scalar.is_float() => None,
             _ => self.integer_write(inst, root),
@@ -125,19 +116,6 @@ impl Checks<'_> {
         }
         (matches!(kind, AtomicOp::Min | AtomicOp::Max) && !is_shared)
             .then(|| ("this atomic is on memory that is not shared".into(), "use `fmin` or `fmax`"))
-    }
-
-    fn read_of_extremum(&self, inst: Inst, root: Value) -> Option<Refusal> {
-        let f = self.f;
-        let precedes = |&atomic: &Inst| {
-            f.root(f[atomic].args[0]) == root && self.nesting.may_follow(f, atomic, inst)
-        };
-        (self.gives_active(inst) && self.extrema.iter().any(precedes)).then(|| {
-            let name = name_of(f, root);
-            let message =
-                format!("this reads {name} in the launch that takes its atomic minimum or maximum");
-            (message, "read it in a second kernel, or take the extremum in local memory")
-        })
     }
 
     fn integer_write(&self, inst: Inst, root: Value) -> Option<Refusal> {

@@ -3,14 +3,16 @@
 mod exchange;
 mod handover;
 mod influence;
+mod lockstep;
 mod sweep;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use exchange::refuse_contested_exchanges;
 pub use handover::refuse_handovers;
-use influence::Influence;
+pub use influence::Influence;
 use kerngrad_ir::{AtomicOp, Diagnostic, Function, Inst, Op, Space, Value};
+pub use lockstep::refuse_lockstep;
 use rustc_hash::FxHashSet;
 
 use super::Activity;

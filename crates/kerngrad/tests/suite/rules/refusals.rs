@@ -82,7 +82,8 @@ fn atomics_without_a_derivative() {
         ("order of work-items", "atomic_xchg(y, a); // here"),
         ("order of work-items", "atomic_xchg((global int*)y + n[i], as_int(a)); // here"),
         ("order of work-items", "if (get_local_id(0) == 0) atomic_xchg(y, a); // here"),
-        ("integer atomic", "atomic_max((global int*)y, as_int(a)); // here"),
+        ("integer atomic", "atomic_add((global int*)y, as_int(a)); // here"),
+        ("found again", "ADD(tile, a); BARRIER;\n MAX(y, *tile); // here"),
         (
             "compare-and-swap",
             "int old; do old = as_int(*y);
@@ -129,6 +130,31 @@ fn values_handed_between_work_groups() {
         "int old; do old = *n; while (atomic_cmpxchg(n, old, old * 3) != old);
          t[i] = a; BARRIER; y[i] = t[i ^ 1];",
     );
+}
+
+#[test]
+fn values_exchanged_in_lockstep() {
+    const START: &str = "volatile local float* v = tile; int l = get_local_id(0);
+        v[l] = a; BARRIER;";
+    for statements in [
+        "if (l < 8) { v[l] += v[l + 8];
+           v[l] += v[l + 4]; } // here",
+        "for (int s = 8; s > 0; s /= 2) { if (l < s) v[l] += v[l + s]; // here
+           if (s > 4) BARRIER; }",
+        "if (l < 8) { tile[l] *= tile[l + 8]; mem_fence(CLK_LOCAL_MEM_FENCE);
+           tile[l] *= tile[l + 4]; } // here",
+    ] {
+        let statements = format!("{START} {statements}\n BARRIER; y[i] = *tile;");
+        assert_refused(Mode::Reverse, "no barrier", &statements);
+    }
+    for statements in [
+        "if (l < 4) { v[l] += v[l + 8]; v[l] += v[l + 4]; }",
+        "for (int s = 8; s > 0; s /= 2) { if (l < s) v[l] += v[l + s]; BARRIER; }",
+        "if (l < 8) v[l] += v[l + 8];
+         sub_group_barrier(CLK_LOCAL_MEM_FENCE); if (l < 4) v[l] += v[l + 4];",
+    ] {
+        assert_accepted(Mode::Reverse, &format!("{START} {statements} BARRIER; y[i] = *v;"));
+    }
 }
 
 const FILL_TILE: &str = "if (i == 0) count = 0;
