@@ -16,6 +16,7 @@ pub struct Measurement {
 pub struct Passes {
     pub disabled: Vec<String>,
     pub autotune: bool,
+    pub deterministic: bool,
 }
 
 /// A kernel with its arguments on the device.
@@ -70,13 +71,14 @@ impl<'a> Generated<'a> {
     pub fn derivative(
         &self,
         mode: Mode,
-        Passes { disabled, autotune }: &Passes,
+        Passes { disabled, autotune, deterministic }: &Passes,
         seeds: &[Vec<f32>],
     ) -> Result<Measurement> {
         let Problem { wrt, of, .. } = *self.problem;
         let request = Request::new(mode).wrt(wrt.iter().copied()).of(of.iter().copied());
         let request = disabled.iter().fold(request, |request, pass| request.disable(pass));
-        let derivative = self.kernel.derivative(&request.autotune(*autotune))?;
+        let request = request.autotune(*autotune).deterministic(*deterministic);
+        let derivative = self.kernel.derivative(&request)?;
 
         let (seeded, written) = if mode == Mode::Forward { (wrt, of) } else { (of, wrt) };
         let (mut arguments, mut results) = (self.arguments.clone(), Vec::new());

@@ -58,6 +58,9 @@ struct Options {
     /// Lets each derivative choose its passes by timing them
     #[arg(long)]
     autotune: bool,
+    /// Asks for derivatives that have the same bits on every run
+    #[arg(long, conflicts_with_all = ["autotune", "from"])]
+    deterministic: bool,
     /// Also writes the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -96,7 +99,11 @@ impl Bench {
             device,
             size: options.size.unwrap_or(suitable),
             timing: Timing { repeats: options.repeats, patience },
-            passes: Passes { disabled: options.disable.clone(), autotune: options.autotune },
+            passes: Passes {
+                disabled: options.disable.clone(),
+                autotune: options.autotune,
+                deterministic: options.deterministic,
+            },
         })
     }
 
@@ -143,6 +150,7 @@ fn measure(options: &Options) -> Result<(Report, bool), Box<dyn Error>> {
         repeats: options.repeats,
         disabled: options.disable.clone(),
         autotuned: options.autotune,
+        deterministic: options.deterministic,
         ceilings: Ceilings::measure(&bench.device, bench.size, bench.timing)?,
         rows: Vec::new(),
     };

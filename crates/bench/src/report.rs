@@ -17,6 +17,8 @@ pub struct Report {
     pub disabled: Vec<String>,
     #[serde(default)]
     pub autotuned: bool,
+    #[serde(default)]
+    pub deterministic: bool,
     pub ceilings: Ceilings,
     pub rows: Vec<Row>,
 }
@@ -108,6 +110,9 @@ impl Report {
     /// The device, and how the run differs from the usual one.
     pub fn title(&self) -> String {
         let mut title = format!("{}: {}", self.api, self.device);
+        if self.deterministic {
+            title += ", deterministic";
+        }
         if !self.disabled.is_empty() {
             title += &format!(", without {}", self.disabled.join(", "));
         }

@@ -56,6 +56,12 @@ impl Interface {
         kernel.params.iter().map(|param| argument(&param.name)).collect()
     }
 
+    /// Whether a buffer holds anything when the launch starts, as a tape does not.
+    pub fn has_contents(&self, name: &str) -> bool {
+        self.bindings.iter().any(|binding| binding.name == name)
+            || self.buffers.iter().any(|buffer| buffer.name == name)
+    }
+
     /// The bytes of a local-memory parameter.
     pub fn local_bytes(&self, name: &str) -> Option<Expr> {
         match self.computed.get(name) {

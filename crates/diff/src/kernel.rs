@@ -13,7 +13,10 @@ use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
 use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::{clear_all, static_words};
 use crate::wiring::{Ports, Wiring, connect};
-use crate::{Derivative, Mode, Request, arguments, extremes, forward, group_size, trees, winners};
+use crate::{
+    Derivative, Mode, Request, arguments, deterministic, extremes, forward, group_size, trees,
+    winners,
+};
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
@@ -37,6 +40,9 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let activity = prepare(&mut f, &wrt, &of)?;
     arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
     arguments::check_writes(&f)?;
+    if request.deterministic && !settling.is_empty() {
+        deterministic::check_rehearsal(&f)?;
+    }
     if request.mode == Mode::Reverse
         && let Some(refusal) = order_dependence(&f, &activity, &of)
     {
@@ -59,7 +65,7 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let Work { interface: Interface { bindings, .. }, program, .. } = work;
     let plan =
         Plan { version: FORMAT_VERSION, kernel: kernel.name.clone(), bindings, steps, resume };
-    Ok(program.finish(plan))
+    program.finish(plan)
 }
 
 struct Work<'a> {
@@ -109,7 +115,7 @@ impl Work<'_> {
         let mut primal = self.f.clone();
         primal[body].insts.truncate(turn);
         self.f[body].insts.drain(..turn);
-        steps.extend(self.program.record(primal, &self.interface));
+        steps.extend(self.program.record(primal, &mut self.interface));
         steps.extend(tape.iter().flat_map(|tape| tape.check(&self.f)));
         let resume = self.launch("resume", None);
         [steps, self.with_sums(resume)]

@@ -6,6 +6,7 @@
 pub mod accumulate;
 mod arguments;
 mod barriers;
+mod deterministic;
 mod edit;
 pub mod enzyme;
 mod extremes;

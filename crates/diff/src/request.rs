@@ -24,6 +24,8 @@ pub struct Request {
     pub accumulate: bool,
     /// The kernel's buffers end as the primal leaves them. Split mode implies it.
     pub keep_primal: bool,
+    /// The results have the same bits on every run, or the request is refused.
+    pub deterministic: bool,
     /// Pairs `(later, first)` of parameters that are one buffer. All others must be disjoint from
     /// every written buffer. The later one stays in the signature, unused.
     pub aliases: Vec<(usize, usize)>,

@@ -40,6 +40,7 @@ pub struct Request {
     of: Option<Vec<Key>>,
     accumulate: bool,
     keep_primal: bool,
+    deterministic: bool,
     pub(crate) memory_budget: Option<u64>,
     group_size: Option<Vec<usize>>,
     disabled: BTreeSet<String>,
@@ -56,6 +57,7 @@ impl Request {
             of: None,
             accumulate: false,
             keep_primal: false,
+            deterministic: false,
             memory_budget: None,
             group_size: None,
             disabled: BTreeSet::new(),
@@ -86,6 +88,13 @@ impl Request {
     #[must_use]
     pub fn keep_primal(self, keep_primal: bool) -> Self {
         Self { keep_primal, ..self }
+    }
+
+    /// Gives results that have the same bits on every run with the same device, range and
+    /// arguments, or a refusal. Sums that would be atomic then take an extra pass and scratch memory.
+    #[must_use]
+    pub fn deterministic(self, deterministic: bool) -> Self {
+        Self { deterministic, ..self }
     }
 
     /// Limits the scratch memory spent on tapes, which is otherwise a share of the device's.
@@ -127,6 +136,10 @@ impl Request {
             let help = format!("the optional passes: {}", quoted(Self::optional_passes()));
             return Err(Error::usage(format!("there is no pass `{pass}`")).with_help(help));
         }
+        if self.deterministic && self.autotune {
+            let error = Error::usage("a deterministic derivative cannot be autotuned");
+            return Err(error.with_help("passes change the last bits, so switch them by name"));
+        }
         let wrt = match &self.wrt {
             Some(keys) => positions(kernel, keys, "wrt", can_be_input)?,
             None => defaults(kernel, diff::default_wrt(kernel.function()), "reads", "wrt")?,
@@ -146,6 +159,7 @@ impl Request {
             of,
             accumulate: self.accumulate,
             keep_primal: self.keep_primal || self.mode == Mode::Split,
+            deterministic: self.deterministic,
             aliases: Vec::new(),
             group_size: group_size(self.group_size.as_deref(), kernel)?,
             disabled: self.disabled.clone(),

@@ -66,6 +66,7 @@ pub struct Case {
     pub in_place: bool,
     pub accumulate: bool,
     pub keep_primal: bool,
+    pub deterministic: bool,
     pub memory_budget: Option<u64>,
     pub disabled_pass: Option<&'static str>,
     pub data_seed: u64,
@@ -113,6 +114,7 @@ impl Case {
             memory_budget: one_in(rng, 5).then(|| 1 << rng.u32(10..15)),
             disabled_pass: one_in(rng, 4).then_some(pass).flatten(),
             data_seed: rng.u64(..),
+            deterministic: one_in(rng, 4),
         };
         // Where an atomic's result may decide an output, only split mode is promised.
         if Text::of(&case).has_tickets() {
@@ -132,6 +134,7 @@ impl Case {
         };
         add(self.accumulate, &|case| case.accumulate = false);
         add(self.keep_primal, &|case| case.keep_primal = false);
+        add(self.deterministic, &|case| case.deterministic = false);
         add(self.memory_budget.is_some(), &|case| case.memory_budget = None);
         add(self.disabled_pass.is_some(), &|case| case.disabled_pass = None);
         add(self.adjoint_mode == Mode::Split && !Text::of(self).has_tickets(), &|case| {

@@ -42,6 +42,10 @@ pub struct Failure {
 }
 
 impl Failure {
+    fn refuses_determinism(&self) -> bool {
+        self.message.lines().next().is_some_and(|line| line.contains("not deterministic"))
+    }
+
     /// Whether the two look like one fault, in kernels that differ in their names and numbers.
     pub fn resembles(&self, other: &Self) -> bool {
         let gist = |failure: &Self| -> String {
@@ -96,7 +100,12 @@ impl Checker {
 
     /// Runs the check of stage `last`, and those that it rests on.
     pub fn check(&self, case: &Case, last: Stage) -> Result<Success, Failure> {
-        self.check_against(case, &Text::of(case), last)
+        match self.check_against(case, &Text::of(case), last) {
+            Err(failure) if case.deterministic && failure.refuses_determinism() => {
+                self.check(&Case { deterministic: false, ..case.clone() }, last)
+            }
+            outcome => outcome,
+        }
     }
 
     fn check_against(&self, case: &Case, original: &Text, last: Stage) -> Result<Success, Failure> {
@@ -209,6 +218,7 @@ pub fn in_place_shadows(case: &Case, text: &Text) -> Option<Vec<bool>> {
 fn request(case: &Case, text: &Text, mode: Mode) -> Request {
     let request = Request::new(mode).wrt(text.present(&case.wrt)).of(text.present(&case.of));
     let request = request.accumulate(case.accumulate).keep_primal(case.keep_primal);
+    let request = request.deterministic(case.deterministic);
     let request = case.memory_budget.into_iter().fold(request, Request::memory_budget);
     case.disabled_pass.into_iter().fold(request, Request::disable)
 }

@@ -85,12 +85,12 @@ fn minimise(
 fn report(checker: &Checker, case: &Case, problem: &str) -> String {
     let text = Text::of(case);
     let Case { sizes, standard, adjoint_mode, accumulate, keep_primal, .. } = case;
-    let Case { memory_budget, disabled_pass, aliases, .. } = case;
+    let Case { memory_budget, disabled_pass, aliases, deterministic, .. } = case;
     let (wrt, of) = (text.present(&case.wrt).join(","), text.present(&case.of).join(","));
     let head = format!(
         "{problem}\n\n--wrt {wrt} --of {of}, {standard:?}, {adjoint_mode:?}, aliases {aliases:?}\n\
          accumulate {accumulate}, keep primal {keep_primal}, budget {memory_budget:?}, without pass {disabled_pass:?}\n\
-         {sizes:?}"
+         deterministic {deterministic}, {sizes:?}"
     );
     let comment: String = head.lines().map(|line| format!("// {line}\n")).collect();
     let shadows = in_place_shadows(case, &text).filter(|_| problem.starts_with("InPlace"));

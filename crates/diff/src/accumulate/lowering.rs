@@ -123,7 +123,8 @@ impl<'a> Lowering<'a> {
         let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(conditions);
         let coarsening =
             (!shared.is_empty()).then_some(Coarsening { sums: shared, rank: geometry.rank });
-        Variant { guard: Expr::all(guards), coarsening, setup, kernel: self.f, sequel, notes }
+        let guard = Expr::all(guards);
+        Variant { guard, geometry, coarsening, setup, kernel: self.f, sequel, notes }
     }
 
     /// A pass returns whether it changed anything.

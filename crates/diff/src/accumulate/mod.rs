@@ -26,11 +26,12 @@ mod tiles;
 use kerngrad_ir::Function;
 use kerngrad_plan::{Expr, Step};
 use lowering::{Lowering, Pass};
-pub(crate) use memory::Repeatable;
+pub(crate) use memory::{Repeatable, is_nonzero, perform_plainly};
+pub(crate) use owned::ownership;
 pub use shared::{Coarsening, PRIVATE_BYTES, SharedSums};
 pub(crate) use slice::{Role, Slice};
 
-use crate::index::Trust;
+use crate::index::{Geometry, Trust};
 use crate::{Note, Request};
 
 /// The names of the passes that may be switched off.
@@ -60,6 +61,8 @@ pub enum Initial {
 #[derive(Clone, Debug)]
 pub struct Variant {
     pub guard: Expr,
+    /// What proofs about it may take the launch to be.
+    pub geometry: Geometry,
     /// The allocations, clears and copies that must come before the launch.
     pub setup: Vec<Step>,
     pub kernel: Function,
@@ -67,6 +70,15 @@ pub struct Variant {
     pub sequel: Option<Function>,
     pub coarsening: Option<Coarsening>,
     pub notes: Vec<Note>,
+}
+
+impl Variant {
+    /// A kernel that needs no lowering and no preparation.
+    pub(crate) fn plain(kernel: Function) -> Self {
+        let (guard, geometry) = (1.into(), Geometry::new(&kernel, Trust::Nothing, 3));
+        let (setup, notes) = (Vec::new(), Vec::new());
+        Self { guard, geometry, setup, kernel, sequel: None, coarsening: None, notes }
+    }
 }
 
 /// The variants of `kernel`, fastest first, all with its parameters and then any scratch

@@ -2,18 +2,21 @@
 
 mod coarsen;
 mod geometry;
+mod ordering;
 mod slices;
 mod spill;
 mod sum;
 mod tape;
 
-use kerngrad_ir::{Function, Space, Value};
+use kerngrad_ir::{Diagnostic, Function, Space, Value};
 use kerngrad_opt::simplify;
 use kerngrad_plan::{Argument, Expr, Fact, Plan, Step};
 pub(crate) use slices::Slices;
+pub(crate) use sum::for_each_index;
 pub(crate) use tape::Tape;
 
 use crate::accumulate::{self, Variant};
+use crate::deterministic::Ordered;
 use crate::edit::remove_unused_params;
 use crate::interface::{Interface, param_name};
 use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
@@ -28,19 +31,29 @@ pub(crate) struct Program<'a> {
     bindings: usize,
     kernels: Vec<Function>,
     pub notes: Vec<Note>,
+    /// Why some kernel has no deterministic form.
+    refusal: Option<Diagnostic>,
 }
 
 impl<'a> Program<'a> {
     /// `f` has the primal's parameters, then the seeds and the results.
     pub fn new(f: &Function, request: &'a Request, arguments: usize) -> Self {
         let (name, bindings) = (f.name.clone(), f.params.len());
-        Self { request, name, arguments, bindings, kernels: Vec::new(), notes: Vec::new() }
+        Self {
+            request,
+            name,
+            arguments,
+            bindings,
+            kernels: Vec::new(),
+            notes: Vec::new(),
+            refusal: None,
+        }
     }
 
-    pub fn finish(mut self, plan: Plan) -> Derivative {
+    pub fn finish(mut self, plan: Plan) -> Result<Derivative, Diagnostic> {
         self.notes.sort();
         self.notes.dedup();
-        Derivative { kernels: self.kernels, plan, notes: self.notes }
+        self.refusal.map_or(Ok(Derivative { kernels: self.kernels, plan, notes: self.notes }), Err)
     }
 
     /// Adds a kernel, keeping its first `fixed` parameters even if unused. Returns its launch.
@@ -76,12 +89,16 @@ impl<'a> Program<'a> {
         let mut kernel = f.clone();
         group_size::fold(&mut kernel);
         simplify(&mut kernel);
+        // Slices have a grid of their own, and coarsened groups share their sums in any order.
+        let request = match slices.is_some() || self.request.deterministic {
+            true => self.request.without(accumulate::COARSEN),
+            false => self.request.clone(),
+        };
+        let variants = accumulate::lower(&kernel, &interface.buffers, &request);
+        let (variants, refusal) = self.order(&kernel, variants, interface);
         let mut choices = Vec::new();
-        // Slices have a grid of their own.
-        let request =
-            slices.map_or(self.request.clone(), |_| self.request.without(accumulate::COARSEN));
-        for variant in accumulate::lower(&kernel, &interface.buffers, &request) {
-            let Variant { guard, mut setup, mut kernel, sequel, coarsening, notes } = variant;
+        for Ordered { variant, passes: [passes, sequel_passes] } in variants {
+            let Variant { guard, mut setup, mut kernel, sequel, coarsening, notes, .. } = variant;
             let (fits, grid) =
                 coarsening.map(|how| coarsen::apply(&mut kernel, &how, interface)).unzip();
             if choices.is_empty() {
@@ -97,16 +114,26 @@ impl<'a> Program<'a> {
                 steps.push(slices.map_or(launch.clone(), |slices| slices.repeat(launch)));
                 (guard, steps)
             });
-            setup.extend(first_that_holds(placed.collect()));
-            setup.extend(sequel.map(|kernel| self.add(kernel, role, self.bindings, interface)));
+            let launch = first_that_holds(placed.collect());
+            setup.extend(self.in_passes(passes, launch));
+            let sequel = sequel.map(|kernel| self.add(kernel, role, self.bindings, interface));
+            setup.extend(self.in_passes(sequel_passes, Vec::from_iter(sequel)));
             choices.push((Expr::all([guard].into_iter().chain(fits)), setup));
         }
-        first_that_holds(choices)
+        first_that_holds(choices.into_iter().chain(refusal).collect())
     }
 
     /// The first launch of split mode, which has no seeds or results yet.
-    pub fn record(&mut self, kernel: Function, interface: &Interface) -> Vec<Step> {
-        vec![self.add(kernel, "record", self.arguments, interface)]
+    pub fn record(&mut self, mut kernel: Function, interface: &mut Interface) -> Vec<Step> {
+        simplify(&mut kernel);
+        let (variants, refusal) =
+            self.order(&kernel, vec![Variant::plain(kernel.clone())], interface);
+        let choices = variants.into_iter().map(|Ordered { variant, passes: [passes, _] }| {
+            self.notes.extend(variant.notes);
+            let launch = self.add(variant.kernel, "record", self.arguments, interface);
+            (variant.guard, self.in_passes(passes, vec![launch]))
+        });
+        first_that_holds(choices.chain(refusal).collect())
     }
 
     /// Runs `kernel` so that it leaves no trace in the caller's buffers, and does only the work

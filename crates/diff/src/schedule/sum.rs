@@ -31,12 +31,7 @@ pub(super) fn kernel(
             root == shadow,
         )
     });
-    let end = interface.add_long(&mut kernel, "count", count.clone());
-    let body = kernel.body;
-    let b = &mut Builder::new(&mut kernel, body);
-    let index = b.launch(LaunchQuery::GlobalId, 0);
-    let is_inside = b.compare(Predicate::Lt, index, end);
-    b.when(is_inside, |b| {
+    let grid = for_each_index(&mut kernel, interface, count, |b, index| {
         let [terms, sums] = [from, to].map(|root| {
             let base = b.offset(root, index, element.size());
             float_places(b, base, &element)
@@ -47,6 +42,21 @@ pub(super) fn kernel(
             b.store(place, sum);
         }
     });
+    (kernel, grid)
+}
+
+/// Gives `kernel` a work-item for each index below `count`, and returns the grid to launch it on.
+pub(crate) fn for_each_index(
+    kernel: &mut Function,
+    interface: &mut Interface,
+    count: Expr,
+    visit: impl FnOnce(&mut Builder, Value),
+) -> Grid {
+    let (end, body) = (interface.add_long(kernel, "count", count.clone()), kernel.body);
+    let b = &mut Builder::new(kernel, body);
+    let index = b.launch(LaunchQuery::GlobalId, 0);
+    let is_inside = b.compare(Predicate::Lt, index, end);
+    b.when(is_inside, |b| visit(b, index));
     let items = (count + (GROUP - 1)) / GROUP * GROUP;
-    (kernel, Grid { global: [items, 1.into(), 1.into()], local: [GROUP, 1, 1].map(Expr::from) })
+    Grid { global: [items, 1.into(), 1.into()], local: [GROUP, 1, 1].map(Expr::from) }
 }

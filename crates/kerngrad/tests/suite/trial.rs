@@ -85,7 +85,8 @@ impl Trial<'_> {
     }
 
     fn derivative(&self, mode: Mode) -> Outcome {
-        let mut request = Request::new(mode);
+        let is_deterministic = std::env::var_os("KERNGRAD_TEST_DETERMINISTIC").is_some();
+        let mut request = Request::new(mode).deterministic(is_deterministic);
         request = request.wrt(self.case.positions("wrt")).of(self.case.positions("of"));
         if let Some(bytes) = self.case.option("budget") {
             request = request.memory_budget(bytes.parse()?);

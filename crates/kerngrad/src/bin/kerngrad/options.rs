@@ -106,6 +106,9 @@ pub struct DerivativeOptions {
     /// Keep the kernel's own results too
     #[arg(long)]
     pub primal: bool,
+    /// Give the same bits on every run, or refuse
+    #[arg(long)]
+    pub deterministic: bool,
     /// Switch off an optional pass
     #[arg(long, value_name = "PASS,…", value_delimiter = ',')]
     pub disable: Vec<String>,

@@ -86,6 +86,7 @@ impl DerivativeOptions {
             }
         };
         let mut request = Request::new(mode).accumulate(self.accumulate).keep_primal(self.primal);
+        request = request.deterministic(self.deterministic);
         if !self.wrt.is_empty() {
             request = request.wrt(&self.wrt);
         }
@@ -110,12 +111,14 @@ impl LaunchOptions {
 
     /// An option that was given, and means something only for a derivative.
     pub fn derivative_option(&self) -> Option<&'static str> {
-        let DerivativeOptions { wrt, of, accumulate, disable, .. } = &self.derivative;
+        let DerivativeOptions { wrt, of, accumulate, deterministic, disable, .. } =
+            &self.derivative;
         let given = [
             ("--wrt", !wrt.is_empty()),
             ("--of", !of.is_empty()),
             ("--seed", !self.seeds.is_empty()),
             ("--accumulate", *accumulate),
+            ("--deterministic", *deterministic),
             ("--disable", !disable.is_empty()),
             ("--memory-budget", self.memory_budget.is_some()),
         ];

@@ -5,5 +5,5 @@ mod builtins;
 mod collectives;
 mod conventions;
 mod enzyme;
-mod probe;
+pub mod probe;
 mod refusals;
