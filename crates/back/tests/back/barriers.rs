@@ -5,6 +5,28 @@ use crate::support::{Input, buffer, numbers, on_every_device, parse, translate};
 const GROUP: usize = 32;
 
 #[test]
+fn restricted_memory_is_read_again_after_a_barrier() {
+    let kernel = parse(
+        "kernel k(%x: *global f32 restrict) {
+          %id: i64 = local_id.0
+          %own: *global = offset.4 %x, %id
+          store %own, 1.0:f32
+          barrier.global
+          %next: *global = offset.4 %own, 1:i64
+          store %next, 2.0:f32
+          barrier.global
+          %seen: f32 = load %own
+          %twice: f32 = add %seen, %seen
+          store %own, %twice
+        }",
+    );
+    on_every_device(&[kernel], |built| {
+        let outputs = built.run("k", &[buffer(&[0.0f32; 5])], &[4], &[4]);
+        assert_eq!(numbers::<f32>(&outputs[0]), [2.0, 4.0, 4.0, 4.0, 2.0]);
+    });
+}
+
+#[test]
 fn barriers_under_branches_and_negations_across_them_are_right() {
     let kernel = parse(&format!(
         "kernel k(%x: *global f32, %rounds: i32) {{

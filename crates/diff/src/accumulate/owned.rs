@@ -21,7 +21,11 @@ pub fn lower(lowering: &mut Lowering, chosen: impl Fn(&Op) -> bool) -> bool {
     let (indexing, context) = lowering.analyse();
     let (f, mut owned) = (indexing.f, FxHashSet::default());
     let is_candidate = |op: &Op| is_atomic(op) && chosen(op) && context.allows(Pass::Ownership);
-    for root in memory::roots(f, is_candidate) {
+    let mut roots = memory::roots(f, is_candidate);
+    roots.retain(|&root| {
+        !context.shared.iter().any(|sums| sums.stand_in == root && sums.comes_round)
+    });
+    for root in roots {
         let sites = indexing.sites(root).unwrap_or_default();
         for site in
             sites.iter().filter(|site| is_atomic(&f[site.inst].op) && chosen(&f[site.inst].op))

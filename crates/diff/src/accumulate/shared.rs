@@ -41,6 +41,8 @@ pub struct SharedSums {
     pub scalar: Scalar,
     /// How much of the buffer it stands for.
     pub bytes: Expr,
+    /// An index is a remainder. To own its address would take a guard that it never repeats.
+    pub comes_round: bool,
 }
 
 pub fn set_aside(lowering: &mut Lowering) -> bool {
@@ -72,6 +74,7 @@ struct Choice {
     space: Space,
     /// The bytes that the accumulations reach, if that is a small constant.
     extent: Option<Guarded<u64>>,
+    comes_round: bool,
     sites: Vec<Inst>,
 }
 
@@ -99,16 +102,15 @@ impl Choice {
         } else {
             sites.iter().all(|site| recurs(indexing, site)).then_some(Space::Local)?
         };
-        // Ownership of a periodic index rests on the hope that it never comes round.
-        let is_contended = sites.iter().any(|site| {
-            site.offset.value.atoms().any(is_periodic) || ownership(indexing, site, &sites).is_err()
-        });
+        let comes_round = sites.iter().any(|site| site.offset.value.atoms().any(is_periodic));
+        let is_contended =
+            comes_round || sites.iter().any(|site| ownership(indexing, site, &sites).is_err());
         let sites = sites.iter().map(|site| site.inst).collect();
-        is_contended.then_some(Self { buffer, scalar, space, extent, sites })
+        is_contended.then_some(Self { buffer, scalar, space, extent, comes_round, sites })
     }
 
     fn apply(self, f: &mut Function, context: &mut Context) {
-        let Self { buffer, scalar, space, extent, sites } = self;
+        let Self { buffer, scalar, space, extent, comes_round, sites } = self;
         let name = name(f, buffer).to_owned();
         let layout = match f.root_layout(buffer) {
             Some(number @ Layout::Number { .. }) => number.clone(),
@@ -136,7 +138,7 @@ impl Choice {
         };
         let stand_in = add_buffer(f, &format!("{name}_part"), space, layout, false);
         redirect(f, buffer, stand_in);
-        context.shared.push(SharedSums { buffer, stand_in, scalar, bytes });
+        context.shared.push(SharedSums { buffer, stand_in, scalar, bytes, comes_round });
     }
 }
 

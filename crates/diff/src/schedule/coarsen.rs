@@ -93,7 +93,7 @@ struct Sums {
 
 impl Sums {
     fn place(f: &mut Function, shared: &SharedSums, interface: &mut Interface) -> Self {
-        let SharedSums { buffer, stand_in, scalar, ref bytes } = *shared;
+        let SharedSums { buffer, stand_in, scalar, ref bytes, .. } = *shared;
         let (name, ty) = (format!("{}_sums", param_name(f, buffer)), Type::from(scalar));
         let element = f.root_layout(stand_in).expect("it is a parameter").clone();
         let memory = if f.ty(stand_in).space() == Some(Space::Local) {
