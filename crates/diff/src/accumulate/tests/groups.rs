@@ -24,7 +24,7 @@ fn shared_weights_are_summed_where_they_fit() {
         ("ADD(d[x % m], seed[x]);", 4096, local),
         ("ADD(d[x], seed[x]);", 4096, None),
         ("ADD(d[data[x]], seed[x]);", 4096, None),
-        ("ADD(d[0], seed[x]); SYNC; ADD(d[1], d[m]);", 8, None),
+        ("ADD(d[0], seed[x]); SYNC; ADD(d[1], d[0]);", 8, None),
     ] {
         assert_eq!(stand_in(body, LINE, bytes), expected, "{body}");
     }
