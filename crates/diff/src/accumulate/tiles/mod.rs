@@ -11,6 +11,7 @@ mod exchange;
 mod own_slots;
 mod quiet;
 mod rotate;
+mod sparse;
 mod stage;
 mod term;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         return false;
     }
     let Some(mut kernel) = converged(f) else { return false };
+    quiet::skip_zeros(&mut kernel);
     let chosen = choose(&Indexing::of(&kernel, context.geometry), context);
     if chosen.is_empty() {
         return false;

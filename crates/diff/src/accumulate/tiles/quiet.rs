@@ -2,11 +2,12 @@
 //!
 //! In the reverse of `if (r < cutoff) …`, the derivative of `r` flows on after the branch, though
 //! it is zero for most pairs. Legal for an instruction that, given those zeros, is zero or one of
-//! its operands. That may change the sign of a zero, which means nothing in a derivative.
+//! its operands, or adds zero to memory. That may change the sign of a zero, which means nothing in a derivative.
 
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
+use crate::accumulate::memory::is_accumulate;
 use crate::edit::position;
 
 pub fn skip_zeros(f: &mut Function) {
@@ -62,9 +63,18 @@ fn absorb(
 ) {
     let [quiet, busy] = [quiet, 1 - quiet].map(|arm| f[branch].regions[arm]);
     let place = position(f, region, branch) + 1;
-    let mut later = FxHashSet::default();
+    let (mut later, mut is_ordered) = (FxHashSet::default(), false);
     for inst in f[region].insts.split_off(place) {
         let args = f[inst].args.clone();
+        // An address is computed ahead of the branch, so that its accumulation can follow.
+        let is_index = f[inst].op.is_pure() && !f.ty(f[inst].results[0]).is_float();
+        if is_index
+            && !args.iter().any(|arg| later.contains(arg) || f[branch].results.contains(arg))
+        {
+            let place = position(f, region, branch);
+            f[region].insts.insert(place, inst);
+            continue;
+        }
         let is_own = |arg: &Value| f.producer(*arg) == Some(branch) && derivatives.contains(arg);
         let may_move = args.iter().any(is_own) && !args.iter().any(|arg| later.contains(arg));
         let [if_quiet, if_busy] = [quiet, busy].map(|arm| {
@@ -72,6 +82,12 @@ fn absorb(
             map.insert_all(&f[branch].results, &f[arm].yields);
             map.get_all(&args)
         });
+        if may_move && is_accumulate(&f[inst].op) && is_zero(f, if_quiet[1]) && !is_ordered {
+            f[inst].args = if_busy;
+            f[busy].insts.push(inst);
+            continue;
+        }
+        is_ordered |= !f[inst].op.is_pure();
         let Some(free) = may_move.then(|| free_result(f, inst, &if_quiet)).flatten() else {
             later.extend(f[inst].results.iter().copied());
             f[region].insts.push(inst);
@@ -92,10 +108,14 @@ fn absorb(
     }
 }
 
+fn is_zero(f: &Function, value: Value) -> bool {
+    f.as_constant(value).and_then(Constant::real) == Some(0.0)
+}
+
 /// The result of `inst` on these operands, if it takes no work.
 fn free_result(f: &mut Function, inst: Inst, args: &[Value]) -> Option<Value> {
     let real = |value| f.as_constant(value).and_then(Constant::real);
-    let is_zero = |&value: &Value| real(value) == Some(0.0);
+    let is_zero = |&value: &Value| is_zero(f, value);
     let is_finite = |value| real(value).is_some_and(f64::is_finite);
     let gives_zero = match (&f[inst].op, args) {
         (Op::Add | Op::Sub, [x, zero]) | (Op::Add, [zero, x]) if is_zero(zero) => return Some(*x),

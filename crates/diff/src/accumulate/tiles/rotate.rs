@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::axes::group_volume;
 use super::banks::{self, Strided};
 use super::blocks::{Block, Partial, copy_trip};
+use super::sparse::Gauge;
 use super::walk::Walk;
 use crate::edit::{insert, position};
 use crate::index::Indexing;
@@ -30,6 +31,7 @@ pub fn applies(indexing: &Indexing, walk: &Walk) -> bool {
 
 pub fn perform(f: &mut Function, walk: &Walk) -> Vec<Strided> {
     let strided = banks::strided(f, &f.walk(walk.body), f[walk.body].params[0]);
+    let gauge = Gauge::install(f, walk);
     let region = Nesting::of(f).parent(walk.inst);
     let (place, old) = (position(f, region, walk.inst), f[walk.inst].clone());
     f[region].insts.remove(place);
@@ -37,14 +39,13 @@ pub fn perform(f: &mut Function, walk: &Walk) -> Vec<Strided> {
         let (lane, width) = (b.member(Scope::SubGroup), b.members(Scope::SubGroup));
         let lanes = Lanes { own: b.named("lane", lane), width: b.named("lanes", width) };
         walk.trips.in_blocks(b, width, &old.args[3..], |b, block, carried| {
-            let partials: Vec<Partial> =
-                walk.common_updates().map(|update| Partial::start(b, update)).collect();
-            let results = turn(b, walk, block, lanes, &partials, carried);
-            block.at(b, lane, &[], |b, index| {
-                partials.iter().for_each(|partial| partial.deliver(b, walk, index));
-                Vec::new()
-            });
-            results
+            let rotated = |b: &mut Builder| in_rotation(b, walk, block, lanes, carried);
+            match &gauge {
+                Some(gauge) => {
+                    gauge.choose(b, rotated, |b| in_order(b, walk, block, lanes, carried))
+                }
+                None => rotated(b),
+            }
         })
     });
     let mut map = ValueMap::default();
@@ -66,6 +67,53 @@ impl Lanes {
     }
 }
 
+fn in_rotation(
+    b: &mut Builder,
+    walk: &Walk,
+    block: &Block,
+    lanes: Lanes,
+    initial: &[Value],
+) -> Vec<Value> {
+    let partials: Vec<Partial> =
+        walk.common_updates().map(|update| Partial::start(b, update)).collect();
+    let results = turn(b, walk, block, lanes, &partials, initial);
+    block.at(b, lanes.own, &[], |b, index| {
+        partials.iter().for_each(|partial| partial.deliver(b, walk, index));
+        Vec::new()
+    });
+    results
+}
+
+/// The block's trips with their accumulations as they were.
+fn in_order(
+    b: &mut Builder,
+    walk: &Walk,
+    block: &Block,
+    lanes: Lanes,
+    initial: &[Value],
+) -> Vec<Value> {
+    let [zero, one] = [0, 1].map(|number| b.int(Type::I32, number));
+    b.for_loop(Counting::default(), [zero, lanes.width, one], initial, |b, nth, carried| {
+        trip(b, walk, block, nth, &[], carried)
+    })
+}
+
+/// Runs the block's `nth` trip, if it has one.
+fn trip(
+    b: &mut Builder,
+    walk: &Walk,
+    block: &Block,
+    nth: Value,
+    partials: &[Partial],
+    carried: &[Value],
+) -> Vec<Value> {
+    block.at(b, nth, carried, |b, index| {
+        let mut map = ValueMap::default();
+        map.insert_all(&b.f[walk.body].params, &[&[index], carried].concat());
+        copy_trip(b, walk.body, &mut map, partials, &|_| true)
+    })
+}
+
 fn turn(
     b: &mut Builder,
     walk: &Walk,
@@ -79,11 +127,7 @@ fn turn(
     b.for_loop(Counting::default(), [zero, lanes.width, one], initial, |b, step, carried| {
         let step = b.named("turn", step);
         let nth = lanes.ahead(b, step);
-        let next = block.at(b, nth, carried, |b, index| {
-            let mut map = ValueMap::default();
-            map.insert_all(&b.f[walk.body].params, &[&[index], carried].concat());
-            copy_trip(b, walk.body, &mut map, partials, &|_| true)
-        });
+        let next = trip(b, walk, block, nth, partials, carried);
         for sum in partials.iter().flat_map(Partial::sums) {
             let own = sum.total(b);
             let passed = b.collective(Scope::SubGroup, Collective::Shuffle, &[own, next_lane]);

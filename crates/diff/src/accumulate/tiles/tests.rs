@@ -50,6 +50,18 @@ fn costly_terms_are_rotated_and_cheap_ones_exchanged() {
 }
 
 #[test]
+fn a_cutoff_keeps_the_plain_loop_for_blocks_with_few_pairs() {
+    let accumulations = |condition: &str| {
+        let body = format!(
+            "for (int j = 0; j < n; j++) {{ float a = x[j]; if ({condition}) sum += COSTLY(a); }}"
+        );
+        let f = &reverse([64, 1], &[], &body).kernels[0];
+        f.walk(f.body).into_iter().filter(|&inst| matches!(f[inst].op, Op::Accumulate(..))).count()
+    };
+    assert_eq!(accumulations("a < own"), accumulations("j != i") + 1);
+}
+
+#[test]
 fn near_misses_are_left_alone() {
     for body in [
         "for (int j = 0; j < n; j++) sum = sum / 2 + COSTLY(x[j]);",
