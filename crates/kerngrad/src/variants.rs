@@ -10,7 +10,7 @@ use crate::aliasing::Aliasing;
 use crate::launch::Launch;
 use crate::programs::Programs;
 use crate::tuning::Switched;
-use crate::{Kernel, Result};
+use crate::{Kernel, Result, Target};
 
 /// Passes that trade memory traffic for shuffles, which only a GPU does quickly.
 const GPU_PASSES: [&str; 1] = ["rotate"];
@@ -38,11 +38,13 @@ impl Variant {
         Ok(Arc::new(Self { request, aliasing, plan, notes, programs, fingerprint }))
     }
 
-    /// Equal for variants with equal kernels and plans.
+    /// Equal for variants with equal source and plans. Their IR may still differ.
     pub fn fingerprint(&self) -> u64 {
         *self.fingerprint.get_or_init(|| {
-            let kernels = self.programs.kernels.iter().map(ToString::to_string);
-            digest((Vec::from_iter(kernels), self.plan.to_json()))
+            let text = |target: Target| target.emit(&self.programs.kernels).ok();
+            let sources =
+                [Target::OpenCl, Target::Cuda].map(|it| text(it).or_else(|| text(Target::Ir)));
+            digest((sources, self.plan.to_json()))
         })
     }
 }

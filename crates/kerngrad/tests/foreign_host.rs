@@ -19,6 +19,10 @@ impl Host {
         let probe = Command::new("python3").args(["-c", "import numpy, pyopencl"]).output();
         if !probe.is_ok_and(|output| output.status.success()) {
             let why = "python3 has no PyOpenCL, which `make test` installs";
+            #[expect(
+                clippy::explicit_write,
+                reason = "the test harness hides what `eprintln` writes"
+            )]
             writeln!(std::io::stderr(), "skipped: {why}").unwrap();
             return None;
         }
