@@ -56,7 +56,7 @@ struct Options {
     #[arg(value_parser = PossibleValuesParser::new(Request::optional_passes()))]
     disable: Vec<String>,
     /// Lets each derivative choose its passes by timing them
-    #[arg(long)]
+    #[arg(long, conflicts_with = "deterministic")]
     autotune: bool,
     /// Asks for derivatives that have the same bits on every run
     #[arg(long, conflicts_with_all = ["autotune", "from"])]

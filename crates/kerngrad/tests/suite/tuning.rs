@@ -75,6 +75,8 @@ fn a_cache_that_cannot_be_written_is_no_fault() {
 }
 
 #[test]
-fn only_a_derivative_is_tuned() {
+fn only_a_derivative_whose_bits_may_vary_is_tuned() {
+    let exact = format!("run {LAUNCH} --mode reverse --seed y=ones:4 --deterministic --autotune");
+    Sandbox::new().fails(&exact, 2, &["cannot be autotuned"]);
     Sandbox::new().fails(&format!("run {LAUNCH} --autotune"), 2, &["--autotune has no meaning"]);
 }
