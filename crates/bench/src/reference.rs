@@ -115,6 +115,9 @@ pub fn build(device: &Device, source: &str) -> Result<Program> {
         (Api::OpenCl, Vendor::Intel) if source.contains("barrier(") => {
             device.build(&format!("#pragma OPENCL FP_CONTRACT OFF\n{}", opencl()))
         }
+        (Api::OpenCl, _) if device.info().platform == "Oclgrind" => {
+            device.build_with_options(&opencl(), &["-DFINDS_RACES"])
+        }
         (Api::OpenCl, _) => device.build(&opencl()),
     }
 }
