@@ -11,7 +11,7 @@ use super::geometry::{add_group_counts, make_virtual};
 use super::{group_size, groups, groups_along, spill};
 use crate::accumulate::{Coarsening, PRIVATE_BYTES, SharedSums};
 use crate::interface::{Interface, param_name};
-use crate::memory::{redirect, share_among_group};
+use crate::memory::{redirect, share_among_group, written_roots};
 
 /// How many turns make the cost of adding the sums to their buffer negligible.
 const TURNS: i64 = 16;
@@ -32,21 +32,25 @@ pub(super) fn apply(
         coarsening.sums.iter().map(|shared| Sums::place(f, shared, interface)).collect();
     let counts = add_group_counts(f, interface);
     let (body, queries) = (f.body, f.walk(f.body));
-    let work = std::mem::take(&mut f[body].insts);
+    let is_local = |root| f.ty(root).space() == Some(Space::Local);
+    let has_local_sums = sums.iter().any(|sums| is_local(sums.memory));
+    let writes_local = written_roots(f).into_iter().any(is_local);
     let b = &mut Builder::new(f, body);
+    if writes_local {
+        b.barrier(Fenced::LOCAL);
+    }
+    let work = std::mem::take(&mut b.f[body].insts);
     sums.iter().for_each(|sums| sums.clear(b));
-    b.barrier(Fenced::LOCAL);
+    if has_local_sums {
+        b.barrier(Fenced::LOCAL);
+    }
     let mut ids = [b.zero(Type::I64); 3];
     take_turns(b, &counts[..coarsening.rank.into()], &mut ids, work);
     b.comment("the sums of all turns");
-    b.barrier(Fenced::LOCAL);
     sums.iter().for_each(|sums| sums.flush(b));
     make_virtual(f, &queries, ids, counts);
 
-    let is_local = |sums: &Sums| f.ty(sums.memory).space() == Some(Space::Local);
-    let fits = sums
-        .iter()
-        .any(is_local)
+    let fits = has_local_sums
         .then(|| spill::local_total(f, interface).apply(Operator::Le, Fact::LocalMemoryLimit));
     (Expr::all(fits.into_iter().chain([groups().apply(Operator::Le, MAX_GROUPS)])), grid())
 }
@@ -67,8 +71,7 @@ fn grid() -> Grid {
 /// Nests `work` in a loop for each dimension of `counts`, and leaves their indices in `ids`.
 fn take_turns(b: &mut Builder, counts: &[Value], ids: &mut [Value; 3], work: Vec<Inst>) {
     let Some((&count, inner)) = counts.split_last() else {
-        work.into_iter().for_each(|inst| b.append(inst));
-        return b.barrier(Fenced::LOCAL);
+        return work.into_iter().for_each(|inst| b.append(inst));
     };
     let dimension = inner.len();
     let [first, step] = [LaunchQuery::GroupId, LaunchQuery::NumGroups]
