@@ -103,9 +103,14 @@ impl Separation {
 
 /// `inst` and the statements around it that the whole group reaches together, from the inside out.
 fn common_statements(indexing: &Indexing, inst: Inst) -> impl Iterator<Item = Inst> {
-    let Indexing { nesting, uniformity, .. } = indexing;
+    let Indexing { f, nesting, uniformity, .. } = indexing;
+    // A loop whose count comes from a tape looks divergent, but its barriers show that it is not.
+    let is_common = |region: Region| {
+        let is_barrier = |&inst: &Inst| matches!(f[inst].op, Op::Barrier(Scope::WorkGroup, _));
+        uniformity.control(region) >= Level::WorkGroup || f[region].insts.iter().any(is_barrier)
+    };
     let around = std::iter::once(inst).chain(nesting.ancestors(nesting.parent(inst)));
-    around.filter(|&inst| uniformity.control(nesting.parent(inst)) >= Level::WorkGroup)
+    around.filter(move |&inst| is_common(nesting.parent(inst)))
 }
 
 fn common_statement(indexing: &Indexing, inst: Inst) -> Inst {
