@@ -4,8 +4,8 @@ use kerngrad_ir::{Function, Inst, Location, Op, Value};
 use kerngrad_plan::{Expr, Operator, Step};
 
 use super::{
-    Buffer, COARSEN, Coarsening, SharedSums, Variant, fill, gather, home, initial, merge, owned,
-    rank, shared, sink, strays, tiles,
+    Buffer, COARSEN, Coarsening, ROTATE, SharedSums, Variant, fill, gather, home, initial, merge,
+    owned, rank, shared, sink, strays, tiles,
 };
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
@@ -36,7 +36,7 @@ impl Pass {
         "gather",
         "stage",
         "exchange",
-        "rotate",
+        ROTATE,
         "padding",
         "strays",
         "merge",

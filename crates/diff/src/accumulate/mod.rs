@@ -38,6 +38,7 @@ use crate::{Note, Request};
 pub const PASSES: &[&str] = &Pass::NAMES;
 
 pub(crate) const COARSEN: &str = "coarsen";
+pub(crate) const ROTATE: &str = "rotate";
 
 /// A pointer parameter whose contents the plan prepares.
 #[derive(Clone, Debug)]

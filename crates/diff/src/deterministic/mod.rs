@@ -24,11 +24,11 @@ use kerngrad_plan::{Expr, Step};
 pub(crate) use passes::{Finisher, Passes};
 use races::Races;
 
-use crate::accumulate::Variant;
+use crate::accumulate::{COARSEN, ROTATE, Variant};
 use crate::index::{Geometry, Guard, Indexing, Trust};
 use crate::interface::Interface;
 use crate::memory::touches;
-use crate::{Note, Topic};
+use crate::{Note, Request, Topic};
 
 /// A variant, with how to run its kernel and its sequel.
 pub(crate) struct Ordered {
@@ -40,6 +40,12 @@ impl Ordered {
     pub fn as_it_comes(variant: Variant) -> Self {
         Self { variant, passes: Default::default() }
     }
+}
+
+/// Leaves out the passes whose atomics could not be ordered. Coarsening adds its own afterwards, and
+/// rotation leaves one for each sub-group in a loop that has collectives.
+pub(crate) fn compatible(request: &Request) -> Request {
+    if request.deterministic { request.without(COARSEN).without(ROTATE) } else { request.clone() }
 }
 
 /// Makes each variant of `original` deterministic, or drops it. If that leaves some launches

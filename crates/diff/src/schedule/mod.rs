@@ -16,7 +16,7 @@ pub(crate) use sum::for_each_index;
 pub(crate) use tape::Tape;
 
 use crate::accumulate::{self, Variant};
-use crate::deterministic::Ordered;
+use crate::deterministic::{self, Ordered};
 use crate::edit::remove_unused_params;
 use crate::interface::{Interface, param_name};
 use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
@@ -89,11 +89,9 @@ impl<'a> Program<'a> {
         let mut kernel = f.clone();
         group_size::fold(&mut kernel);
         simplify(&mut kernel);
-        // Slices have a grid of their own, and coarsened groups share their sums in any order.
-        let request = match slices.is_some() || self.request.deterministic {
-            true => self.request.without(accumulate::COARSEN),
-            false => self.request.clone(),
-        };
+        let request = deterministic::compatible(self.request);
+        // Slices have a grid of their own.
+        let request = slices.map_or(request.clone(), |_| request.without(accumulate::COARSEN));
         let variants = accumulate::lower(&kernel, &interface.buffers, &request);
         let (variants, refusal) = self.order(&kernel, variants, interface);
         let mut choices = Vec::new();

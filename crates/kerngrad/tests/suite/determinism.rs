@@ -251,6 +251,14 @@ fn what_depends_on_order_is_refused_at_its_line() {
 }
 
 #[test]
+fn all_pairs_in_a_tile_are_accepted() {
+    let statements = "tile[own] = x[i]; BARRIER; real a = x[i], sum = 0;
+                      if (bin < 5) for (int j = 0; j < 32; j++) sum += exp(sin(a * tile[j]));
+                      y[i] = sum;";
+    kernel(&source("float", statements)).derivative(&request(Mode::Reverse)).unwrap();
+}
+
+#[test]
 fn timing_cannot_choose_the_passes() {
     let tuned = request(Mode::Reverse).autotune(true);
     let error = kernel(&source("float", GATHER)).derivative(&tuned).unwrap_err();
