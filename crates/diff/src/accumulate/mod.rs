@@ -87,24 +87,24 @@ impl Variant {
 pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Variant> {
     let mut variants: Vec<Variant> = Vec::new();
     let run = |request, trust| Lowering::new(kernel.clone(), buffers, request, trust).run();
-    let mut best = run(request, Trust::Arguments);
-    // The schedule has conditions of its own for coarsening.
     let plain = request.without(COARSEN);
-    let coarse = best
-        .coarsening
-        .is_some()
-        .then(|| std::mem::replace(&mut best, run(&plain, Trust::Arguments)));
-    for variant in [run(request, Trust::Nothing), run(request, Trust::Launch), best] {
+    let candidates =
+        [Trust::Nothing, Trust::Launch, Trust::Arguments].into_iter().flat_map(|trust| {
+            let best = run(request, trust);
+            // The schedule has conditions of its own for coarsening.
+            best.coarsening.is_some().then(|| run(&plain, trust)).into_iter().chain([best])
+        });
+    for variant in candidates {
         let is_same = |other: &Variant| {
             other.setup == variant.setup && other.kernel.to_string() == variant.kernel.to_string()
         };
-        if variant.guard == 1.into() {
+        if variant.guard == 1.into() && variant.coarsening.is_none() {
             variants = vec![variant];
-        } else if !variants.first().is_some_and(is_same) {
+        } else if !variants.iter().any(is_same) {
             variants.insert(0, variant);
         }
     }
-    coarse.into_iter().chain(variants).collect()
+    variants
 }
 
 /// Lowers what is right for any launch and any aliasing.

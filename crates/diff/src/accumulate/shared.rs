@@ -49,7 +49,7 @@ pub fn set_aside(lowering: &mut Lowering) -> bool {
     let (indexing, context) = lowering.analyse();
     let f = indexing.f;
     let may_coarsen = f.is_kernel && can_run_repeatedly(f);
-    if !may_coarsen || !context.allows(Pass::Coarsen) || context.geometry.trust < Trust::Arguments {
+    if !may_coarsen || !context.allows(Pass::Coarsen) || context.geometry.trust < Trust::Launch {
         return false;
     }
     let roots = memory::roots(f, memory::is_accumulate).into_iter();
