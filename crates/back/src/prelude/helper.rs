@@ -100,8 +100,16 @@ impl Prelude {
             rest = &tail[word.len()..];
         }
         expanded += rest;
-        let prefix = if self.is_cuda() { "\nstatic __device__ inline " } else { "\nstatic " };
-        format!("\n{expanded}").replace("\nstatic ", prefix).trim_start().to_owned()
+        let line = |line: &str| match line.strip_prefix("static ") {
+            Some(rest) if self.is_cuda() => format!("static __device__ inline {rest}"),
+            // LLVM moves a constant argument into a function that it does not inline, and PoCL then
+            // gives all work-groups one copy of that local array.
+            Some(rest) if rest.contains("local ") => {
+                format!("__attribute__((always_inline))\nstatic {rest}")
+            }
+            _ => line.to_owned(),
+        };
+        expanded.trim_start().split_inclusive('\n').map(line).collect()
     }
 
     fn placeholder(&mut self, word: &str, instance: Specialization) -> String {
