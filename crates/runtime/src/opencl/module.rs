@@ -59,6 +59,10 @@ impl Built {
 /// Warnings are off because some drivers print them to the process's standard error.
 fn command_line(info: &DeviceInfo, options: &[&str]) -> String {
     let mut line = [&["-w"], options].concat().join(" ");
+    // Oclgrind misreads some of what its own optimiser writes, such as a `switch` on two bits.
+    if info.platform == "Oclgrind" {
+        line += " -cl-opt-disable";
+    }
     if let Some((major, minor)) = info.opencl_c.filter(|_| !line.contains("-cl-std=")) {
         line += &format!(" -cl-std=CL{major}.{minor}");
         if major >= 2 {
