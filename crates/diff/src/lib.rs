@@ -30,6 +30,7 @@ pub mod rules;
 mod schedule;
 mod shadow;
 mod trees;
+mod unindex;
 mod winners;
 mod wiring;
 

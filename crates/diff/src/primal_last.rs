@@ -139,14 +139,20 @@ impl Trip<'_> {
                         y
                     }
                 }
-                Some((Op::Mul | Op::Int(WrappingMul), &[x, y]))
-                    if f.as_int(y).is_some_and(|factor| factor != 0) =>
-                {
-                    x
-                }
+                Some((Op::Mul | Op::Int(WrappingMul), &[x, y])) if is_never_zero(f, y) => x,
+                Some((Op::Mul | Op::Int(WrappingMul), &[x, y])) if is_never_zero(f, x) => y,
                 _ => return false,
             };
         }
         true
+    }
+}
+
+fn is_never_zero(f: &Function, value: Value) -> bool {
+    use LaunchQuery::{GlobalSize, LocalSize, NumGroups};
+    match f.definition(value) {
+        Some((Op::Launch(GlobalSize | LocalSize | NumGroups, _), _)) => true,
+        Some((Op::Convert(_), &[size])) if f.ty(value).bytes() >= 4 => is_never_zero(f, size),
+        _ => f.as_int(value).is_some_and(|number| number != 0),
     }
 }

@@ -1,6 +1,6 @@
 //! What pointers point into.
 
-use crate::{Builder, Function, Layout, Op, ParamKind, Space, Value};
+use crate::{Builder, Function, Layout, Op, ParamKind, Scalar, Space, Type, Value};
 
 /// A pointer taken apart: `root + constant + Σ index * stride`, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,6 +72,17 @@ impl Function {
 }
 
 impl Builder<'_> {
+    /// How many bytes `pointer` is into its root, as `i64`.
+    pub fn byte_offset(&mut self, pointer: Value) -> Value {
+        let Address { constant, terms, .. } = self.f.address(pointer);
+        terms.into_iter().fold(self.int(Type::I64, constant), |sum, (index, stride)| {
+            let (index, stride) =
+                (self.convert(index, Scalar::I64), self.int(Type::I64, stride as i64));
+            let bytes = self.mul(index, stride);
+            self.add(sum, bytes)
+        })
+    }
+
     /// The address as far into `root` as `pointer` is into its own root, with strides times `widen`.
     pub fn rebase(&mut self, pointer: Value, root: Value, widen: u64) -> Value {
         match self.f.definition(pointer) {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use kerngrad_ir::{Builder, DerivativeCall, Diagnostic, Function, Inst, Module, Op, Value};
 
+use crate::{in_place, unindex};
+
 /// Each order of derivative multiplies the code.
 const MAX_ORDER: usize = 6;
 
@@ -60,8 +62,12 @@ impl Expansion<'_> {
         self.function(&mut special)?;
         self.open.pop();
         let whole_buffers = specialise::are_whole_buffers(b.f, &args);
-        let derivative =
-            crate::in_place::differentiate(&special, call.direction, &call.passing, whole_buffers)?;
+        let differentiate =
+            |f: &Function| in_place::differentiate(f, call.direction, &call.passing, whole_buffers);
+        let derivative = match differentiate(&special) {
+            Err(_) if unindex::private_arrays(&mut special) => differentiate(&special)?,
+            outcome => outcome?,
+        };
         Ok(kerngrad_opt::inline(b, &derivative, &args))
     }
 }

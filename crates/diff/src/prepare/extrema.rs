@@ -5,7 +5,7 @@
 
 use kerngrad_ir::{
     Address, AtomicOp, Builder, Diagnostic, Fenced, Function, Inst, Layout, Nesting, Op, Predicate,
-    Scalar, Scope, Space, Type, Value, Variable,
+    Scope, Space, Type, Value, Variable,
 };
 
 use super::Activity;
@@ -112,7 +112,7 @@ impl Contest {
             (b.compare(Predicate::Le, low, high), b.compare(Predicate::Eq, value, value));
         let wins = b.not(loses);
         let (improves, best) = (b.and(wins, is_number), b.load(self.best, ty));
-        let (best, offset) = (b.select(improves, value, best), byte_offset(b, pointer));
+        let (best, offset) = (b.select(improves, value, best), b.byte_offset(pointer));
         b.store(self.best, best);
         b.store(self.offset, offset);
         old
@@ -140,13 +140,4 @@ fn settle(b: &mut Builder, barrier: Inst, contests: &[&Contest]) {
         b.when(won, |b| _ = b.store(place, best));
     }
     b.barrier(Fenced::LOCAL);
-}
-
-fn byte_offset(b: &mut Builder, pointer: Value) -> Value {
-    let Address { constant, terms, .. } = b.f.address(pointer);
-    terms.into_iter().fold(b.int(Type::I64, constant), |sum, (index, stride)| {
-        let (index, stride) = (b.convert(index, Scalar::I64), b.int(Type::I64, stride as i64));
-        let bytes = b.mul(index, stride);
-        b.add(sum, bytes)
-    })
 }

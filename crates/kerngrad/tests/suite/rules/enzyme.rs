@@ -2,7 +2,7 @@
 
 use kerngrad::{Range, Source};
 
-use super::probe::{Probe, assert_close, kernel};
+use super::probe::{Probe, STEP, assert_close, kernel};
 use crate::devices::on_each;
 
 const DECLARATIONS: &str = "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
@@ -93,6 +93,25 @@ fn loops_of_run_time_length() {
             4.0,
             (0..5).map(|n| iterate(0.5, n)).sum(),
         ],
+    );
+}
+
+#[test]
+fn a_long_loop_updates_a_private_array() {
+    let ring = |v: f64| {
+        let mut a = [v, 1.0, 2.0];
+        (0..40).for_each(|j| a[(j + 1) % 3] += 0.1 * (a[j % 3] * v).sin());
+        a[0] * a[1]
+    };
+    assert_gives(
+        "float ring(float v, int n) {
+           float a[3] = {v, 1, 2};
+           for (int j = 0; j < n; j++) a[(j + 1) % 3] += 0.1f * sin(a[j % 3] * v);
+           return a[0] * a[1];
+         }",
+        "y[0] = __enzyme_autodiff(*ring, a, 8 * five);",
+        [0.5, 0.0],
+        &[(ring(0.5 + STEP) - ring(0.5 - STEP)) / (2.0 * STEP)],
     );
 }
 
