@@ -26,8 +26,13 @@ pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
         from_bool(b, conversion, x, to)
     } else if to.is_bool() {
         to_bool(b, x)
-    } else if target.dialect != Dialect::Cuda || !to.is_int() {
+    } else if !to.is_int() {
         return None;
+    } else if target.dialect != Dialect::Cuda {
+        // Oclgrind rounds negative floats up where it should round them down, and the reverse.
+        let is_directed = matches!(conversion.rounding, Rounding::Up | Rounding::Down);
+        let whole = (is_directed && from.is_float()).then(|| rounded(b, conversion.rounding, x))?;
+        b.convert_with(conversion, whole, to.scalar()?)
     } else if from.is_float() {
         from_float(b, conversion, x, CType::new(to, !conversion.to_signed))
     } else if conversion.saturate {
@@ -65,13 +70,17 @@ fn range(ty: CType) -> (i128, i128) {
     (ty.lowest().signed().into(), ty.highest().bits.into())
 }
 
-fn from_float(b: &mut Builder, conversion: Conversion, x: Value, to: CType) -> Value {
-    let x = match conversion.rounding {
+fn rounded(b: &mut Builder, rounding: Rounding, x: Value) -> Value {
+    match rounding {
         Rounding::Default | Rounding::TowardZero => x,
         Rounding::NearestEven => b.math(MathFn::Rint, &[x]),
         Rounding::Up => b.math(MathFn::Ceil, &[x]),
         Rounding::Down => b.math(MathFn::Floor, &[x]),
-    };
+    }
+}
+
+fn from_float(b: &mut Builder, conversion: Conversion, x: Value, to: CType) -> Value {
+    let x = rounded(b, conversion.rounding, x);
     let within = plain(b, conversion, x, to);
     if !conversion.saturate {
         return within;
