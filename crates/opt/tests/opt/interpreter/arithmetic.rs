@@ -31,6 +31,9 @@ pub fn lane(op: &Op, args: &[u64], from: Type, ty: Type) -> Result<u64, Fault> {
             }
             (false, false) => Constant::int(ty, whole(x, from, conversion.from_signed) as i64).bits,
         },
+        Op::Math(MathFn::Fma, _) => {
+            Constant::float(ty, real(x, ty).mul_add(real(args[1], ty), real(y, ty))).bits
+        }
         _ if ty.is_float() => Constant::float(ty, float(op, real(x, ty), real(y, ty))).bits,
         Op::Int(op) => Constant::int(ty, integer(op, x, y, ty)? as i64).bits,
         _ => exact(op, whole(x, ty, true), whole(y, ty, true), ty)?,
