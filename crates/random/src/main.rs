@@ -45,6 +45,9 @@ struct Options {
     /// Starts no more seeds after this time.
     #[arg(long)]
     seconds: Option<u64>,
+    /// A kernel that takes more seconds than this counts as a hang.
+    #[arg(long, default_value_t = 180)]
+    patience: u64,
     /// The time spent on shrinking each failure.
     #[arg(long, default_value_t = 60)]
     shrink_seconds: u64,

@@ -59,3 +59,9 @@ double pick(local double* pool, double value, int from) {
 #define reference_sub_group_rotate(v, by) reference_sub_group_shuffle(v, (l + (by)) % S)
 #define reference_intel_sub_group_shuffle(v, from) reference_sub_group_shuffle(v, from)
 #define reference_intel_sub_group_shuffle_xor(v, mask) reference_sub_group_shuffle_xor(v, mask)
+
+// NVIDIA's `smoothstep` on doubles has only single precision.
+double reference_smoothstep(double low, double high, double x) {
+  double t = fmin(fmax((x - low) / (high - low), 0.0), 1.0);
+  return t * t * (3.0 - 2.0 * t);
+}

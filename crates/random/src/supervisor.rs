@@ -14,7 +14,6 @@ use crate::worker::{FAILED, PASSED};
 
 /// Drivers keep memory for every program they have built.
 const SEEDS_PER_PROCESS: usize = 200;
-const PATIENCE: Duration = Duration::from_secs(180);
 
 #[derive(Default)]
 pub struct Tally {
@@ -37,7 +36,8 @@ pub fn run(options: &Options) -> io::Result<Tally> {
                 Some(worker) => worker,
                 none => none.insert(Worker::start()?),
             };
-            let answer = worker.ask(seed, PATIENCE + Duration::from_secs(options.shrink_seconds));
+            let answer =
+                worker.ask(seed, Duration::from_secs(options.patience + options.shrink_seconds));
             tally.lock().expect("no job panics").record(options, seed, &answer);
         }
         Ok(())
