@@ -9,7 +9,7 @@ use crate::edit::{insert, name_or, position};
 use crate::reverse::{Mirrors, index, trip_counter, trip_number};
 
 /// A replayed loop is unrolled, so that its arrays can be registers, up to this many instructions.
-const UNROLLED_SIZE: usize = 3000;
+const UNROLLED_SIZE: u64 = 3000;
 
 /// A loop whose kept values can all be computed again from its inputs.
 pub(super) struct Replay<'a> {
@@ -50,7 +50,9 @@ impl<'a> Replay<'a> {
         }
         let is_fixed = f[reverse].args[..3].iter().all(|&bound| f.as_int(bound).is_some());
         let body = f.walk(f[reverse].regions[0]);
-        let is_small = (body.len() + self.slice.insts.len()) * trips as usize <= UNROLLED_SIZE;
+        let size: u64 =
+            body.iter().copied().chain(self.insts()).map(|inst| size(&f[inst].op)).sum();
+        let is_small = size * trips <= UNROLLED_SIZE;
         if is_fixed && is_small && !body.iter().any(|&inst| f[inst].op.is_loop()) {
             for inst in [copy, reverse] {
                 if let Op::For(counting) = &mut f[inst].op {
@@ -127,4 +129,17 @@ impl<'a> Replay<'a> {
 
 fn stored_type(ty: Type) -> Type {
     ty.with_scalar(storage_scalar(ty))
+}
+
+/// About how many instructions a GPU's compiler makes of an operation.
+fn size(op: &Op) -> u64 {
+    use MathFn::*;
+    match op {
+        Op::Math(Clamp | Dot | Fabs | Fma | Fmax | Fmin | Mad | Mix, _) => 1,
+        Op::Div
+        | Op::Math(Exp | Exp2 | Recip | Rsqrt | Sqrt, _)
+        | Op::Math(_, Accuracy::Native) => 8,
+        Op::Math(..) => 100,
+        _ => 1,
+    }
 }
