@@ -50,7 +50,11 @@ impl Shadows {
                 .with_help("pass the values in a buffer argument"));
         };
         let layout = shadow_layout(f, primal);
-        let align = f.as_variable(primal).map_or(layout.align(), |variable| variable.align);
+        let declared = f.as_variable(primal).map_or(layout.align(), |variable| variable.align);
+        // A double that is kept as two words is still added to as one.
+        let own = touches(f).into_iter().filter(|touch| touch.root == primal);
+        let accessed = own.filter_map(|touch| accessed_type(f, touch.inst));
+        let align = accessed.map(|ty| ty.element().align()).fold(declared, u64::max);
         let variable = Variable { align: align * widening(f, primal), ..Variable::new(layout) };
         let root = f.add_variable(&format!("d_{name}"), space, variable);
         self.insert(f, primal, root);

@@ -34,6 +34,13 @@ static int @frexp_exponent($T x) {
   return exponent;
 }
 
+//@ lgamma_sign type
+// Not through `lgamma_r`: NVIDIA's OpenCL gives no sign when the value goes unused.
+static int @lgamma_sign($T x) {
+  if (x > 0) return 1;
+  return x < 0 && x != floor$M(x) ? (fmod$M(floor$M(x), 2.0$F) == 0 ? 1 : -1) : 0;
+}
+
 //@ modf type
 static $T @modf($T x) {
   $T whole;

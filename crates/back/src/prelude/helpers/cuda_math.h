@@ -93,12 +93,6 @@ static bool @isnormal($T x) {
   return isfinite(x) && fabs$M(x) >= $SMALLEST;
 }
 
-//@ lgamma_sign type
-static int @lgamma_sign($T x) {
-  if (x > 0) return 1;
-  return x < 0 && x != floor$M(x) ? (fmod$M(floor$M(x), 2.0$F) == 0 ? 1 : -1) : 0;
-}
-
 //@ remquo_quotient type
 // OpenCL gives seven bits of the quotient, and CUDA three.
 static int @remquo_quotient($T x, $T y) {

@@ -38,13 +38,6 @@ static $T @fract($T x) {
   return fract(x, &whole);
 }
 
-//@ lgamma_sign type
-static int @lgamma_sign($T x) {
-  int sign_of_gamma;
-  lgamma_r(x, &sign_of_gamma);
-  return sign_of_gamma;
-}
-
 //@ remquo_quotient type
 static int @remquo_quotient($T x, $T y) {
   int quotient;
