@@ -57,7 +57,8 @@ class Case:
 
 
 def argument(kernel: Any, index: int, launch: Launch) -> tuple[str, Array | str]:
-    name = kernel.get_arg_info(index, cl.kernel_arg_info.NAME)
+    # PoCL's macros rename a parameter that is called like a built-in.
+    name = kernel.get_arg_info(index, cl.kernel_arg_info.NAME).removeprefix("_cl_")
     type_name = kernel.get_arg_info(index, cl.kernel_arg_info.TYPE_NAME)
     space = kernel.get_arg_info(index, cl.kernel_arg_info.ADDRESS_QUALIFIER)
     scalar = type_name.rstrip("*0123456789")

@@ -65,7 +65,10 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let Work { interface: Interface { bindings, .. }, program, .. } = work;
     let plan =
         Plan { version: FORMAT_VERSION, kernel: kernel.name.clone(), bindings, steps, resume };
-    program.finish(plan)
+    let derivative = program.finish(plan)?;
+    // Invalid IR could print as source that compiles and means something else.
+    derivative.kernels.iter().try_for_each(verify)?;
+    Ok(derivative)
 }
 
 struct Work<'a> {

@@ -89,3 +89,20 @@ fn a_tile_is_filled_again_unless_it_keeps_old_values() {
         assert_eq!(notes(&stale, Topic::Taped), ["`tile` is taped whole, in place of its reads"]);
     }
 }
+
+#[test]
+fn a_kept_trip_count_outlives_a_recomputation_of_its_loop() {
+    let body = "float sum = 0.0f;
+                for (int j = 0; j < n; j++) {
+                  sum += v * v;
+                  if (count[j]) {
+                    int m = 0;
+                    do { y[i] *= y[i] + x[m]; v = sin(v); } while (++m < 4 && count[m + i]);
+                  }
+                  sum += v * v * x[i + j];
+                }
+                v = sum + y[i];";
+    for kernel in derive(body, Mode::Reverse).kernels {
+        assert_eq!(kerngrad_ir::verify(&kernel), Ok(()));
+    }
+}

@@ -132,7 +132,8 @@ impl Provider<'_> {
         self.note_recomputed(f, &slice);
         let (insts, mut map) = (f[region].insts.clone(), ValueMap::default());
         insert(f, mirror, 0, f.location, |b| slice.copy(b, &insts, &mut map));
-        f.replace_uses(mirror, |value| map.get(value));
+        // A copied loop may count its trips again, but a kept count must still come from history.
+        f.replace_uses(mirror, |value| if kept.contains(&value) { value } else { map.get(value) });
     }
 
     fn note_recomputed(&mut self, f: &Function, slice: &Slice) {
