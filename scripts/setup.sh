@@ -37,6 +37,11 @@ has_driver() {
     first_file "$vendors"/*.icd >/dev/null
 }
 
+# Drivers only recommend the library that loads them.
+has_loader() {
+  [ "$(uname)" = Darwin ] || PATH=$PATH:/sbin ldconfig -p 2>/dev/null | grep -q 'libOpenCL\.so'
+}
+
 oclgrind_driver() {
   first_file /usr/lib*/oclgrind/liboclgrind-rt-icd.so /usr/lib/*/oclgrind/liboclgrind-rt-icd.so \
     /usr/lib*/liboclgrind-rt-icd.so /usr/local/lib*/liboclgrind-rt-icd.so
@@ -46,6 +51,7 @@ oclgrind_driver() {
 missing() {
   has cc || echo gcc libc6-dev
   has_clang || echo clang
+  has_loader || echo ocl-icd-libopencl1
   if [ -z "$tools" ]; then
     has_driver || echo pocl-opencl-icd
     return
