@@ -3,6 +3,7 @@
 import argparse
 import os
 import subprocess
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,17 @@ def option_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--mode", default="reverse", help="the derivative to check")
     parser.add_argument("only", nargs="?", default="", help="a regular expression on the names")
     return parser
+
+
+def unpack_debian(package: str, cache: Path) -> Path:
+    """Returns the folder of the cache that holds the package, which is downloaded once."""
+    if not (cache / "package").exists():
+        with tempfile.TemporaryDirectory(dir=cache) as work:
+            subprocess.run(["apt-get", "download", package], cwd=work, check=True)
+            archive = next(Path(work).glob("*.deb"))
+            subprocess.run(["dpkg", "-x", archive, f"{work}/package"], check=True)
+            Path(work, "package").rename(cache / "package")
+    return cache / "package"
 
 
 @dataclass(frozen=True)

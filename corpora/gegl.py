@@ -8,16 +8,23 @@ to write, passes `kerngrad check`.
 import argparse
 import importlib
 import re
-import subprocess
 import sys
-import tempfile
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Array, Verdict, check, judge_all, option_parser, run_tool, save_arguments
+from common import (
+    Array,
+    Verdict,
+    check,
+    judge_all,
+    option_parser,
+    run_tool,
+    save_arguments,
+    unpack_debian,
+)
 from gegl_launches import LAUNCHES, REPAIRS, Launch
 
 cl: Any = importlib.import_module("pyopencl")
@@ -29,13 +36,7 @@ LOCAL_ELEMENTS = 256
 
 def download(cache: Path) -> Path:
     """Unpacks Debian's GEGL into the cache."""
-    if not (cache / "package").exists():
-        with tempfile.TemporaryDirectory(dir=cache) as work:
-            subprocess.run(["apt-get", "download", "libgegl-0.4-0"], cwd=work, check=True)
-            archive = next(Path(work).glob("*.deb"))
-            subprocess.run(["dpkg", "-x", archive, f"{work}/package"], check=True)
-            Path(work, "package").rename(cache / "package")
-    return cache / "package"
+    return unpack_debian("libgegl-0.4-0", cache)
 
 
 def sources(package: Path) -> list[str]:

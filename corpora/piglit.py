@@ -12,11 +12,10 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import TIME_LIMIT, Verdict, judge_all
+from common import TIME_LIMIT, Verdict, judge_all, unpack_debian
 
 REQUIRED_SHARE = 0.98
 HEADER = re.compile(r"/\*!.*?!\*/", re.DOTALL)
@@ -24,13 +23,7 @@ HEADER = re.compile(r"/\*!.*?!\*/", re.DOTALL)
 
 def download(cache: Path) -> Path:
     """Unpacks Debian's piglit into the cache, and returns the folder that holds its tests."""
-    if not (cache / "package").exists():
-        with tempfile.TemporaryDirectory(dir=cache) as work:
-            subprocess.run(["apt-get", "download", "piglit"], cwd=work, check=True)
-            archive = next(Path(work).glob("*.deb"))
-            subprocess.run(["dpkg", "-x", archive, f"{work}/package"], check=True)
-            Path(work, "package").rename(cache / "package")
-    return next(cache.glob("package/usr/lib/*/piglit"))
+    return next(unpack_debian("piglit", cache).glob("usr/lib/*/piglit"))
 
 
 @dataclass(frozen=True)
