@@ -1,0 +1,1 @@
+//! Vector mode: several tangents or seeds in one launch.

@@ -1,0 +1,1 @@
+//! Edits to the steps of a finished plan.
