@@ -13,8 +13,18 @@ use kerngrad_ir::{Diagnostic, Function};
 
 pub use target::{Dialect, SubGroups, Target};
 
+impl Target {
+    /// This target, with sub-groups emulated if `kernels` need warps and the device's are not.
+    #[must_use]
+    pub fn suited_to(self, kernels: &[Function]) -> Self {
+        let lacks_warps = self.sub_groups != SubGroups::Warps && kernels.iter().any(|f| f.warps);
+        if lacks_warps { Self { sub_groups: SubGroups::Emulated, ..self } } else { self }
+    }
+}
+
 /// One source file that holds these flattened kernels, with their names and parameter order.
 pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic> {
+    let target = &target.suited_to(kernels);
     let max_group_size = target.max_group_size.or_else(|| {
         kernels.iter().try_fold(1, |most, kernel| Some(memory::group_size(kernel)?.max(most)))
     });

@@ -37,6 +37,16 @@ pub enum Error {
         .path.display()
     )]
     ClangHung { path: PathBuf, seconds: u64 },
+    #[error(
+        "cannot write the files that clang is to include: {cause}\n\
+         help: set TMPDIR to a folder that can be written"
+    )]
+    NoWorkspace { cause: String },
+    #[error(
+        "`{name}` cannot be the name of an included file\n\
+         help: use a relative path without `..`"
+    )]
+    BadIncludeName { name: String },
     /// The source has errors. `log` is clang's own report.
     #[error("{}", .log.trim_end())]
     Rejected { log: String },

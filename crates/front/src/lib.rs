@@ -6,25 +6,22 @@ mod error;
 mod lanes;
 mod llvm;
 mod lower;
+mod reading;
 mod source;
 mod structure;
 
+pub use clang::clang_path;
 pub use error::Error;
-use kerngrad_ir::{Diagnostic, Module};
+use kerngrad_ir::Module;
+pub use reading::Reading;
 pub use source::{Options, Source, Standard};
 
-/// What could be read of a source, and why the rest could not.
-#[derive(Clone, Debug)]
-pub struct Reading {
-    /// Every function that it holds calls only functions that it holds.
-    pub module: Module,
-    /// The kernels that are not in the module, by name, in source order.
-    pub refused: Vec<(String, Diagnostic)>,
-}
+/// The name of the last parameter of a kernel that uses the launch's dynamic shared memory.
+pub const DYNAMIC_SHARED: &str = "dynamic_shared";
 
 /// Reads OpenCL C. One kernel that cannot be translated is an error.
 pub fn read_opencl(source: &Source, options: &Options) -> Result<Module, Error> {
-    let Reading { module, refused } = read_opencl_kernels(source, options)?;
+    let Reading { module, refused, .. } = read_opencl_kernels(source, options)?;
     match refused.into_iter().next() {
         Some((_, diagnostic)) => Err(Error::Refused { diagnostic, files: module.files }),
         None => Ok(module),
@@ -33,7 +30,8 @@ pub fn read_opencl(source: &Source, options: &Options) -> Result<Module, Error> 
 
 /// Reads OpenCL C, setting aside the kernels that cannot be translated.
 pub fn read_opencl_kernels(source: &Source, options: &Options) -> Result<Reading, Error> {
-    let text = clang::compile_opencl(source, options)?;
-    lower::read_llvm(&text, source.name())
-        .map_err(|diagnostic| Error::Refused { diagnostic, files: vec![source.name().into()] })
+    let clang::Compiled { text, warnings, included } = clang::compile_opencl(source, options)?;
+    let reading = lower::read_llvm(&text, source.name())
+        .map_err(|diagnostic| Error::Refused { diagnostic, files: vec![source.name().into()] })?;
+    Ok(Reading { log: warnings, included, ..reading })
 }

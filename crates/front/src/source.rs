@@ -41,11 +41,15 @@ impl Source {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Options {
     /// Macros, each `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
+    /// The name and text of each file that is included from memory.
+    pub include_files: Vec<(String, String)>,
+    /// Kernels as C++ names them, such as `ns::scale<float, 3>`. Templates are instantiated.
+    pub registered_names: Vec<String>,
     /// By default 1.2, or 3.0 where the source names `__enzyme_` or needs collectives or C11's atomics.
     pub standard: Option<Standard>,
 }

@@ -47,6 +47,11 @@ pub struct Function {
     pub required_group_size: Option<[u32; 3]>,
     /// Whether a product and a sum may be fused into one rounding.
     pub may_contract: bool,
+    /// Whether sub-groups are CUDA's warps, on every device: each 32 consecutive linear local ids.
+    ///
+    /// Until such a kernel is flattened, its collectives and barriers involve only the work-items
+    /// that reach them.
+    pub warps: bool,
     /// Its parameters are the function's, and its yields are what the function returns.
     pub body: Region,
     /// One for each parameter of the body.
@@ -146,6 +151,7 @@ impl Function {
             location: Location::default(),
             required_group_size: None,
             may_contract: true,
+            warps: false,
             body: regions.push(RegionData::default()),
             params: Vec::new(),
             values: PrimaryMap::new(),

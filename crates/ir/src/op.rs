@@ -73,6 +73,9 @@ pub enum Op {
     /// `(value, operands…)`, reached by every work-item of the scope. It orders no memory.
     /// Vectors are treated lane by lane.
     Collective(Scope, Collective),
+    /// `(mask: i32)`: the lanes of the warp in this mask are about to run a collective. Only in code
+    /// that has [`warps`](crate::Function::warps), until it is flattened.
+    Rendezvous,
     /// `(x)`, a signed `i32` or `i64`: some number no less than `x`. Work-items that run in lockstep
     /// should get the greatest of theirs. Unlike a collective, it is legal under any control.
     LockstepMax,
@@ -83,6 +86,9 @@ pub enum Op {
     Image(ImageOp),
     /// `(arguments…)`, with this format; gives `i32`.
     Printf(Arc<str>),
+    /// `(operands…)`: PTX that may do anything, in which `%0` onwards are the results and then the
+    /// operands. Those are scalars of at least 16 bits, or pointers.
+    Assembly(Arc<str>),
 
     /// `(condition)`, with two regions that have no parameters. The results are the yields of the
     /// first if the condition holds, else of the second.
@@ -128,11 +134,12 @@ impl Op {
                 write
             }
             Self::CopyBytes(_) | Self::Atomic(..) | Self::Accumulate(..) | Self::Take(_) => update,
-            Self::Fence(..) => update,
+            Self::Fence(..) | Self::Assembly(_) => update,
             Self::Barrier(..) | Self::Call(_) | Self::CallDerivative(_) => {
                 Effects { convergent: true, ..update }
             }
             Self::Collective(..) => Effects { convergent: true, ..none },
+            Self::Rendezvous => Effects { convergent: true, observable: true, ..none },
             Self::Printf(_) | Self::AbandonIf | Self::Comment(_) => {
                 Effects { observable: true, ..none }
             }

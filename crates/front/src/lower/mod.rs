@@ -71,8 +71,12 @@ impl<'a> Unit<'a> {
 
 /// `main_file` is the name of the source that clang compiled to `text`.
 pub fn read_llvm(text: &str, main_file: &str) -> Result<Reading, Diagnostic> {
-    let mut module =
+    let module =
         llvm::parse(text).map_err(|what| Refusal::unsupported(what).at(Location::default()))?;
+    Ok(lower_module(module, main_file))
+}
+
+pub fn lower_module(mut module: llvm::Module, main_file: &str) -> Reading {
     merge_kernel_bodies(&mut module.functions);
     let mut unit = Unit {
         module: &module,
@@ -94,7 +98,8 @@ pub fn read_llvm(text: &str, main_file: &str) -> Result<Reading, Diagnostic> {
             Err(_) => {}
         }
     }
-    Ok(Reading { module: Module { functions, files: unit.locations.into_files() }, refused })
+    let module = Module { functions, files: unit.locations.into_files() };
+    Reading { module, refused, ..Reading::default() }
 }
 
 fn merge_kernel_bodies(functions: &mut Vec<llvm::Function>) {

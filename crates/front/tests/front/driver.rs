@@ -27,7 +27,7 @@ fn macros_and_includes_are_found_and_lines_name_their_file() {
     let options = Options {
         defines: vec!["NAME=k".into()],
         include_dirs: vec![library.clone()],
-        standard: None,
+        ..Options::default()
     };
 
     let module = read_opencl(&Source::from_file(&main).unwrap(), &options).unwrap();

@@ -22,6 +22,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("pointer_to_int", Op::PointerToInt),
     ("int_to_pointer", Op::IntToPointer),
     ("lockstep_max", Op::LockstepMax),
+    ("rendezvous", Op::Rendezvous),
     ("forget", Op::Forget),
     ("if", Op::If),
     ("loop", Op::Loop),
@@ -103,6 +104,7 @@ pub(super) fn spell(op: &Op, align: u64) -> String {
             .flag(counting.descending, "descending")
             .flag(counting.unroll, "unroll"),
         Op::Printf(format) => name("printf").string(format),
+        Op::Assembly(text) => name("assembly").string(text),
         Op::Comment(text) => name("comment").string(text),
         Op::Call(callee) => name("call").string(callee),
         Op::CallDerivative(call) => {
@@ -207,6 +209,7 @@ impl Attributes<'_> {
                 unroll: self.flag("unroll"),
             }),
             "printf" => Op::Printf(self.string()?),
+            "assembly" => Op::Assembly(self.string()?),
             "comment" => Op::Comment(self.string()?),
             "call" => Op::Call(self.string()?),
             "call_derivative" => Op::CallDerivative(Arc::new(DerivativeCall {

@@ -58,6 +58,7 @@ fn function(tokens: &mut Tokens) -> Parsed<Function> {
         parser.f.required_group_size = Some(size.map_err(|_| tokens.expected("three sizes"))?);
     }
     parser.f.may_contract = !tokens.eat_word("no_contract");
+    parser.f.warps = tokens.eat_word("warps");
     parser.f.location = source_location(tokens)?;
     parser.contents(tokens, parser.f.body, 0)?;
     verify(&parser.f)?;

@@ -65,6 +65,9 @@ impl<'f> Printer<'f> {
         if !f.may_contract {
             out.write_str(" no_contract")?;
         }
+        if f.warps {
+            out.write_str(" warps")?;
+        }
         writeln!(out, "{} {{", self.location(f.location))?;
         for value in f.variables() {
             self.variable(out, value)?;

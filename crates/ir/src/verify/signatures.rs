@@ -12,7 +12,7 @@ pub(super) fn is_well_typed(f: &Function, inst: Inst) -> bool {
         return control(op, &operands, &results, &regions);
     }
     let fits = match (op, &results[..]) {
-        (Op::Call(_) | Op::CallDerivative(_), _) => true,
+        (Op::Call(_) | Op::CallDerivative(_) | Op::Assembly(_), _) => true,
         (_, []) | (_, [_]) if op.accesses_memory() => memory(op, &operands, &results),
         (_, []) => effect(op, &operands),
         (_, &[result]) => value(op, &operands, result),
@@ -42,7 +42,7 @@ fn control(op: &Op, args: &[Type], results: &[Type], regions: &[[Vec<Type>; 2]])
 fn effect(op: &Op, args: &[Type]) -> bool {
     match (op, args) {
         (Op::Barrier(..) | Op::Fence(..) | Op::Comment(_), []) => true,
-        (Op::AbandonIf, [Type::BOOL]) => true,
+        (Op::AbandonIf, [Type::BOOL]) | (Op::Rendezvous, [Type::I32]) => true,
         (Op::Image(ImageOp::Write), &[Type::Image(_, access), at, texel]) => {
             access != ImageAccess::Read && at.is_int() && is_arithmetic(texel)
         }

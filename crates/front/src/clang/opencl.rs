@@ -1,0 +1,108 @@
+//! OpenCL C: which version, and which declarations.
+
+use std::ffi::OsString;
+
+use super::workspace::Workspace;
+use super::{Compiled, Job, as_operand, with_line_directive};
+use crate::{Error, Options, Source, Standard};
+
+const FLAGS: &[&str] = &[
+    "-x",
+    "cl",
+    "--target=spir64",
+    "-fstandalone-debug",
+    // Drivers only warn of this, where clang 22 gives an error.
+    "-Wno-incompatible-pointer-types",
+];
+
+/// Extensions that clang advertises and kerngrad lacks. Hiding them makes portable source take its
+/// portable branch.
+const HIDDEN_EXTENSIONS: &str = "-cl-ext=-cl_amd_media_ops,-cl_amd_media_ops2,\
+    -cl_intel_device_side_avc_motion_estimation,-cl_khr_gl_msaa_sharing,\
+    -cl_khr_mipmap_image,-cl_khr_mipmap_image_writes";
+const INTEL_SUB_GROUPS: &str = ",-cl_intel_subgroups,-cl_intel_subgroups_short";
+
+/// Prefixes of built-ins that the quick set of declarations, or OpenCL C 1.2, lacks.
+const LATER_BUILT_INS: &[&str] = &[
+    "sub_group_",
+    "intel_sub_group_",
+    "work_group_",
+    "get_sub_group_",
+    "get_max_sub_group_",
+    "get_num_sub_groups",
+    "get_local_linear_id",
+    "get_global_linear_id",
+    "atomic_",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Declarations {
+    /// Clang's built-in tables.
+    Quick,
+    /// The whole of `opencl-c.h`, which takes several times as long.
+    Complete,
+}
+
+/// Compiles `source` to unoptimised LLVM text.
+pub fn compile_opencl(source: &Source, options: &Options) -> Result<Compiled, Error> {
+    let default = if names_enzyme(source) { Standard::Cl30 } else { Standard::Cl12 };
+    match compile(source, options, default, Declarations::Quick) {
+        Err(Error::Rejected { log }) if lacks_built_in(&log) => {
+            compile(source, options, Standard::Cl30, Declarations::Complete)
+        }
+        result => result,
+    }
+}
+
+fn names_enzyme(source: &Source) -> bool {
+    source.text().contains("__enzyme_")
+}
+
+fn lacks_built_in(log: &str) -> bool {
+    let mut undeclared = ["undeclared identifier '", "unknown type name '"]
+        .into_iter()
+        .flat_map(|complaint| log.split(complaint).skip(1));
+    undeclared.any(|name| LATER_BUILT_INS.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+fn compile(
+    source: &Source,
+    options: &Options,
+    default: Standard,
+    declarations: Declarations,
+) -> Result<Compiled, Error> {
+    let standard = options.standard.unwrap_or(default);
+    let workspace =
+        (!options.include_files.is_empty()).then(|| Workspace::with(options)).transpose()?;
+    let mut flags = Vec::from_iter(FLAGS.iter().map(OsString::from));
+    flags.extend(language_flags(standard, declarations).into_iter().map(OsString::from));
+    let crash_help = crash_help(source, standard);
+    let job = Job { flags, options, workspace: workspace.as_ref(), crash_help };
+    match source.path() {
+        Some(path) => job.compile(&as_operand(path), String::new()),
+        None => job.compile("-".as_ref(), with_line_directive(source.name(), source.text())),
+    }
+}
+
+fn language_flags(standard: Standard, declarations: Declarations) -> Vec<String> {
+    let mut flags = vec![
+        format!("-cl-std={}", standard.name()),
+        format!("-D__OPENCL_VERSION__={}", standard.number()),
+        "-Xclang".into(),
+    ];
+    if declarations == Declarations::Quick {
+        flags.push(format!("{HIDDEN_EXTENSIONS}{INTEL_SUB_GROUPS}"));
+    } else {
+        let complete = [HIDDEN_EXTENSIONS, "-cl-no-stdinc", "-Xclang", "-finclude-default-header"];
+        flags.extend(complete.map(String::from));
+    }
+    flags
+}
+
+fn crash_help(source: &Source, standard: Standard) -> &'static str {
+    match (names_enzyme(source), standard) {
+        (true, Standard::Cl12) => "a function passed to `__enzyme_*` needs CL2.0 or CL3.0",
+        (true, _) => "to pass a struct by value, declare `__enzyme_*` with a full prototype",
+        (false, _) => super::TRY_ANOTHER,
+    }
+}
