@@ -1,0 +1,1 @@
+//! Whole matrices of derivatives.
