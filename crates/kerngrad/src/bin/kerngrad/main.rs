@@ -8,6 +8,7 @@ mod launch;
 mod npy;
 mod options;
 mod output;
+mod results;
 mod run;
 mod settings;
 mod value;
