@@ -35,6 +35,7 @@ mod element;
 mod error;
 mod kernel;
 mod launch;
+mod matrix;
 mod note;
 mod parameter;
 mod programs;
