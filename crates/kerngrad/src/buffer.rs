@@ -8,6 +8,7 @@ use crate::error::from_runtime;
 use crate::{Element, Error, Result};
 
 /// An array on the device of the [`Queue`](crate::Queue) that made it. Clones are the same memory.
+/// A kernel sees an empty one as a null pointer.
 ///
 /// ```
 /// let queue = kerngrad::Queue::preferred()?;

@@ -11,20 +11,32 @@ use crate::{Error, Kernel, Result, Target};
 
 /// The kernels of one [`Source`](crate::Source). It belongs to no device, and clones are cheap.
 #[derive(Clone)]
-pub struct Bundle(Arc<Contents>);
+pub struct Bundle(pub(crate) Arc<Contents>);
 
-struct Contents {
-    reading: Reading,
-    text: String,
+pub(crate) struct Contents {
+    pub reading: Reading,
+    pub text: String,
+    pub include_files: Vec<(String, String)>,
 }
 
 impl Bundle {
-    pub(crate) fn new(reading: Reading, text: String) -> Self {
-        Self(Arc::new(Contents { reading, text }))
+    pub(crate) fn new(contents: Contents) -> Self {
+        Self(Arc::new(contents))
     }
 
     pub(crate) fn files(&self) -> Files<'_> {
-        Files { paths: &self.0.reading.module.files, main_text: &self.0.text }
+        let Contents { reading, text, include_files } = &*self.0;
+        Files { paths: &reading.module.files, main_text: text, include_files }
+    }
+
+    /// The compiler's warnings. Those of a build that fails are in its [error](Error::log).
+    pub fn log(&self) -> &str {
+        &self.0.reading.log
+    }
+
+    /// Whether [`kernel`](Self::kernel) knows this name.
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.0.reading.function_name(name).is_some()
     }
 
     /// The names of all the kernels in the source.
@@ -34,7 +46,8 @@ impl Bundle {
         module.kernels().map(|kernel| kernel.name.as_str()).chain(refused)
     }
 
-    /// Translates the kernel of this name, expanding its `__enzyme_*` calls.
+    /// Translates the kernel of this name, expanding its `__enzyme_*` calls. A C++ kernel also
+    /// goes by its name in the source, such as `ns::scale<float, 3>`.
     ///
     /// Keep the kernel: it holds what has been compiled for each queue.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
@@ -43,6 +56,11 @@ impl Bundle {
 
     /// One self-contained source file with every kernel.
     pub fn emit(&self, target: Target) -> Result<String> {
+        target.text(|| self.emit_bytes(target))
+    }
+
+    /// As [`emit`](Self::emit), for any target.
+    pub fn emit_bytes(&self, target: Target) -> Result<Vec<u8>> {
         let kernels = self.kernel_names().map(|name| self.translate(name));
         let kernels = kernels.collect::<Result<Vec<_>>>()?;
         target.emit(&kernels).map_err(|diagnostic| self.files().refusal(diagnostic))
@@ -50,6 +68,7 @@ impl Bundle {
 
     fn translate(&self, name: &str) -> Result<Function> {
         let Reading { module, refused, .. } = &self.0.reading;
+        let name = self.0.reading.function_name(name).unwrap_or(name);
         let refusal = |diagnostic| self.files().refusal(diagnostic);
         if let Some((_, diagnostic)) = refused.iter().find(|(other, _)| other == name) {
             return Err(refusal(diagnostic.clone()));

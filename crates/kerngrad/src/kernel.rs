@@ -43,9 +43,20 @@ impl Kernel {
         key.into().find(self.parameters())
     }
 
+    /// The parameter that stands for CUDA's `extern __shared__` memory, if the kernel has one.
+    /// [`Arguments::shared_bytes`] gives its size.
+    pub fn dynamic_shared(&self) -> Option<&Parameter> {
+        self.parameters().last().filter(|last| last.name() == kerngrad_front::DYNAMIC_SHARED)
+    }
+
     /// A self-contained source file with this kernel alone.
     pub fn emit(&self, target: Target) -> Result<String> {
         self.0.programs.emit(target, self.files())
+    }
+
+    /// As [`emit`](Self::emit), for any target.
+    pub fn emit_bytes(&self, target: Target) -> Result<Vec<u8>> {
+        self.0.programs.emit_bytes(target, self.files())
     }
 
     /// Generates a derivative, or refuses at the line that has none.

@@ -1,10 +1,10 @@
-//! Kernels in the IR, and their builds for each queue.
+//! Kernels in the IR, and their builds for each context.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kerngrad_back as back;
-use kerngrad_ir::Function;
-use kerngrad_runtime::{self as runtime, Api, DeviceInfo, Program};
+use kerngrad_ir::{Diagnostic, Function};
+use kerngrad_runtime::{self as runtime, Api, DeviceInfo, Executable, Program, Unit};
 
 use crate::error::from_runtime;
 use crate::source::Files;
@@ -12,7 +12,14 @@ use crate::{Queue, Result, Target};
 
 pub(crate) struct Programs {
     pub kernels: Arc<[Function]>,
-    built: Mutex<Vec<Program>>,
+    built: Mutex<Vec<(Form, Executable)>>,
+}
+
+/// How kernels are handed to a driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Source,
+    SpirV,
 }
 
 impl Programs {
@@ -21,33 +28,46 @@ impl Programs {
     }
 
     pub fn emit(&self, target: Target, files: Files<'_>) -> Result<String> {
+        target.text(|| self.emit_bytes(target, files))
+    }
+
+    pub fn emit_bytes(&self, target: Target, files: Files<'_>) -> Result<Vec<u8>> {
         target.emit(&self.kernels).map_err(|diagnostic| files.refusal(diagnostic))
     }
 
     /// The program for this queue. Of several kernels, only those that are launched get compiled.
     pub fn on(&self, queue: &Queue, files: Files<'_>) -> Result<Program> {
+        let &Queue(ref device, form) = queue;
         let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(program) = built.iter().find(|program| *program.device() == queue.0) {
-            return Ok(program.clone());
+        let mut alike = built.iter().filter(|(other, _)| *other == form);
+        if let Some(program) = alike.find_map(|(_, executable)| executable.on(device)) {
+            return Ok(program);
         }
-        let target = target_for(queue.0.info());
+        let target = target_for(device.info());
         // A refusal comes now, whichever kernels the launches go on to need.
-        let whole = back::emit(&self.kernels, &target).map_err(|it| files.refusal(it))?;
+        let whole = form.write(&self.kernels, &target).map_err(|it| files.refusal(it))?;
         let program = if self.kernels.len() == 1 {
-            queue.0.build(&whole).map_err(from_runtime)?
+            device.build_unit(&whole).map_err(from_runtime)?
         } else {
             let kernels = self.kernels.clone();
-            queue.0.build_on_demand(move |names| source_of(&kernels, names, &target))
+            device.build_on_demand(move |names| {
+                let named = kernels.iter().filter(|kernel| names.contains(&kernel.name.as_str()));
+                let unit = form.write(&Vec::from_iter(named.cloned()), &target);
+                unit.map_err(|diagnostic| runtime::Error::Refused(diagnostic.message))
+            })
         };
-        built.push(program.clone());
+        built.push((form, program.executable()));
         Ok(program)
     }
 }
 
-fn source_of(all: &[Function], names: &[&str], target: &back::Target) -> runtime::Result<String> {
-    let named = all.iter().filter(|kernel| names.contains(&kernel.name.as_str()));
-    let source = back::emit(&Vec::from_iter(named.cloned()), target);
-    source.map_err(|diagnostic| runtime::Error::Refused(diagnostic.message))
+impl Form {
+    fn write(self, kernels: &[Function], target: &back::Target) -> Result<Unit, Diagnostic> {
+        match self {
+            Self::Source => back::emit(kernels, target).map(Unit::Source),
+            Self::SpirV => Err(Diagnostic::new(Default::default(), "SPIR-V is not supported yet")),
+        }
+    }
 }
 
 fn target_for(device: &DeviceInfo) -> back::Target {

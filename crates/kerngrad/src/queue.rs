@@ -6,7 +6,8 @@ use std::time::Duration;
 use kerngrad_runtime as runtime;
 
 use crate::error::from_runtime;
-use crate::{Buffer, Element, Result};
+use crate::programs::Form;
+use crate::{Buffer, Element, Error, Result};
 
 /// The description of a device that a driver offers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +43,11 @@ impl Device {
     pub fn has_double(&self) -> bool {
         self.0.double
     }
+
+    /// Whether its driver [takes SPIR-V](Queue::with_spirv).
+    pub fn has_spirv(&self) -> bool {
+        self.0.spirv
+    }
 }
 
 impl fmt::Display for Device {
@@ -55,18 +61,37 @@ impl fmt::Display for Device {
 /// A launch may return before it has finished. Reading a buffer waits for all earlier work, as does
 /// [`finish`](Self::finish). Clones are the same queue.
 #[derive(Clone, Debug)]
-pub struct Queue(pub(crate) runtime::Device);
+pub struct Queue(pub(crate) runtime::Device, pub(crate) Form);
 
 impl Queue {
+    pub(crate) fn new(device: runtime::Device) -> Self {
+        Self(device, Form::Source)
+    }
+
     /// Opens a GPU if there is one, and otherwise any device.
     pub fn preferred() -> Result<Self> {
-        runtime::Device::open(None).map(Self).map_err(from_runtime)
+        runtime::Device::open(None).map(Self::new).map_err(from_runtime)
     }
 
     /// Opens `cuda` or `opencl`, optionally followed by `:INDEX` or by `:PART-OF-NAME` of the
     /// device or its platform, in any letter case.
     pub fn open(selector: &str) -> Result<Self> {
-        runtime::Device::open(Some(selector)).map(Self).map_err(from_runtime)
+        runtime::Device::open(Some(selector)).map(Self::new).map_err(from_runtime)
+    }
+
+    /// A new queue on the same device, which shares this one's buffers and compiled kernels. Only
+    /// [events](crate::Event) order the work of the two.
+    pub fn sibling(&self) -> Result<Self> {
+        Ok(Self(self.0.sibling().map_err(from_runtime)?, self.1))
+    }
+
+    /// The same queue, but handing kernels to the driver as SPIR-V in place of source.
+    pub fn with_spirv(&self) -> Result<Self> {
+        if !self.0.info().spirv {
+            return Err(Error::usage(format!("{} takes no SPIR-V", self.0.info()))
+                .with_help("choose a device whose driver does, such as Intel's"));
+        }
+        Ok(Self(self.0.clone(), Form::SpirV))
     }
 
     /// The device that it runs on.

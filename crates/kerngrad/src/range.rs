@@ -25,6 +25,11 @@ impl Range {
         Self { global: widened(global.as_ref()), local: None }
     }
 
+    /// One work-item, as SYCL's `single_task` has.
+    pub fn single_task() -> Self {
+        Self::new([1]).local([1])
+    }
+
     /// Sets the size of a work-group, which must divide the global size.
     #[must_use]
     pub fn local(self, local: impl AsRef<[usize]>) -> Self {

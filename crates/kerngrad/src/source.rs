@@ -2,48 +2,87 @@
 
 use std::path::{Path, PathBuf};
 
-use kerngrad_front as front;
+use kerngrad_front::{self as front, Reading};
 
-use crate::{Bundle, Error, ErrorKind, Result};
+use crate::bundle::Contents;
+pub(crate) use crate::files::Files;
+use crate::{Bundle, Error, ErrorKind, Language, Result, Standard, cache};
 
-/// A version of OpenCL C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Standard {
-    /// OpenCL C 1.2
-    Cl12,
-    /// OpenCL C 2.0
-    Cl20,
-    /// OpenCL C 3.0
-    Cl30,
-}
-
-/// Source text and build options, from which a [`Bundle`] is built.
+/// Source text or SPIR-V, and build options, from which a [`Bundle`] is built.
 ///
 /// ```
-/// let text = "kernel void scale(global float* x) { x[get_global_id(0)] *= FACTOR; }";
-/// let bundle = kerngrad::Source::opencl(text).define("FACTOR", "2.0f").build()?;
+/// let text = r#"#include "factor.h"
+///     kernel void scale(global float* x) { x[get_global_id(0)] *= FACTOR + OFFSET; }"#;
+/// let source = kerngrad::Source::opencl(text).include_file("factor.h", "#define FACTOR 2.0f");
+/// let bundle = source.define("OFFSET", 1).build()?;
 /// assert!(bundle.kernel_names().eq(["scale"]));
 /// # Ok::<(), kerngrad::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Source {
-    source: front::Source,
-    options: front::Options,
+    pub(crate) language: Language,
+    name: String,
+    pub(crate) bytes: Vec<u8>,
+    /// A file that can be read again.
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) options: front::Options,
 }
 
 impl Source {
-    /// OpenCL C held in memory.
-    pub fn opencl(text: impl Into<String>) -> Self {
-        Self { source: front::Source::from_text("source.cl", text), options: Default::default() }
+    /// Text or bytes held in memory.
+    pub fn new(language: Language, contents: impl Into<Vec<u8>>) -> Self {
+        let name = format!("source.{}", language.ending());
+        Self { language, name, bytes: contents.into(), path: None, options: Default::default() }
     }
 
-    /// OpenCL C in a file, whose quoted includes are looked for beside it first.
-    pub fn opencl_file(path: impl AsRef<Path>) -> Result<Self> {
+    /// OpenCL C held in memory.
+    pub fn opencl(text: impl Into<String>) -> Self {
+        Self::new(Language::OpenCl, text.into())
+    }
+
+    /// CUDA C++ held in memory.
+    pub fn cuda(text: impl Into<String>) -> Self {
+        Self::new(Language::Cuda, text.into())
+    }
+
+    /// SYCL held in memory.
+    pub fn sycl(text: impl Into<String>) -> Self {
+        Self::new(Language::Sycl, text.into())
+    }
+
+    /// A SPIR-V module held in memory. It takes no options, and needs no clang.
+    pub fn spirv(module: impl Into<Vec<u8>>) -> Self {
+        Self::new(Language::SpirV, module)
+    }
+
+    /// A file in the language that [its ending](Language::of_path) stands for.
+    pub fn file(path: impl AsRef<Path>) -> Result<Self> {
+        let language = Language::of_path(&path).ok_or_else(|| {
+            Error::usage(format!("the language of `{}` is not known", path.as_ref().display()))
+                .with_help("give it the ending .cl, .cu, .cpp or .spv, or name its language")
+        })?;
+        Self::file_in(language, path)
+    }
+
+    /// A file, whose quoted includes are looked for beside it first.
+    pub fn file_in(language: Language, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let source = front::Source::from_file(path)
-            .map_err(|cause| Error::usage(format!("cannot read `{}`: {cause}", path.display())))?;
-        Ok(Self { source, options: Default::default() })
+        let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+        let source = Self::new(language, bytes).named(path.to_string_lossy());
+        // A pipe cannot be read a second time.
+        let can_reopen = path.is_file() && !path.starts_with("/dev");
+        Ok(Self { path: can_reopen.then(|| path.into()), ..source })
+    }
+
+    /// OpenCL C in a file, whatever its ending.
+    pub fn opencl_file(path: impl AsRef<Path>) -> Result<Self> {
+        Self::file_in(Language::OpenCl, path)
+    }
+
+    /// Sets what messages call source that is held in memory.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// Defines a macro.
@@ -60,62 +99,76 @@ impl Source {
         self
     }
 
-    /// Sets the language version: by default 1.2, or 3.0 where the source names `__enzyme_` or
-    /// calls a collective.
+    /// Supplies the text that `#include "name"` finds before any of those folders. The name is a
+    /// relative path, and a later text replaces an earlier one of that name.
     #[must_use]
-    pub fn standard(mut self, standard: Standard) -> Self {
-        self.options.standard = Some(match standard {
-            Standard::Cl12 => front::Standard::Cl12,
-            Standard::Cl20 => front::Standard::Cl20,
-            Standard::Cl30 => front::Standard::Cl30,
-        });
+    pub fn include_file(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        let name = name.into();
+        self.options.include_files.retain(|(other, _)| *other != name);
+        self.options.include_files.push((name, text.into()));
         self
     }
 
-    /// Compiles the source with clang. No device is needed.
+    /// Names a kernel as C++ does, such as `ns::scale<float, 3>`. A template is instantiated, and
+    /// [`Bundle::kernel`] takes the same spelling.
+    #[must_use]
+    pub fn register(mut self, name: impl Into<String>) -> Self {
+        self.options.registered_names.push(name.into());
+        self
+    }
+
+    /// Sets the version of OpenCL C: by default 1.2, or 3.0 where the source names `__enzyme_` or
+    /// calls a collective.
+    #[must_use]
+    pub fn standard(mut self, standard: Standard) -> Self {
+        self.options.standard = Some(standard.lower());
+        self
+    }
+
+    /// Compiles the source, or finds it in the cache on disk. No device is needed.
     ///
     /// A kernel that is valid but cannot be translated is an error only when it is asked for.
     pub fn build(&self) -> Result<Bundle> {
-        let text = self.source.text().to_owned();
-        match front::read_opencl_kernels(&self.source, &self.options) {
-            Ok(reading) => Ok(Bundle::new(reading, text)),
-            Err(front::Error::Refused { diagnostic, files }) => {
-                Err(Files { paths: &files, main_text: &text }.refusal(diagnostic))
+        cache::source(self, || self.compile()).map(Bundle::new)
+    }
+
+    fn compile(&self) -> Result<Contents> {
+        let text = self.text()?;
+        let include_files = self.options.include_files.clone();
+        let files = |paths| Files { paths, main_text: text.text(), include_files: &include_files };
+        match self.read(&text)? {
+            Ok(reading) => Ok(Contents { reading, text: text.text().into(), include_files }),
+            Err(front::Error::Refused { diagnostic, files: paths }) => {
+                Err(files(&paths).refusal(diagnostic))
             }
             Err(front::Error::Rejected { log }) => {
-                let message = format!("`{}` does not compile", self.source.name());
+                let message = format!("`{}` does not compile", self.name);
                 Err(Error::new(ErrorKind::Build, message).with_log(log))
             }
             Err(error) => Err(Error::from_report(ErrorKind::Build, &error.to_string())),
         }
     }
-}
 
-/// The files that the IR's locations refer to.
-#[derive(Clone, Copy)]
-pub(crate) struct Files<'a> {
-    pub paths: &'a [String],
-    pub main_text: &'a str,
-}
-
-impl Files<'_> {
-    pub fn locate(self, location: kerngrad_ir::Location) -> Option<crate::Location> {
-        let file = self.paths.get(location.file as usize).filter(|_| location.is_known())?;
-        let line_of = |text: &str| text.lines().nth(location.line as usize - 1).map(str::to_owned);
-        let text = if location.file == 0 {
-            line_of(self.main_text)
-        } else {
-            // `#line` can name anything, and only a plain file is sure to end.
-            let bytes = Path::new(file).is_file().then(|| std::fs::read(file).ok()).flatten();
-            bytes.and_then(|bytes| line_of(&String::from_utf8_lossy(&bytes)))
-        };
-        let kerngrad_ir::Location { line, column, .. } = location;
-        Some(crate::Location { file: file.clone(), line, column, text })
+    fn read(&self, text: &front::Source) -> Result<Result<Reading, front::Error>> {
+        Ok(match self.language {
+            Language::OpenCl => front::read_opencl_kernels(text, &self.options),
+            language => {
+                let message = format!("reading {language:?} is not supported yet");
+                return Err(Error::new(ErrorKind::Refused, message));
+            }
+        })
     }
 
-    pub fn refusal(self, diagnostic: kerngrad_ir::Diagnostic) -> Error {
-        let kerngrad_ir::Diagnostic { location, message, help } = diagnostic;
-        let error = Error::new(ErrorKind::Refused, message).at(self.locate(location));
-        help.into_iter().fold(error, Error::with_help)
+    /// What clang reads, and messages quote.
+    fn text(&self) -> Result<front::Source> {
+        match (self.language, &self.path) {
+            (Language::SpirV, _) => Ok(front::Source::from_text(&self.name, "")),
+            (_, Some(path)) => front::Source::from_file(path).map_err(|it| unreadable(path, &it)),
+            _ => Ok(front::Source::from_text(&self.name, String::from_utf8_lossy(&self.bytes))),
+        }
     }
+}
+
+fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
+    Error::usage(format!("cannot read `{}`: {cause}", path.display()))
 }

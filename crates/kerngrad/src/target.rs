@@ -3,6 +3,8 @@
 use kerngrad_back as back;
 use kerngrad_ir::{Diagnostic, Function};
 
+use crate::{Error, Result};
+
 /// A language in which kernels can be written out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -16,11 +18,21 @@ pub enum Target {
 }
 
 impl Target {
-    pub(crate) fn emit(self, kernels: &[Function]) -> Result<String, Diagnostic> {
+    pub(crate) fn emit(self, kernels: &[Function]) -> Result<Vec<u8>, Diagnostic> {
+        let source = |target| back::emit(kernels, &target).map(String::into_bytes);
         match self {
-            Self::OpenCl => back::emit(kernels, &back::Target::OPENCL),
-            Self::Cuda => back::emit(kernels, &back::Target::CUDA),
-            Self::Ir => Ok(Vec::from_iter(kernels.iter().map(Function::to_string)).join("\n")),
+            Self::OpenCl => source(back::Target::OPENCL),
+            Self::Cuda => source(back::Target::CUDA),
+            Self::Ir => {
+                Ok(Vec::from_iter(kernels.iter().map(Function::to_string)).join("\n").into())
+            }
         }
+    }
+
+    /// What `emit` writes in this language, if that is text.
+    pub(crate) fn text(self, emit: impl FnOnce() -> Result<Vec<u8>>) -> Result<String> {
+        String::from_utf8(emit()?).map_err(|_| {
+            Error::usage(format!("the target `{self:?}` is not text")).with_help("use `emit_bytes`")
+        })
     }
 }

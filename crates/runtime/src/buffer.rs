@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::driver::{Memory, foreign_buffer};
+use crate::driver::foreign_buffer;
+use crate::memory::Memory;
 use crate::pool::Block;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Handle, Result};
 
-/// Clones are the same memory, and compare equal. Buffers that differ do not overlap.
+/// Buffers are equal if they are the same bytes, as clones are. Only borrowed ones can otherwise
+/// [overlap](Self::overlaps).
 #[derive(Clone)]
 pub struct Buffer(Arc<Allocation>);
 
@@ -20,27 +22,32 @@ struct Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if self.is_scratch {
-            self.device.pool().give_back(self.block.clone());
+        if let Some(pool) = self.device.pool().filter(|_| self.is_scratch) {
+            pool.give_back(self.block.clone());
         }
     }
 }
 
 impl Buffer {
-    pub(crate) fn new(device: &Device, memory: Box<dyn Memory>, bytes: u64) -> Self {
+    pub(crate) fn new(device: &Device, memory: Memory, bytes: u64) -> Self {
         let block = Block { memory: memory.into(), capacity: bytes };
         Self(Arc::new(Allocation { block, bytes, is_scratch: false, device: device.clone() }))
     }
 
+    pub(crate) fn null(device: &Device) -> Self {
+        Self::new(device, Memory::at(Handle::Pointer(std::ptr::null_mut())), 0)
+    }
+
     /// A buffer of undefined contents that comes from the device's pool and returns to it.
     pub(crate) fn scratch(device: &Device, bytes: u64) -> Result<Self> {
-        let block = match device.pool().take(bytes) {
+        let block = match device.pool().and_then(|pool| pool.take(bytes)) {
             Some(block) => block,
             None => Block { memory: device.allocate_memory(bytes)?.into(), capacity: bytes },
         };
         Ok(Self(Arc::new(Allocation { block, bytes, is_scratch: true, device: device.clone() })))
     }
 
+    /// The queue that made it, on which its own methods run.
     pub fn device(&self) -> &Device {
         &self.0.device
     }
@@ -49,22 +56,42 @@ impl Buffer {
         self.0.bytes
     }
 
+    pub fn handle(&self) -> Handle {
+        self.memory().handle
+    }
+
+    /// Whether it starts at a multiple of `bytes`. Drivers align their own for every type.
+    pub fn is_aligned_to(&self, bytes: u64) -> bool {
+        self.memory().place.start.is_multiple_of(bytes.max(1))
+    }
+
+    /// Whether the two have a byte in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (own, others) = (self.memory().place, other.memory().place);
+        let end = (own.start + self.bytes()).min(others.start + other.bytes());
+        own.within == others.within && own.start.max(others.start) < end
+    }
+
     /// Replaces all of the contents.
     pub fn write(&self, data: &[u8]) -> Result<()> {
         if data.len() as u64 != self.bytes() {
             let (given, size) = (data.len(), self.bytes());
             return Err(Error::Invalid(format!("{given} bytes cannot fill a buffer of {size}")));
         }
-        if data.is_empty() { Ok(()) } else { self.memory().write(data) }
+        if data.is_empty() { Ok(()) } else { self.device().queue().write(self.memory(), data) }
     }
 
     /// Waits for all that is queued, and fills `data` from byte `start` on.
     pub fn read(&self, start: u64, data: &mut [u8]) -> Result<()> {
+        self.read_on(self.device(), start, data)
+    }
+
+    pub(crate) fn read_on(&self, on: &Device, start: u64, data: &mut [u8]) -> Result<()> {
         let (end, size) = (start.saturating_add(data.len() as u64), self.bytes());
         if end > size {
             return Err(Error::Invalid(format!("cannot read up to byte {end} of {size}")));
         }
-        if data.is_empty() { Ok(()) } else { self.memory().read(start as usize, data) }
+        if data.is_empty() { Ok(()) } else { on.queue().read(self.memory(), start as usize, data) }
     }
 
     pub fn to_vec(&self) -> Result<Vec<u8>> {
@@ -75,20 +102,21 @@ impl Buffer {
 
     /// Queues setting every byte to zero.
     pub fn clear(&self) -> Result<()> {
-        self.clear_tail(0)
+        self.clear_tail(self.device(), 0)
     }
 
     /// Queues filling this buffer from `source`, which must be at least as large.
     pub fn copy_from(&self, source: &Self) -> Result<()> {
-        self.copy_tail(source, 0)
+        self.copy_tail(self.device(), source, 0)
     }
 
-    pub(crate) fn clear_tail(&self, start: u64) -> Result<()> {
-        self.tail(start).map_or(Ok(()), |bytes| self.memory().clear(start as usize, bytes))
+    pub(crate) fn clear_tail(&self, on: &Device, start: u64) -> Result<()> {
+        self.tail(start)
+            .map_or(Ok(()), |bytes| on.queue().clear(self.memory(), start as usize, bytes))
     }
 
-    pub(crate) fn copy_tail(&self, source: &Self, start: u64) -> Result<()> {
-        if source.device() != self.device() {
+    pub(crate) fn copy_tail(&self, on: &Device, source: &Self, start: u64) -> Result<()> {
+        if !source.device().is_in(on.context()) {
             return Err(foreign_buffer());
         }
         let Some(bytes) = self.tail(start).filter(|_| self != source) else { return Ok(()) };
@@ -96,11 +124,14 @@ impl Buffer {
             let (given, size) = (source.bytes(), self.bytes());
             return Err(Error::Invalid(format!("{given} bytes cannot fill a buffer of {size}")));
         }
-        self.memory().copy_from(source.memory(), start as usize, bytes)
+        if self.overlaps(source) {
+            return Err(Error::Invalid("cannot copy between buffers that overlap".into()));
+        }
+        on.queue().copy(self.memory(), source.memory(), start as usize, bytes)
     }
 
-    pub(crate) fn memory(&self) -> &dyn Memory {
-        &*self.0.block.memory
+    pub(crate) fn memory(&self) -> &Memory {
+        &self.0.block.memory
     }
 
     /// The number of bytes from `start` to the end, if there are any.
@@ -111,7 +142,10 @@ impl Buffer {
 
 impl PartialEq for Buffer {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        let extent = |it: &Self| (it.memory().place, it.bytes());
+        let is_alike =
+            extent(self) == extent(other) && self.device().is_in(other.device().context());
+        Arc::ptr_eq(&self.0, &other.0) || (is_alike && self.bytes() > 0)
     }
 }
 

@@ -6,8 +6,23 @@ use std::sync::{Arc, Mutex};
 use crate::driver::{Module, lock};
 use crate::{Device, Result};
 
-/// Writes one source file with the kernels of these names.
-pub(crate) type Writer = dyn Fn(&[&str]) -> Result<String> + Send + Sync;
+/// What a driver compiles in one go.
+#[derive(Clone, Debug, Hash)]
+pub enum Unit {
+    /// Text in the language of the device's API.
+    Source(String),
+    /// A SPIR-V module.
+    Il(Vec<u8>),
+}
+
+impl From<String> for Unit {
+    fn from(source: String) -> Self {
+        Self::Source(source)
+    }
+}
+
+/// Writes one unit with the kernels of these names.
+pub(crate) type Writer = dyn Fn(&[&str]) -> Result<Unit> + Send + Sync;
 
 pub(crate) enum Code {
     Whole(Arc<dyn Module>),

@@ -5,35 +5,51 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::code::Code;
-use crate::driver::{Memory, Module, Queue};
+use crate::driver::{Context, Module, Queue, no_il};
+use crate::memory::Memory;
 use crate::pool::Pool;
-use crate::{Buffer, DeviceInfo, Error, Program, Result, select};
+use crate::{
+    Allocator, Buffer, DeviceInfo, Error, Event, Program, Result, Unit, allocator, select,
+};
 
 /// Clones share the context, the queue and the scratch pool, and compare equal.
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
 struct Shared {
-    info: DeviceInfo,
     pool: Pool,
-    queue: Box<dyn Queue>,
+    allocator: Option<Arc<dyn Allocator>>,
+    queue: Arc<dyn Queue>,
+    context: Arc<dyn Context>,
 }
 
 impl Device {
     /// Opens `cuda` or `opencl`, optionally followed by `:INDEX` or `:PART-OF-NAME` of the device
     /// or platform in any letter case. Whatever is left open is a GPU if there is one.
     pub fn open(selector: Option<&str>) -> Result<Self> {
-        let (info, queue) = select::open(selector)?;
-        let pool = Pool::new(info.default_memory_budget());
-        Ok(Self(Arc::new(Shared { info, pool, queue })))
+        Ok(Self::new(select::open(selector)?.into(), None))
+    }
+
+    pub(crate) fn new(queue: Arc<dyn Queue>, allocator: Option<Arc<dyn Allocator>>) -> Self {
+        let context = queue.context();
+        let pool = Pool::new(context.info().default_memory_budget());
+        Self(Arc::new(Shared { pool, allocator, queue, context }))
+    }
+
+    /// A new queue in this one's context, which takes the same buffers and programs.
+    pub fn sibling(&self) -> Result<Self> {
+        Ok(Self::new(self.context().clone().new_queue()?.into(), None))
     }
 
     pub fn info(&self) -> &DeviceInfo {
-        &self.0.info
+        self.context().info()
     }
 
-    /// A buffer of undefined contents. It may be empty.
+    /// A buffer of undefined contents. A kernel sees an empty one as a null pointer.
     pub fn allocate(&self, bytes: u64) -> Result<Buffer> {
+        if bytes == 0 {
+            return Ok(Buffer::null(self));
+        }
         Ok(Buffer::new(self, self.allocate_memory(bytes)?, bytes))
     }
 
@@ -56,25 +72,53 @@ impl Device {
 
     /// As [`build`](Self::build), with further options for the driver's compiler.
     pub fn build_with_options(&self, source: &str, options: &[&str]) -> Result<Program> {
-        Ok(Program::new(self, Code::Whole(self.compile(source, options)?)))
+        Ok(Program::new(self, Code::Whole(self.compile(&Unit::Source(source.into()), options)?)))
+    }
+
+    /// Compiles a SPIR-V module, on a device that [takes one](DeviceInfo::spirv).
+    pub fn build_il(&self, module: &[u8]) -> Result<Program> {
+        self.build_unit(&Unit::Il(module.into()))
+    }
+
+    pub fn build_unit(&self, unit: &Unit) -> Result<Program> {
+        Ok(Program::new(self, Code::Whole(self.compile(unit, &[])?)))
     }
 
     /// A program whose kernels are compiled at their first launch, those of one run together as far
-    /// as its plan shows them. `write` gives one source file with the kernels of the given names.
-    pub fn build_on_demand(
+    /// as its plan shows them. `write` gives one unit with the kernels of the given names.
+    pub fn build_on_demand<U: Into<Unit>>(
         &self,
-        write: impl Fn(&[&str]) -> Result<String> + Send + Sync + 'static,
+        write: impl Fn(&[&str]) -> Result<U> + Send + Sync + 'static,
     ) -> Program {
-        Program::new(self, Code::OnDemand { write: Box::new(write), built: Default::default() })
+        let write = Box::new(move |names: &[&str]| write(names).map(Into::into));
+        Program::new(self, Code::OnDemand { write, built: Default::default() })
     }
 
-    pub(crate) fn compile(&self, source: &str, options: &[&str]) -> Result<Arc<dyn Module>> {
-        if source.contains('\0') || options.iter().any(|option| option.contains('\0')) {
+    pub(crate) fn compile(&self, unit: &Unit, options: &[&str]) -> Result<Arc<dyn Module>> {
+        let has_nul = |text: &str| text.contains('\0');
+        if matches!(unit, Unit::Source(text) if has_nul(text))
+            || options.iter().any(|it| has_nul(it))
+        {
             return Err(Error::Invalid("a program or its options hold a NUL character".into()));
         }
-        // OpenCL takes an empty text to mean one that ends at a NUL.
-        let source = if source.is_empty() { "\n" } else { source };
-        Ok(self.0.queue.build(source, options)?.into())
+        if matches!(unit, Unit::Il(_)) && !self.info().spirv {
+            return Err(no_il(self.info()));
+        }
+        Ok(self.context().clone().build(unit, options)?.into())
+    }
+
+    /// An event that is complete once all that is queued so far is.
+    pub fn event(&self) -> Result<Event> {
+        Ok(Event { marker: self.queue().mark()?.into(), device: self.clone() })
+    }
+
+    /// Holds later commands back until `event`. Only for one of another context does the host wait.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        if self.is_in(event.device.context()) {
+            self.queue().wait_for(&*event.marker)
+        } else {
+            event.wait()
+        }
     }
 
     /// Waits for all that is queued, and reports its failure.
@@ -101,20 +145,36 @@ impl Device {
         self.0.pool.release();
     }
 
-    pub(crate) fn pool(&self) -> &Pool {
-        &self.0.pool
+    /// The pool, unless the caller's allocator does its job.
+    pub(crate) fn pool(&self) -> Option<&Pool> {
+        self.0.allocator.is_none().then_some(&self.0.pool)
     }
 
-    pub(crate) fn allocate_memory(&self, bytes: u64) -> Result<Box<dyn Memory>> {
+    pub(crate) fn queue(&self) -> &Arc<dyn Queue> {
+        &self.0.queue
+    }
+
+    pub(crate) fn context(&self) -> &Arc<dyn Context> {
+        &self.0.context
+    }
+
+    pub(crate) fn is_in(&self, context: &Arc<dyn Context>) -> bool {
+        Arc::ptr_eq(self.context(), context)
+    }
+
+    pub(crate) fn allocate_memory(&self, bytes: u64) -> Result<Memory> {
         let limit = self.info().max_allocation;
         let Some(size) = usize::try_from(bytes.max(1)).ok().filter(|_| bytes <= limit) else {
             return Err(Error::OutOfMemory(format!(
                 "a buffer of {bytes} bytes is needed, and the device allows {limit} in one piece"
             )));
         };
-        self.0.queue.allocate(size).or_else(|_| {
+        if let Some(allocator) = &self.0.allocator {
+            return allocator::allocate(allocator, &**self.context(), size);
+        }
+        self.context().clone().allocate(size).or_else(|_| {
             self.release_scratch();
-            self.0.queue.allocate(size)
+            self.context().clone().allocate(size)
         })
     }
 }

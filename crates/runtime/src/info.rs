@@ -57,6 +57,8 @@ pub struct DeviceInfo {
     /// Whether programs may use the API's own sub-group operations.
     pub sub_groups: bool,
     pub double: bool,
+    /// Whether it builds programs from SPIR-V.
+    pub spirv: bool,
     /// The most work-items in a group, in all and along each dimension.
     pub max_group_size: u64,
     pub max_group_shape: [u64; 3],

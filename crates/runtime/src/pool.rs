@@ -4,11 +4,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::driver::{Memory, lock};
+use crate::driver::lock;
+use crate::memory::Memory;
 
 #[derive(Clone)]
 pub struct Block {
-    pub memory: Arc<dyn Memory>,
+    pub memory: Arc<Memory>,
     pub capacity: u64,
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kerngrad_plan::Plan;
 
 use crate::code::Code;
-use crate::driver::{foreign_buffer, unknown_kernel};
+use crate::driver::{Call, Context, foreign_buffer, unknown_kernel};
 use crate::{Buffer, Device, Geometry, Result, Run};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +53,20 @@ macro_rules! scalar_args {
 
 scalar_args!(i32, u32, i64, u64, f32, f64);
 
+/// A program apart from any queue, which it therefore does not keep alive.
+pub struct Executable {
+    code: Arc<Code>,
+    context: Arc<dyn Context>,
+}
+
+impl Executable {
+    /// The program for a queue, if that is in the context for which it was built.
+    pub fn on(&self, device: &Device) -> Option<Program> {
+        let program = || Program { code: self.code.clone(), device: device.clone() };
+        device.is_in(&self.context).then(program)
+    }
+}
+
 #[derive(Clone)]
 pub struct Program {
     code: Arc<Code>,
@@ -66,6 +80,10 @@ impl Program {
 
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    pub fn executable(&self) -> Executable {
+        Executable { code: self.code.clone(), context: self.device.context().clone() }
     }
 
     /// Queues one kernel. The caller answers for each argument being of its parameter's kind.
@@ -89,7 +107,8 @@ impl Program {
         if geometry.is_empty() {
             return Ok(());
         }
-        self.code.module(&self.device, kernel, expected)?.launch(kernel, args, geometry)
+        let module = self.code.module(&self.device, kernel, expected)?;
+        self.device.queue().launch(&*module, &Call { kernel, args, geometry })
     }
 
     /// Queues the `steps` of a plan whose kernels are this program's.
@@ -109,7 +128,9 @@ impl Program {
 
     pub(crate) fn check_owns(&self, arg: &Arg) -> Result<()> {
         match arg {
-            Arg::Buffer(buffer) if *buffer.device() != self.device => Err(foreign_buffer()),
+            Arg::Buffer(buffer) if !buffer.device().is_in(self.device.context()) => {
+                Err(foreign_buffer())
+            }
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ pub fn devices() -> Vec<DeviceInfo> {
     BACKENDS.iter().flat_map(|backend| backend.devices().unwrap_or_default()).collect()
 }
 
-pub fn open(selector: Option<&str>) -> Result<(DeviceInfo, Box<dyn Queue>)> {
+pub fn open(selector: Option<&str>) -> Result<Box<dyn Queue>> {
     let Some(selector) = selector else { return open_default() };
     let (api, part) = selector.split_once(':').unwrap_or((selector, ""));
     let backend = backend_named(api)?;
@@ -19,7 +19,7 @@ pub fn open(selector: Option<&str>) -> Result<(DeviceInfo, Box<dyn Queue>)> {
             "no device matches `{selector}`; there are:{list}"
         )));
     };
-    Ok((info.clone(), backend.open(info)?))
+    backend.open(info)
 }
 
 fn backend_named(name: &str) -> Result<&'static dyn Backend> {
@@ -34,7 +34,7 @@ fn backend_named(name: &str) -> Result<&'static dyn Backend> {
 }
 
 /// The most preferred device that opens: a GPU without NVRTC may still work through OpenCL.
-fn open_default() -> Result<(DeviceInfo, Box<dyn Queue>)> {
+fn open_default() -> Result<Box<dyn Queue>> {
     let mut reasons = String::new();
     let mut candidates = Vec::new();
     for backend in BACKENDS {
@@ -46,7 +46,7 @@ fn open_default() -> Result<(DeviceInfo, Box<dyn Queue>)> {
     candidates.sort_by_key(|(info, _)| info.class);
     for (info, backend) in candidates {
         match backend.open(&info) {
-            Ok(queue) => return Ok((info, queue)),
+            Ok(queue) => return Ok(queue),
             Err(error) => reasons += &format!("\n  {info}: {error}"),
         }
     }
@@ -86,6 +86,7 @@ mod tests {
             compute_capability: None,
             sub_groups: false,
             double: true,
+            spirv: false,
             max_group_size: 256,
             max_group_shape: [256; 3],
             local_memory: 1 << 15,

@@ -1,11 +1,11 @@
 //! Winners on disk, one small JSON file for each key. Whatever cannot be read is tuned again, and
 //! whatever cannot be written is forgotten.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use kerngrad_runtime::cache::folder;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -28,20 +28,12 @@ pub(super) struct Cache(Option<PathBuf>);
 
 impl Cache {
     pub fn of_user() -> Self {
-        let named = |name| std::env::var_os(name).map(PathBuf::from);
-        let absolute = |name| named(name).filter(|path| path.is_absolute());
-        let folder = match named("KERNGRAD_CACHE_DIR") {
-            Some(folder) => Some(folder).filter(|folder| !folder.as_os_str().is_empty()),
-            None => (absolute("XDG_CACHE_HOME").or_else(|| absolute("LOCALAPPDATA")))
-                .or_else(|| Some(absolute("HOME")?.join(".cache")))
-                .map(|caches| caches.join("kerngrad")),
-        };
-        Self(folder.map(|folder| folder.join("tuning")))
+        Self(folder::named("tuning"))
     }
 
     pub fn load(&self, key: u64) -> Option<Tuning> {
-        let path = Some(file(self.0.as_ref()?, key)).filter(|path| path.is_file())?;
-        let reader = io::BufReader::new(File::open(path).ok()?.take(LARGEST_FILE));
+        let file = folder::open_own(&file(self.0.as_ref()?, key))?;
+        let reader = io::BufReader::new(file.take(LARGEST_FILE));
         let Entry { version, switched, usual, fastest, variants } =
             serde_json::from_reader(reader).ok()?;
         let tuning = Tuning { switched, usual, fastest, variants, ..Tuning::default() };
@@ -53,7 +45,7 @@ impl Cache {
         let Some(folder) = &self.0 else { return Ok(()) };
         let Tuning { switched, usual, fastest, variants, .. } = tuning.clone();
         let entry = Entry { version: VERSION, switched, usual, fastest, variants };
-        std::fs::create_dir_all(folder)?;
+        folder::create(folder)?;
         let mut draft = NamedTempFile::new_in(folder)?;
         draft.write_all(&serde_json::to_vec(&entry)?)?;
         draft.persist(file(folder, key))?;

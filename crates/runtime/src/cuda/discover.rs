@@ -70,6 +70,7 @@ fn describe(ordinal: i32, version: u32) -> Result<(CUdevice, DeviceInfo)> {
         )),
         sub_groups: true,
         double: true,
+        spirv: false,
         max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?.into(),
         max_group_shape: [
             attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?.into(),

@@ -31,6 +31,7 @@ fn likely_cause(code: cudaError_enum) -> Option<&'static str> {
     Some(match code {
         CUDA_ERROR_OUT_OF_MEMORY => "the device's memory is full",
         CUDA_ERROR_NO_DEVICE => "there is no NVIDIA GPU, or CUDA_VISIBLE_DEVICES hides it",
+        CUDA_ERROR_INVALID_CONTEXT => "no context is current on this thread; select a device first",
         CUDA_ERROR_STUB_LIBRARY => "the toolkit's stub libcuda is on the library path",
         CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
             "the driver's library and kernel module differ, as they do until a reboot after an update"

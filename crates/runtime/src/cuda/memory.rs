@@ -1,69 +1,57 @@
-//! CUDA buffers.
+//! CUDA memory: ours, and the caller's.
 
 use std::sync::Arc;
 
-use cudarc::driver::result;
-use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::result::{self, device};
+use cudarc::driver::sys::CUdevice_attribute_enum::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS;
+use cudarc::driver::sys::CUpointer_attribute_enum::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+use cudarc::driver::sys::{self, CUdeviceptr};
 
 use super::{Explain, Session};
-use crate::Result;
-use crate::driver::Memory;
+use crate::memory::Memory;
+use crate::{Error, Handle, Result};
 
-pub struct Allocation {
-    pub address: CUdeviceptr,
+struct Allocation {
+    address: CUdeviceptr,
     session: Arc<Session>,
-}
-
-impl Allocation {
-    pub(super) fn new(session: &Arc<Session>, bytes: usize) -> Result<Self> {
-        session.enter()?;
-        // SAFETY: the host never sees the memory except as bytes.
-        let address = unsafe { result::malloc_sync(bytes) };
-        let address = address.explain(format_args!("allocate {bytes} bytes"))?;
-        Ok(Self { address, session: session.clone() })
-    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let _ = self.session.wait();
         // SAFETY: nothing is queued on the memory any more.
-        let _ = unsafe { result::free_sync(self.address) };
+        self.session.when_idle(|| unsafe { result::free_sync(self.address) });
     }
 }
 
-impl Memory for Allocation {
-    fn write(&self, data: &[u8]) -> Result<()> {
-        self.session.enter()?;
-        // SAFETY: the range was checked, and the wait ends the driver's use of `data`.
-        unsafe { result::memcpy_htod_async(self.address, data, self.session.stream) }
-            .explain("write a buffer")?;
-        self.session.wait()
-    }
+pub(super) fn allocate(session: Arc<Session>, bytes: usize) -> Result<Memory> {
+    let _current = session.enter()?;
+    // SAFETY: the host never sees the memory except as bytes.
+    let address = unsafe { result::malloc_sync(bytes) };
+    let address = address.explain(format_args!("allocate {bytes} bytes"))?;
+    let handle = Handle::Pointer(std::ptr::without_provenance_mut(address as usize));
+    Ok(Memory::at(handle).owned_by(Allocation { address, session }))
+}
 
-    fn read(&self, start: usize, data: &mut [u8]) -> Result<()> {
-        self.session.enter()?;
-        // SAFETY: the range was checked, and the wait ends the driver's use of `data`.
-        unsafe {
-            result::memcpy_dtoh_async(data, self.address + start as u64, self.session.stream)
-        }
-        .explain("read a buffer")?;
-        self.session.wait()
+/// A kernel that follows a pointer that the device cannot reach ruins the caller's whole context.
+pub(super) fn borrow(session: &Session, handle: Handle) -> Result<Memory> {
+    let Handle::Pointer(pointer) = handle else {
+        return Err(Error::Invalid("a CUDA device takes pointers, not a `cl_mem`".into()));
+    };
+    let (_current, mut kind) = (session.enter()?, 0_u32);
+    let (answer, address) = ((&raw mut kind).cast(), pointer.addr() as CUdeviceptr);
+    // SAFETY: any address may be asked about, the answer has four bytes, and the driver gave out
+    // the device.
+    let is_reachable = unsafe {
+        sys::cuPointerGetAttribute(answer, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address)
+            .result()
+            .is_ok()
+            || device::get_attribute(session.device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)
+                == Ok(1)
+    };
+    if !is_reachable {
+        return Err(Error::Invalid(format!(
+            "{pointer:p} is not memory that CUDA knows\nhelp: copy it to the device first"
+        )));
     }
-
-    fn clear(&self, start: usize, bytes: usize) -> Result<()> {
-        self.session.enter()?;
-        let first = self.address + start as u64;
-        // SAFETY: the range was checked.
-        unsafe { result::memset_d8_async(first, 0, bytes, self.session.stream) }
-            .explain("clear a buffer")
-    }
-
-    fn copy_from(&self, source: &dyn Memory, start: usize, bytes: usize) -> Result<()> {
-        self.session.enter()?;
-        let [to, from] = [self, source.downcast()?].map(|memory| memory.address + start as u64);
-        // SAFETY: the ranges were checked, and lie in different allocations.
-        unsafe { result::memcpy_dtod_async(to, from, bytes, self.session.stream) }
-            .explain("copy a buffer")
-    }
+    Ok(Memory::at(handle))
 }

@@ -9,22 +9,29 @@ mod memory;
 mod module;
 mod nvrtc;
 mod search;
+mod stream;
 
+use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::Arc;
-use std::time::Duration;
 
-use cudarc::driver::result::{ctx, event, primary_ctx, stream};
-use cudarc::driver::sys::{CUcontext, CUdevice, CUevent, CUevent_flags, CUstream};
+use cudarc::driver::DriverError;
+use cudarc::driver::result::{self, ctx, primary_ctx};
+use cudarc::driver::sys::{self, CUcontext, CUdevice};
 use error::Explain;
 use nvrtc::Nvrtc;
+use stream::Stream;
 
-use crate::driver::{Backend, Memory, Module, Queue};
-use crate::{Api, DeviceInfo, Result};
+use crate::driver::{Backend, Borrowed, Context, Module, Queue, no_il};
+use crate::memory::Memory;
+use crate::{Api, DeviceInfo, Error, Handle, Result, Unit, cache};
 
 /// Compiles CUDA C++ for a compute capability as a device would, but needs only NVRTC.
 /// The result is a cubin, or PTX where NVRTC is older than the architecture.
 pub fn compile_cuda(source: &str, capability: (u32, u32), options: &[&str]) -> Result<Vec<u8>> {
-    Nvrtc::get()?.compile(source, capability, options)
+    let nvrtc = Nvrtc::get()?;
+    let key = ("nvrtc", source, capability, options, nvrtc.identity());
+    cache::recall_bytes_or(key, || nvrtc.compile(source, capability, options))
 }
 
 pub struct Cuda;
@@ -43,19 +50,41 @@ impl Backend for Cuda {
         Nvrtc::get()?;
         // SAFETY: the driver gave out `device`. `Session` releases the context.
         let context = unsafe { primary_ctx::retain(device) }.explain("create a context")?;
-        let mut session = Session { device, context, stream: stream::null(), info: info.clone() };
-        session.enter()?;
-        session.stream =
-            stream::create(stream::StreamKind::NonBlocking).explain("create a stream")?;
-        Ok(Box::new(Arc::new(session)))
+        Arc::new(Session { context, device, is_retained: true, info: info.clone() }).new_queue()
     }
 }
 
-/// A stream in the device's primary context, which other libraries in the process share.
+/// # Safety
+/// As for [`Device::from_cuda`](crate::Device::from_cuda).
+pub unsafe fn borrow(stream: *mut c_void) -> Result<Box<dyn Queue>> {
+    const ACTION: &str = "use the caller's stream";
+    static SESSIONS: Borrowed<u64, Session> = Borrowed::new();
+    let (devices, stream) = (discover::devices()?, stream.cast());
+    Nvrtc::get()?;
+    let (mut context, mut id) = (null_mut(), 0);
+    // SAFETY: the stream is valid, and both results have a place. An id, unlike an address, is
+    // never given to a second context.
+    unsafe {
+        sys::cuStreamGetCtx(stream, &raw mut context).result().explain(ACTION)?;
+        sys::cuCtxGetId(context, &raw mut id).result().explain(ACTION)?;
+    }
+    let session = SESSIONS.find_or(id, || {
+        let (_current, mut device) = (Current::make(context)?, 0);
+        // SAFETY: the result has a place.
+        unsafe { sys::cuCtxGetDevice(&raw mut device) }.result().explain(ACTION)?;
+        let (_, info) = devices.iter().find(|(known, _)| *known == device).ok_or_else(|| {
+            Error::Unavailable("the stream is on a device that CUDA does not list".into())
+        })?;
+        Ok(Session { context, device, is_retained: false, info: info.clone() })
+    })?;
+    Ok(Box::new(Stream::new(session, stream, false)))
+}
+
+/// A device's primary context, which other libraries in the process share, or the caller's.
 struct Session {
-    device: CUdevice,
     context: CUcontext,
-    stream: CUstream,
+    device: CUdevice,
+    is_retained: bool,
     info: DeviceInfo,
 }
 
@@ -64,83 +93,78 @@ unsafe impl Send for Session {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Session {}
 
+/// While it lives, a context is current on this thread. The caller's is current again afterwards.
+#[must_use]
+struct Current {
+    was_pushed: bool,
+}
+
+impl Current {
+    fn make(context: CUcontext) -> Result<Self> {
+        const ACTION: &str = "enter its context";
+        let was_pushed = ctx::get_current().explain(ACTION)? != Some(context);
+        if was_pushed {
+            // SAFETY: the context outlives its session.
+            unsafe { sys::cuCtxPushCurrent_v2(context) }.result().explain(ACTION)?;
+        }
+        Ok(Self { was_pushed })
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        if self.was_pushed {
+            // SAFETY: this undoes the push, and the result has a place.
+            unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+        }
+    }
+}
+
 impl Session {
-    /// Makes the context current on this thread.
-    fn enter(&self) -> Result<()> {
-        // SAFETY: the context is retained until `self` is dropped.
-        unsafe { ctx::set_current(self.context) }.explain("enter its context")
+    fn enter(&self) -> Result<Current> {
+        Current::make(self.context)
     }
 
-    fn wait(&self) -> Result<()> {
-        self.enter()?;
-        // SAFETY: the stream lives until `self` is dropped.
-        unsafe { stream::synchronize(self.stream) }.explain("finish the queued work")
+    /// Frees something that any of the context's streams may be using.
+    fn when_idle(&self, free: impl FnOnce() -> Result<(), DriverError>) {
+        if let Ok(_current) = self.enter() {
+            let _ = ctx::synchronize();
+            let _ = free();
+        }
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let _ = self.wait();
-        // SAFETY: all that was made from the session has held it, and is gone.
-        unsafe {
-            if !self.stream.is_null() {
-                let _ = stream::destroy(self.stream);
-            }
-            let _ = primary_ctx::release(self.device);
+        if self.is_retained {
+            // SAFETY: all that was made from the session has held it, and is gone.
+            let _ = unsafe { primary_ctx::release(self.device) };
         }
     }
 }
 
-impl Queue for Arc<Session> {
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(memory::Allocation::new(self, bytes)?))
+impl Context for Session {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
     }
 
-    fn build(&self, source: &str, options: &[&str]) -> Result<Box<dyn Module>> {
-        let image =
-            compile_cuda(source, self.info.compute_capability.unwrap_or_default(), options)?;
-        Ok(Box::new(module::Loaded::new(self, &image)?))
+    fn new_queue(self: Arc<Self>) -> Result<Box<dyn Queue>> {
+        let _current = self.enter()?;
+        let stream = result::stream::create(result::stream::StreamKind::NonBlocking);
+        Ok(Box::new(Stream::new(self, stream.explain("create a stream")?, true)))
     }
 
-    fn finish(&self) -> Result<()> {
-        self.wait()
+    fn allocate(self: Arc<Self>, bytes: usize) -> Result<Memory> {
+        memory::allocate(self, bytes)
     }
 
-    fn time(&self, job: &mut dyn FnMut()) -> Result<Duration> {
-        let (start, end) = (Event::new(self)?, Event::new(self)?);
-        start.record()?;
-        job();
-        end.record()?;
-        self.wait()?;
-        // SAFETY: both events are alive, and have been reached.
-        let millis = unsafe { event::elapsed(start.handle, end.handle) };
-        let millis = millis.explain("read an event's time")?;
-        Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
-    }
-}
-
-struct Event<'a> {
-    handle: CUevent,
-    session: &'a Session,
-}
-
-impl<'a> Event<'a> {
-    fn new(session: &'a Session) -> Result<Self> {
-        session.enter()?;
-        let handle = event::create(CUevent_flags::CU_EVENT_DEFAULT).explain("create an event")?;
-        Ok(Self { handle, session })
+    unsafe fn borrow(&self, handle: Handle, _: usize) -> Result<Memory> {
+        memory::borrow(self, handle)
     }
 
-    fn record(&self) -> Result<()> {
-        self.session.enter()?;
-        // SAFETY: the event and the stream are alive, and of one context.
-        unsafe { event::record(self.handle, self.session.stream) }.explain("record an event")
-    }
-}
-
-impl Drop for Event<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the event is not used again, and the driver defers this while it is pending.
-        let _ = unsafe { event::destroy(self.handle) };
+    fn build(self: Arc<Self>, unit: &Unit, options: &[&str]) -> Result<Box<dyn Module>> {
+        let Unit::Source(source) = unit else { return Err(no_il(&self.info)) };
+        let capability = self.info.compute_capability.unwrap_or_default();
+        Ok(Box::new(module::Loaded::new(&self, &compile_cuda(source, capability, options)?)?))
     }
 }

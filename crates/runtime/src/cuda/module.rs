@@ -13,11 +13,10 @@ use cudarc::driver::result::{self, function, module};
 use cudarc::driver::sys::CUfunction_attribute_enum::{
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
 };
-use cudarc::driver::sys::{self, CUfunction, CUmodule, CUresult};
+use cudarc::driver::sys::{self, CUfunction, CUmodule, CUresult, CUstream};
 
-use super::memory::Allocation;
 use super::{Explain, Session};
-use crate::driver::{Module, check_argument_count, check_local_memory, lock, unknown_kernel};
+use crate::driver::{Call, Module, check_argument_count, check_local_memory, lock, unknown_kernel};
 use crate::{Arg, Error, Geometry, Result};
 
 const LOCAL_ALIGNMENT: u64 = 128;
@@ -44,7 +43,7 @@ struct Entrypoint {
 
 impl Loaded {
     pub(super) fn new(session: &Arc<Session>, image: &[u8]) -> Result<Self> {
-        session.enter()?;
+        let _current = session.enter()?;
         // SAFETY: the image is NVRTC's: a whole cubin, or PTX that ends in a NUL.
         let handle =
             unsafe { module::load_data(image.as_ptr().cast()) }.explain("load a program")?;
@@ -69,27 +68,29 @@ impl Loaded {
 
 impl Drop for Loaded {
     fn drop(&mut self) {
-        let _ = self.session.wait();
         // SAFETY: none of its kernels is queued any more.
-        let _ = unsafe { module::unload(self.handle) };
+        self.session.when_idle(|| unsafe { module::unload(self.handle) });
     }
 }
 
-impl Module for Loaded {
-    fn launch(&self, name: &str, args: &[Arg], geometry: &Geometry) -> Result<()> {
-        self.session.enter()?;
+impl Module for Loaded {}
+
+impl Loaded {
+    pub(super) fn launch(&self, stream: CUstream, call: &Call<'_>) -> Result<()> {
+        let Call { kernel: name, args, geometry } = *call;
+        let _current = self.session.enter()?;
         let mut kernels = lock(&self.kernels);
         let entrypoint = match kernels.entry(name.into()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.entrypoint(name)?),
         };
-        let (mut values, shared_bytes) = marshal(args)?;
+        let (mut values, shared_bytes) = marshal(args);
         entrypoint.check_arguments(name, &values)?;
         entrypoint.reserve_shared(name, shared_bytes, self.session.info.local_memory)?;
         let (grid, block) = (grid(geometry)?, triple(geometry.local()));
         let mut pointers: Vec<*mut c_void> =
             values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
-        let (function, stream) = (entrypoint.function, self.session.stream);
+        let function = entrypoint.function;
         // SAFETY: each pointer leads to a parameter's bytes, which the driver copies. What the
         // kernel does is its author's to answer.
         unsafe {
@@ -127,14 +128,12 @@ impl Entrypoint {
 }
 
 /// The bytes of each parameter, and the size of the dynamic shared block.
-fn marshal(args: &[Arg]) -> Result<(Vec<Vec<u8>>, u64)> {
+fn marshal(args: &[Arg]) -> (Vec<Vec<u8>>, u64) {
     let mut shared_bytes = 0_u64;
     let mut values = Vec::with_capacity(args.len());
     for arg in args {
         values.push(match arg {
-            Arg::Buffer(buffer) => {
-                buffer.memory().downcast::<Allocation>()?.address.to_ne_bytes().into()
-            }
+            Arg::Buffer(buffer) => buffer.memory().place.start.to_ne_bytes().into(),
             Arg::Local(bytes) => {
                 let offset = shared_bytes.div_ceil(LOCAL_ALIGNMENT).saturating_mul(LOCAL_ALIGNMENT);
                 shared_bytes = offset.saturating_add(*bytes);
@@ -143,7 +142,7 @@ fn marshal(args: &[Arg]) -> Result<(Vec<Vec<u8>>, u64)> {
             Arg::Value(bytes) => bytes.clone(),
         });
     }
-    Ok((values, shared_bytes))
+    (values, shared_bytes)
 }
 
 fn grid(geometry: &Geometry) -> Result<(u32, u32, u32)> {
@@ -187,7 +186,7 @@ mod tests {
         let args = [Arg::Local(130), 7_i64.into(), Arg::Local(0), Arg::Local(4)];
         let offset = |offset: u32| offset.to_ne_bytes().to_vec();
         let expected = vec![offset(0), 7_i64.to_ne_bytes().into(), offset(256), offset(256)];
-        assert_eq!(marshal(&args), Ok((expected, 260)));
+        assert_eq!(marshal(&args), (expected, 260));
     }
 
     #[test]

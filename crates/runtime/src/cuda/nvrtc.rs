@@ -2,13 +2,14 @@
 //! of the CUDA version chosen at build time, and only on the loader's path.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
 use libloading::Library;
 
 use super::{discover, search};
+use crate::cache::Stamp;
 use crate::{Error, Result};
 
 type Handle = *mut c_void;
@@ -26,9 +27,12 @@ pub struct Nvrtc {
     error_string: unsafe extern "C" fn(Status) -> Text,
     count_architectures: unsafe extern "C" fn(*mut c_int) -> Status,
     list_architectures: unsafe extern "C" fn(*mut c_int) -> Status,
+    version: unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status,
     log: Output,
     cubin: Output,
     ptx: Output,
+    /// Its file, or only its name if the loader found it.
+    path: PathBuf,
     _libraries: Vec<Library>,
 }
 
@@ -74,6 +78,8 @@ impl Nvrtc {
                 error_string: *library.get("nvrtcGetErrorString")?,
                 count_architectures: *library.get("nvrtcGetNumSupportedArchs")?,
                 list_architectures: *library.get("nvrtcGetSupportedArchs")?,
+                version: *library.get("nvrtcVersion")?,
+                path: path.into(),
                 log: output("ProgramLog")?,
                 cubin: output("CUBIN")?,
                 ptx: output("PTX")?,
@@ -83,6 +89,15 @@ impl Nvrtc {
                     .collect(),
             })
         }
+    }
+
+    /// What tells this NVRTC from others. Patch releases differ only in their files.
+    pub fn identity(&self) -> impl std::hash::Hash {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: both results have a place.
+        unsafe { (self.version)(&raw mut major, &raw mut minor) };
+        let file = search::file_of(self.version as *const c_void).unwrap_or(self.path.clone());
+        (major, minor, Stamp::of(&file))
     }
 
     pub fn compile(&self, source: &str, device: (u32, u32), options: &[&str]) -> Result<Vec<u8>> {

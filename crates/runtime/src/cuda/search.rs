@@ -1,6 +1,7 @@
 //! Where NVRTC may be.
 
 use std::env;
+use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 
 /// Names the library's file, and ends the search.
@@ -30,6 +31,25 @@ pub fn candidates(driver: Option<u32>) -> Vec<PathBuf> {
 /// unless they are already loaded.
 pub fn companions(library: &Path) -> Vec<PathBuf> {
     library.parent().map(|folder| children(folder, "libnvrtc-builtins.so.")).unwrap_or_default()
+}
+
+/// The file of the loaded library that holds `symbol`.
+#[cfg(unix)]
+pub fn file_of(symbol: *const c_void) -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    // SAFETY: `Dl_info` is plain data, and a name that `dladdr` gives is a C string that lasts as
+    // long as its library.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(symbol, &raw mut info) != 0 && !info.dli_fname.is_null();
+        let name = is_found.then(|| std::ffi::CStr::from_ptr(info.dli_fname))?;
+        Some(std::ffi::OsStr::from_bytes(name.to_bytes()).into())
+    }
+}
+
+#[cfg(not(unix))]
+pub fn file_of(_: *const c_void) -> Option<PathBuf> {
+    None
 }
 
 fn file_name(version: u32) -> String {

@@ -101,19 +101,22 @@ impl State {
     }
 
     fn step(&mut self, plan: &Plan, step: &Step) -> Result<()> {
+        let device = self.program.device();
         match step {
             Step::Let { name, value } => self.define(name, self.number(value)?),
-            Step::Allocate { buffer, bytes } => self.allocate(buffer, self.size(bytes)?)?,
-            Step::Clear { buffer, start } => self.buffer(buffer)?.clear_tail(self.size(start)?)?,
+            Step::Allocate { buffer, bytes } => self.allocate(buffer, bytes)?,
+            Step::Clear { buffer, start } => {
+                self.buffer(buffer)?.clear_tail(device, self.size(start)?)?
+            }
             Step::Copy { from, to, start } => {
-                self.buffer(to)?.copy_tail(self.buffer(from)?, self.size(start)?)?;
+                self.buffer(to)?.copy_tail(device, self.buffer(from)?, self.size(start)?)?;
             }
             Step::Launch { kernel, arguments, grid } => {
                 self.launch(plan, kernel, arguments, grid.as_deref())?;
             }
             Step::Read { name, buffer, index } => {
                 let mut word = [0; 4];
-                self.buffer(buffer)?.read(4 * u64::from(*index), &mut word)?;
+                self.buffer(buffer)?.read_on(device, 4 * u64::from(*index), &mut word)?;
                 self.define(name, u32::from_ne_bytes(word).into());
             }
             Step::Require { condition, message } => {
@@ -135,10 +138,15 @@ impl State {
         self.variables.insert(name.into(), value);
     }
 
-    fn allocate(&mut self, name: &str, bytes: u64) -> Result<()> {
+    fn allocate(&mut self, name: &str, bytes: &Expr) -> Result<()> {
+        let (device, size) = (self.program.device(), self.size(bytes)?);
         // The buffer that had the name goes first, so that its memory can serve again.
         self.scratch.remove(name);
-        let buffer = Buffer::scratch(self.program.device(), bytes)?;
+        // A kernel may test the copy of a buffer for null, as it would the buffer.
+        let buffer = match (bytes, size) {
+            (Expr::Fact(Fact::Bytes(_)), 0) => Buffer::null(device),
+            _ => Buffer::scratch(device, size)?,
+        };
         self.scratch.insert(name.into(), Arg::Buffer(buffer));
         self.peak_scratch = self.peak_scratch.max(self.scratch.values().map(Arg::bytes).sum());
         Ok(())

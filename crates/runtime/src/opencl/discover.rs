@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
+use opencl3::types::cl_device_id;
 
+use super::Explain;
 use crate::{Api, Class, DeviceInfo, Error, Result, Vendor};
 
 /// Drivers are asked once: some do not survive being initialised from two threads.
@@ -38,6 +40,17 @@ fn discover() -> Result<Vec<(Device, DeviceInfo)>> {
     if found.is_empty() { Err(unavailable("no OpenCL driver offers a device")) } else { Ok(found) }
 }
 
+/// The facts of a device that the caller found. A sub-device has the index of its root.
+pub fn describe_foreign(device: &Device) -> Result<DeviceInfo> {
+    let parent =
+        |id: &cl_device_id| Device::new(*id).parent_device().ok().filter(|id| !id.is_null());
+    let lineage = Vec::from_iter(std::iter::successors(Some(device.id()), parent));
+    let index = devices()?.iter().position(|(known, _)| lineage.contains(&known.id()));
+    let platform = device.platform().map(Platform::new);
+    let info = platform.and_then(|platform| describe(&platform, device, index.unwrap_or(0)));
+    info.explain("describe a device")
+}
+
 fn describe(platform: &Platform, device: &Device, index: usize) -> Result<DeviceInfo, ClError> {
     let major = major_version(&device.version()?);
     let extensions = extensions(device, major)?;
@@ -59,6 +72,7 @@ fn describe(platform: &Platform, device: &Device, index: usize) -> Result<Device
             .flatten(),
         sub_groups,
         double: has("cl_khr_fp64"),
+        spirv: major >= 2 && device.il_version().is_ok_and(|names| names.contains("SPIR-V")),
         max_group_size: device.max_work_group_size()? as u64,
         max_group_shape: std::array::from_fn(|axis| shape.get(axis).map_or(1, |&n| n as u64)),
         local_memory: device.local_mem_size()?,

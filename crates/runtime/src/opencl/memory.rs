@@ -1,70 +1,48 @@
-//! OpenCL buffers.
+//! OpenCL buffers: ours, and the caller's.
 
-use std::ptr::{null, null_mut};
-use std::sync::Arc;
+use std::ptr::null_mut;
 
-use opencl3::command_queue::{
-    enqueue_copy_buffer, enqueue_fill_buffer, enqueue_read_buffer, enqueue_write_buffer,
-};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::{CL_BLOCKING, cl_mem};
+use opencl3::memory::{Buffer, CL_MEM_OBJECT_BUFFER, CL_MEM_READ_WRITE, ClMem, retain_mem_object};
+use opencl3::types::cl_mem;
 
 use super::{Explain, Session};
-use crate::Result;
-use crate::driver::Memory;
+use crate::driver::foreign_buffer;
+use crate::memory::{Memory, Place};
+use crate::{Error, Handle, Result};
 
-pub struct Allocation {
-    buffer: Buffer<u8>,
-    session: Arc<Session>,
+pub(super) fn allocate(session: &Session, bytes: usize) -> Result<Memory> {
+    // SAFETY: no host memory is lent to the driver.
+    let buffer =
+        unsafe { Buffer::<u8>::create(&session.context, CL_MEM_READ_WRITE, bytes, null_mut()) };
+    let buffer = buffer.explain(format_args!("allocate {bytes} bytes"))?;
+    Ok(Memory::at(Handle::OpenCl(buffer.get())).owned_by(buffer))
 }
 
-impl Allocation {
-    pub(super) fn new(session: &Arc<Session>, bytes: usize) -> Result<Self> {
-        // SAFETY: no host memory is lent to the driver.
-        let buffer =
-            unsafe { Buffer::create(&session.context, CL_MEM_READ_WRITE, bytes, null_mut()) };
-        let buffer = buffer.explain(format_args!("allocate {bytes} bytes"))?;
-        Ok(Self { buffer, session: session.clone() })
+/// # Safety
+/// `object` must be valid.
+pub(super) unsafe fn borrow(session: &Session, object: cl_mem, bytes: usize) -> Result<Memory> {
+    const ACTION: &str = "use the caller's buffer";
+    // SAFETY: the object is valid, and `Buffer` releases it.
+    unsafe { retain_mem_object(object) }.explain(ACTION)?;
+    let buffer = Buffer::<u8>::new(object);
+    if buffer.context().explain(ACTION)? != session.context.get() {
+        return Err(foreign_buffer());
     }
-
-    pub fn handle(&self) -> cl_mem {
-        self.buffer.get()
+    if buffer.mem_type().explain(ACTION)? != CL_MEM_OBJECT_BUFFER {
+        return Err(Error::Invalid("the `cl_mem` is not a buffer".into()));
     }
-}
-
-impl Memory for Allocation {
-    fn write(&self, data: &[u8]) -> Result<()> {
-        let (bytes, host) = (data.len(), data.as_ptr().cast());
-        // SAFETY: the call blocks, so `data` outlives the driver's use of it.
-        self.session.submit("write a buffer", |queue| unsafe {
-            enqueue_write_buffer(queue, self.handle(), CL_BLOCKING, 0, bytes, host, 0, null())
-        })
+    let size = buffer.size().explain(ACTION)?;
+    if size < bytes {
+        return Err(Error::Invalid(format!("the `cl_mem` has {size} bytes, not {bytes}")));
     }
-
-    fn read(&self, start: usize, data: &mut [u8]) -> Result<()> {
-        let (bytes, host) = (data.len(), data.as_mut_ptr().cast());
-        // SAFETY: the call blocks, so `data` outlives the driver's use of it.
-        self.session.submit("read a buffer", |queue| unsafe {
-            enqueue_read_buffer(queue, self.handle(), CL_BLOCKING, start, bytes, host, 0, null())
-        })
+    let mut memory = Memory::at(Handle::OpenCl(object));
+    let (host, parent) = (buffer.host_ptr(), buffer.associated_memobject());
+    match (host.explain(ACTION)?, parent.explain(ACTION)?.addr()) {
+        (0, 0) => {}
+        (0, within) => {
+            memory.place = Place { within, start: buffer.offset().explain(ACTION)? as u64 }
+        }
+        (address, _) => memory.place = Place { within: 0, start: address as u64 },
     }
-
-    fn clear(&self, start: usize, bytes: usize) -> Result<()> {
-        static ZERO: u32 = 0;
-        let zero = (&raw const ZERO).cast();
-        // Drivers fill by words much faster than by bytes.
-        let width = if (start | bytes).is_multiple_of(4) { 4 } else { 1 };
-        // SAFETY: the pattern has at least `width` bytes, and the driver checks the range.
-        self.session.submit("clear a buffer", |queue| unsafe {
-            enqueue_fill_buffer(queue, self.handle(), zero, width, start, bytes, 0, null())
-        })
-    }
-
-    fn copy_from(&self, source: &dyn Memory, start: usize, bytes: usize) -> Result<()> {
-        let source = source.downcast::<Self>()?.handle();
-        // SAFETY: both handles are alive, and the driver checks the ranges.
-        self.session.submit("copy a buffer", |queue| unsafe {
-            enqueue_copy_buffer(queue, source, self.handle(), start, start, bytes, 0, null())
-        })
-    }
+    Ok(memory.owned_by(buffer))
 }

@@ -1,24 +1,26 @@
-//! The `opencl` devices. Only OpenCL 1.2 calls are needed, and the loader is found at run time.
+//! The `opencl` devices. Only OpenCL 1.2 calls are needed unless the caller brings SPIR-V or
+//! pointers, and the loader is found at run time.
 
+mod build;
 mod discover;
 mod error;
 mod memory;
 mod module;
+mod pointers;
+mod queue;
 
-use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
 
 use error::Explain;
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::context::Context;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, retain_command_queue};
+use opencl3::context::context::retain_context;
 use opencl3::device::Device;
-use opencl3::event::Event;
-use opencl3::types::{cl_command_queue, cl_event, cl_int};
+use opencl3::types::cl_command_queue;
+use queue::CommandStream;
 
-use crate::driver::{Backend, Memory, Module, Queue, lock};
-use crate::{Api, DeviceInfo, Result};
+use crate::driver::{Backend, Borrowed, Context, Module, Queue};
+use crate::memory::Memory;
+use crate::{Api, DeviceInfo, Error, Handle, Result, Unit};
 
 pub struct OpenCl;
 
@@ -33,83 +35,75 @@ impl Backend for OpenCl {
 
     fn open(&self, info: &DeviceInfo) -> Result<Box<dyn Queue>> {
         let device = discover::devices()?[info.index].0;
-        let context = Context::from_device(&device).explain("create a context")?;
-        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
-            .explain("create a queue")?;
-        let session =
-            Session { queue, context, device, info: info.clone(), spans: Mutex::default() };
-        Ok(Box::new(Arc::new(session)))
+        let context =
+            opencl3::context::Context::from_device(&device).explain("create a context")?;
+        Arc::new(Session::new(context, device, info.clone())).new_queue()
     }
 }
 
+/// # Safety
+/// `handle` must be null or a valid queue.
+pub unsafe fn borrow(handle: cl_command_queue) -> Result<Box<dyn Queue>> {
+    const ACTION: &str = "use the caller's queue";
+    static SESSIONS: Borrowed<[usize; 2], Session> = Borrowed::new();
+    if handle.is_null() {
+        return Err(Error::Invalid("the OpenCL queue is null".into()));
+    }
+    // SAFETY: the queue is valid, and `CommandQueue` releases it.
+    unsafe { retain_command_queue(handle) }.explain(ACTION)?;
+    let queue = CommandQueue::new(handle, 3);
+    let (context, device) = (queue.context().explain(ACTION)?, queue.device().explain(ACTION)?);
+    // A session retains its context, so the address names no other while it lives.
+    let session = SESSIONS.find_or([context.addr(), device.addr()], || {
+        let info = discover::describe_foreign(&Device::new(device))?;
+        // SAFETY: the queue keeps its context valid, and `Context` releases it.
+        unsafe { retain_context(context) }.explain(ACTION)?;
+        let context = opencl3::context::Context::new(context, &[device]);
+        Ok(Session::new(context, Device::new(device), info))
+    })?;
+    Ok(Box::new(CommandStream::new(session, queue, false)?))
+}
+
+/// One device in one context.
 struct Session {
-    queue: CommandQueue,
-    context: Context,
+    pointers: pointers::Support,
+    context: opencl3::context::Context,
     device: Device,
     info: DeviceInfo,
-    /// For each job being timed, the events of its first and latest commands. Markers would be
-    /// simpler, but not every driver stamps them.
-    spans: Mutex<BTreeMap<u64, Vec<Arc<Event>>>>,
 }
 
 impl Session {
-    /// Every command goes through here. `enqueue` gives its event, and `action` names it in errors.
-    fn submit(
-        &self,
-        action: impl Display,
-        enqueue: impl FnOnce(cl_command_queue) -> Result<cl_event, cl_int>,
-    ) -> Result<()> {
-        // Oclgrind keeps the state of running commands in globals, and skips work-groups when two
-        // threads use it at once, even in separate contexts.
-        static OCLGRIND: Mutex<()> = Mutex::new(());
-        let exclusive = (self.info.platform == "Oclgrind").then(|| lock(&OCLGRIND));
-        let event = Arc::new(Event::new(enqueue(self.queue.get()).explain(&action)?));
-        if exclusive.is_some() {
-            self.queue.finish().explain(&action)?;
-        }
-        for events in lock(&self.spans).values_mut() {
-            events.truncate(1);
-            events.push(event.clone());
-        }
-        Ok(())
+    fn new(context: opencl3::context::Context, device: Device, info: DeviceInfo) -> Self {
+        Self { pointers: pointers::Support::of(&device, &info), context, device, info }
     }
 }
 
-impl Drop for Session {
-    fn drop(&mut self) {
-        // A CPU driver that is still at work when the process exits crashes it.
-        let _ = self.queue.finish();
-    }
-}
-
-impl Queue for Arc<Session> {
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(memory::Allocation::new(self, bytes)?))
+impl Context for Session {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
     }
 
-    fn build(&self, source: &str, options: &[&str]) -> Result<Box<dyn Module>> {
-        Ok(Box::new(module::Built::new(self, source, options)?))
+    fn new_queue(self: Arc<Self>) -> Result<Box<dyn Queue>> {
+        let (context, device) = (&self.context, self.device.id());
+        // SAFETY: the device is one of the context's.
+        let queue = unsafe { CommandQueue::create(context, device, CL_QUEUE_PROFILING_ENABLE) };
+        Ok(Box::new(CommandStream::new(self, queue.explain("create a queue")?, true)?))
     }
 
-    fn finish(&self) -> Result<()> {
-        self.queue.finish().explain("finish the queued work")
+    fn allocate(self: Arc<Self>, bytes: usize) -> Result<Memory> {
+        memory::allocate(&self, bytes)
     }
 
-    fn time(&self, job: &mut dyn FnMut()) -> Result<Duration> {
-        let span = {
-            let mut spans = lock(&self.spans);
-            let unused = spans.keys().next_back().map_or(0, |last| last + 1);
-            spans.insert(unused, Vec::new());
-            unused
-        };
-        job();
-        let events = lock(&self.spans).remove(&span).unwrap_or_default();
-        self.finish()?;
-        let Some((first, last)) = events.first().zip(events.last()) else {
-            return Ok(Duration::ZERO);
-        };
-        let start = first.profiling_command_start().explain("read an event's time")?;
-        let end = last.profiling_command_end().explain("read an event's time")?;
-        Ok(Duration::from_nanos(end.saturating_sub(start)))
+    unsafe fn borrow(&self, handle: Handle, bytes: usize) -> Result<Memory> {
+        match handle {
+            // SAFETY: the caller vouches for the handle.
+            Handle::OpenCl(object) => unsafe { memory::borrow(self, object, bytes) },
+            Handle::Pointer(pointer) => self.check_pointer(pointer).map(|()| Memory::at(handle)),
+        }
+    }
+
+    fn build(self: Arc<Self>, unit: &Unit, options: &[&str]) -> Result<Box<dyn Module>> {
+        let program = build::program(&self, unit, options)?;
+        Ok(Box::new(module::Built::new(self, program)))
     }
 }

@@ -143,7 +143,10 @@ fn only_kernels_that_are_launched_are_built_and_those_foreseen_together() {
         let prefix = if is_cuda { "extern \"C\" __global__" } else { "kernel" };
         let program = device.build_on_demand(move |names| {
             sender.send(names.join(" ")).unwrap();
-            Ok(names.iter().map(|name| format!("{prefix} void {name}() {{}}\n")).collect())
+            Ok(names
+                .iter()
+                .map(|name| format!("{prefix} void {name}() {{}}\n"))
+                .collect::<String>())
         });
         let run = |shift: i32| {
             let args = [Arg::Buffer(upload(device, &X)), shift.into()];

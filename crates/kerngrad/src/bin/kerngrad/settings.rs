@@ -1,7 +1,7 @@
 //! What the options mean to the library.
 
 use clap::ValueEnum;
-use kerngrad::{Bundle, Kernel, Queue, Range, Request, Source};
+use kerngrad::{Bundle, Kernel, Parameter, Queue, Range, Request, Source};
 
 use crate::failure::{Failure, Result};
 use crate::options::*;
@@ -12,11 +12,9 @@ pub fn spelling(value: &impl ValueEnum) -> String {
 
 impl SourceOptions {
     pub fn bundle(&self) -> Result<Bundle> {
-        let mut source = Source::opencl_file(&self.file)?;
-        let language = self.language()?;
-        if language != Language::Opencl {
-            let what = format!("reading the language `{}`", spelling(&language));
-            return Err(Failure::not_yet(what, "this version reads OpenCL C"));
+        let mut source = Source::file_in(self.language()?, &self.file)?;
+        if let Some(instance) = self.kernel.as_ref().filter(|name| name.contains('<')) {
+            source = source.register(instance);
         }
         for define in &self.defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
@@ -43,18 +41,16 @@ impl SourceOptions {
         }
     }
 
-    fn language(&self) -> Result<Language> {
-        let ending = self.file.extension().unwrap_or_default().to_ascii_lowercase();
-        let by_ending = match ending.to_str() {
-            Some("cl") => Some(Language::Opencl),
-            Some("cu") => Some(Language::Cuda),
-            Some("cpp") => Some(Language::Sycl),
-            Some("spv") => Some(Language::Spirv),
-            _ => None,
-        };
-        self.language.or(by_ending).ok_or_else(|| {
+    fn language(&self) -> Result<kerngrad::Language> {
+        let named = self.language.map(|language| match language {
+            Language::Opencl => kerngrad::Language::OpenCl,
+            Language::Cuda => kerngrad::Language::Cuda,
+            Language::Sycl => kerngrad::Language::Sycl,
+            Language::Spirv => kerngrad::Language::SpirV,
+        });
+        named.or(kerngrad::Language::of_path(&self.file)).ok_or_else(|| {
             Failure::wrong_call(format!("the language of `{}` is not known", self.file.display()))
-                .with_help("give it the ending .cl, or pass --language opencl")
+                .with_help("give it the ending .cl, .cu, .cpp or .spv, or pass --language")
         })
     }
 }
@@ -125,6 +121,23 @@ impl LaunchOptions {
         given.into_iter().find_map(|(option, is_given)| is_given.then_some(option))
     }
 
+    /// Those of `--arg`, and the one that `--shared-bytes` stands for.
+    pub fn assignments(&self, kernel: &Kernel) -> Result<Vec<Assignment>> {
+        let mut args = self.args.clone();
+        if let (Some(bytes), Some(shared)) = (self.shared_bytes, kernel.dynamic_shared()) {
+            let count = bytes.div_ceil(shared.layout().size().max(1) as u64).max(1);
+            args.push(Assignment { name: shared.name().into(), value: format!("local:{count}") });
+        }
+        let is_given = |shared: &&Parameter| {
+            args.iter().any(|arg| kernel.parameter(&arg.name).is_ok_and(|it| it == *shared))
+        };
+        if kernel.dynamic_shared().is_some_and(|shared| !is_given(&shared)) {
+            let message = format!("`{}` uses dynamic shared memory", kernel.name());
+            return Err(Failure::wrong_call(message).with_help("give its size with --shared-bytes"));
+        }
+        Ok(args)
+    }
+
     pub fn range(&self) -> Range {
         let range = Range::new(&self.global);
         let local = &self.derivative.local;
@@ -151,9 +164,6 @@ impl LaunchOptions {
                 (format!("the device `{kind}`"), "use opencl or cuda: see `kerngrad devices`")
             }
             _ if !self.tangent.is_empty() => ("--tangent".into(), "forward mode takes --seed"),
-            _ if self.shared_bytes.is_some() => {
-                ("--shared-bytes".into(), "size a local argument with --arg NAME=local:N")
-            }
             _ => return Ok(()),
         };
         Err(Failure::not_yet(what, instead))

@@ -46,10 +46,12 @@ impl Value {
 }
 
 fn buffer(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
+    // A kernel sees an empty buffer as a null pointer.
+    let text = if text == "null" { "zeros:0" } else { text };
     if let Some((fill, count)) = generator(text) {
         return generate(layout, fill, Some(element_count(count)?), rng);
     }
-    let array = file(layout, text, "a buffer is FILE.npy, zeros:N, ones:N or random:N")?;
+    let array = file(layout, text, "a buffer is FILE.npy, zeros:N, ones:N, random:N or null")?;
     let is_padded = layout.scalar().is_some() && layout.numbers().count() == 3;
     if is_padded && matches!(array.dtype, DType::Plain(_)) && array.shape.last() == Some(&3) {
         return Err(format!("each `{layout}` takes the room of four numbers; pad the last axis"));
