@@ -19,6 +19,8 @@ pub struct Argument {
 enum Data {
     Buffer(runtime::Buffer),
     Local(usize),
+    /// Local memory in bytes, which a kernel need not take.
+    SharedBytes(usize),
     Value(Vec<u8>),
 }
 
@@ -62,9 +64,12 @@ impl Argument {
             (&Data::Local(elements), ParameterKind::Local(_)) => {
                 Arg::Local((elements as u64).saturating_mul(size))
             }
+            (&Data::SharedBytes(bytes), ParameterKind::Local(_)) => {
+                Arg::Local((bytes as u64).div_ceil(size.max(1)).max(1).saturating_mul(size))
+            }
             (Data::Buffer(_), _) => return Err("a buffer".into()),
             (Data::Value(_), _) => return Err("a value".into()),
-            (Data::Local(_), _) => return Err("local memory".into()),
+            (Data::Local(_) | Data::SharedBytes(_), _) => return Err("local memory".into()),
         };
         self.check_type(layout)?;
         let bytes = arg.bytes();
@@ -72,6 +77,9 @@ impl Argument {
             Arg::Value(_) if bytes != size => Err(format!("{bytes} bytes and not {size}")),
             Arg::Buffer(_) if !bytes.is_multiple_of(size.max(1)) => {
                 Err(format!("{bytes} bytes, which is no multiple of {size}"))
+            }
+            Arg::Buffer(buffer) if !buffer.is_aligned_to(layout.0.align()) => {
+                Err(format!("memory that is not aligned to {} bytes", layout.0.align()))
             }
             _ => Ok(arg),
         }
@@ -138,6 +146,12 @@ impl Arguments {
         self
     }
 
+    /// Gives the size of CUDA's dynamic shared memory. A kernel that uses none ignores it.
+    #[must_use]
+    pub fn shared_bytes(self, bytes: usize) -> Self {
+        self.arg(kerngrad_front::DYNAMIC_SHARED, Argument::untyped(Data::SharedBytes(bytes)))
+    }
+
     /// Gives one of the [seeds](crate::Derivative::seeds) of a derivative.
     #[must_use]
     pub fn seed(mut self, parameter: impl Into<Key>, seed: impl Into<Argument>) -> Self {
@@ -167,7 +181,10 @@ impl Given {
     ) -> Result<Vec<Option<Arg>>> {
         let mut latest = vec![None; signature.len()];
         for (key, argument) in &self.0 {
-            latest[key.find(signature)?.position] = Some(argument);
+            match key.find(signature) {
+                Err(_) if matches!(argument.data, Data::SharedBytes(_)) => {}
+                parameter => latest[parameter?.position] = Some(argument),
+            }
         }
         let lower = |(own, argument): (&Parameter, &Argument)| {
             let Some(parameter) = expected.iter().find(|other| other.position == own.position)
@@ -187,8 +204,25 @@ impl Given {
     /// One argument for each parameter of `signature`.
     pub fn lower_all(&self, signature: &[Parameter]) -> Result<Vec<Arg>> {
         let args = self.lower("argument", signature, signature)?.into_iter().zip(signature);
-        args.map(|(arg, parameter)| arg.ok_or_else(|| missing("argument", parameter))).collect()
+        let args = args.map(|(arg, parameter)| arg.ok_or_else(|| missing("argument", parameter)));
+        let args = args.collect::<Result<Vec<_>>>()?;
+        check_overlaps(signature, &args).map(|()| args)
     }
+}
+
+/// Borrowed memory may overlap in part, which neither one variable nor two would describe.
+fn check_overlaps(signature: &[Parameter], args: &[Arg]) -> Result<()> {
+    let buffers =
+        || signature.iter().zip(args).filter_map(|(it, arg)| Some((it, arg.as_buffer()?)));
+    for (written, buffer) in buffers().filter(|(parameter, _)| parameter.written) {
+        if let Some((other, _)) = buffers().find(|&(_, it)| it != buffer && it.overlaps(buffer)) {
+            let (written, other) = (written.name(), other.name());
+            let message =
+                format!("`{written}`, which the kernel writes, overlaps `{other}` in part");
+            return Err(Error::usage(message).with_help("pass the very same memory, or a copy"));
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn missing(role: &str, parameter: &Parameter) -> Error {
