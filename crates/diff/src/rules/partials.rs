@@ -46,12 +46,12 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
     let Site { args, y, operand } = site;
     let x = args[0];
     match (function, operand) {
-        (Acos, _) => d.scale(-arcsine_slope(x)),
-        (Acosh, _) => d.scale((x - 1.0).apply(Rsqrt) * (x + 1.0).apply(Rsqrt)),
-        (Acospi, _) => d.scale(arcsine_slope(x) * -FRAC_1_PI),
+        (Acos, _) => -d.scale(arcsine_slope(x)),
+        (Acosh, _) => d.scale(area_cosine_slope(x)),
+        (Acospi, _) => d.times(-FRAC_1_PI).scale(arcsine_slope(x)),
         (Asin, _) => d.scale(arcsine_slope(x)),
         (Asinh, _) => d.scale(x.with(Hypot, &[1.0.like(x)]).recip()),
-        (Asinpi, _) => d.scale(arcsine_slope(x) * FRAC_1_PI),
+        (Asinpi, _) => d.times(FRAC_1_PI).scale(arcsine_slope(x)),
         (Atan, _) => d.scale((1.0 + x * x).recip()),
         (Atan2, _) => d.scale(angle_slope(site)),
         (Atan2pi, _) => d.scale(angle_slope(site) * FRAC_1_PI),
@@ -100,7 +100,7 @@ fn math<'a>(function: MathFn, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Normalize, _) => normalize(x, d),
         (Polygamma, _) => d.scale(polygamma(x.constant().unwrap_or(f64::NAN) + 1.0, args[1])),
         (Pow | Pown | Powr, 0) => d.scale(power_slope(function, x, args[1])),
-        (Pow | Pown | Powr, _) => d.scale((y * x.apply(Log)).zero_where(x.equals(0.0))),
+        (Pow | Pown | Powr, _) => d.scale(exponent_slope(x, args[1], y)),
         (Radians, _) => d.times(PI / 180.0),
         (Recip, _) => -d.scale(y * y),
         (Rootn, _) => d.scale(root_slope(x, args[1], y)),
@@ -130,7 +130,12 @@ fn bell(x: Term) -> Term {
 }
 
 fn arcsine_slope(x: Term) -> Term {
-    ((1.0 - x) * (1.0 + x)).apply(Rsqrt)
+    let square = (1.0 - x) * (1.0 + x);
+    square.apply(Rsqrt).infinite_where(square.equals(0.0))
+}
+
+fn area_cosine_slope(x: Term) -> Term {
+    ((x - 1.0).apply(Rsqrt) * (x + 1.0).apply(Rsqrt)).infinite_where(x.equals(1.0))
 }
 
 /// Divides by the radius twice, because its square may overflow or vanish.
@@ -217,16 +222,23 @@ fn power_slope<'a>(function: MathFn, x: Term<'a>, p: Term<'a>) -> Term<'a> {
             x.with(Pown, &[p.build(|b| b.int_op(IntOp::WrappingSub, &[p.value, one.value]))])
         }
         // `powr(0, 0)` is NaN.
-        Powr => 1.0.like(x).or_else(at_zero & p.equals(1.0), x.with(Powr, &[p - 1.0])),
+        Powr => (1.0 + (p - 1.0).steep_zero())
+            .or_else(at_zero & p.equals(1.0), x.with(Powr, &[p - 1.0])),
         _ => x.with(Pow, &[p - 1.0]),
     };
     as_float(p, x).scale(lower).zero_where(at_zero & p.below(1.0) & !p.equals(0.0))
 }
 
+/// `y log x`. At zero that is truly zero for a positive exponent, but may be steep along `x`.
+fn exponent_slope<'a>(x: Term<'a>, p: Term<'a>, y: Term<'a>) -> Term<'a> {
+    let at_zero = x.equals(0.0);
+    x.steep_zero().or_else(at_zero, y * x.apply(Log)).zero_where(at_zero & !0.0.like(p).below(p))
+}
+
 fn root_slope<'a>(x: Term<'a>, n: Term<'a>, y: Term<'a>) -> Term<'a> {
     let x_times_n = x * as_float(n, x);
-    let slope = y.build(|b| b.div(y.value, x_times_n.value)).zero_where(x.equals(0.0));
-    1.0.like(x).or_else(n.equals(1.0), slope)
+    let (is_identity, slope) = (n.equals(1.0), y.build(|b| b.div(y.value, x_times_n.value)));
+    1.0.like(x).or_else(is_identity, slope).zero_where(x.equals(0.0) & !is_identity)
 }
 
 fn as_float<'a>(number: Term<'a>, like: Term<'a>) -> Term<'a> {

@@ -129,6 +129,16 @@ impl<'a> Term<'a> {
         self.build(|b| b.value(Op::ZeroWhere, &[condition.value, self.value], ty))
     }
 
+    /// Says where this slope is infinite, which higher derivatives need to know.
+    pub fn infinite_where(self, condition: Self) -> Self {
+        f64::INFINITY.like(self).or_else(condition, self)
+    }
+
+    /// This term, which must be zero, with no finite derivative.
+    pub fn steep_zero(self) -> Self {
+        self.scale(f64::NAN.like(self))
+    }
+
     /// This term where `condition` holds, and `other` elsewhere.
     pub fn or_else(self, condition: Self, other: impl Operand<'a>) -> Self {
         let other = other.like(self);
