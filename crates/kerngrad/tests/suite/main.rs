@@ -10,6 +10,7 @@ mod determinism;
 mod devices;
 mod groups;
 mod indices;
+mod jacobian;
 mod kernels;
 mod library;
 mod oracle;
