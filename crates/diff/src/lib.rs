@@ -14,6 +14,7 @@ mod extremes;
 mod fixture;
 mod forward;
 mod group_size;
+mod higher;
 mod history;
 pub mod host;
 mod in_place;
