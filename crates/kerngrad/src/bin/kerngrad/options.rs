@@ -57,7 +57,7 @@ pub struct RunOptions {
 pub struct SourceOptions {
     /// The source file
     pub file: PathBuf,
-    /// The kernel, where the file has several
+    /// The kernel, where the file has several; a template with its arguments
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
     /// Define a macro
@@ -121,7 +121,7 @@ pub struct LaunchOptions {
     /// The number of work-items, for CUDA too
     #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',', required = true)]
     pub global: Vec<usize>,
-    /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N or local:N
+    /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N, local:N or null
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     pub args: Vec<Assignment>,
     /// A cotangent of --of or, in forward mode, a tangent of --wrt
@@ -137,7 +137,8 @@ pub struct LaunchOptions {
     pub emit: Option<Target>,
     #[arg(long, hide = true)]
     pub tangent: Vec<String>,
-    #[arg(long, hide = true)]
+    /// The size of a CUDA kernel's dynamic shared memory
+    #[arg(long, value_name = "BYTES", value_parser = byte_count)]
     pub shared_bytes: Option<u64>,
 }
 
@@ -174,11 +175,8 @@ pub enum Standard {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Language {
     Opencl,
-    #[value(hide = true)]
     Cuda,
-    #[value(hide = true)]
     Sycl,
-    #[value(hide = true)]
     Spirv,
 }
 
