@@ -27,9 +27,9 @@ pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> 
     let kernel = options.derivative.source.kernel()?;
     let derivative = request.map(|request| kernel.derivative(&request)).transpose()?;
     let (args, initial_results) = if options.derivative.accumulate {
-        set_results_aside(&kernel, &options.args)
+        set_results_aside(&kernel, &options.assignments(&kernel)?)
     } else {
-        (options.args.clone(), Vec::new())
+        (options.assignments(&kernel)?, Vec::new())
     };
     let args = all_assigned("--arg", &args, &kernel, kernel.parameters())?;
     let mut launch = Launch::new(&options.queue()?, options.range(), &kernel, args)?;
