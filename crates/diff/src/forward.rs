@@ -4,9 +4,18 @@ use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
 use crate::edit::{insert, name_derivative};
+use crate::matrix::tags;
 use crate::prepare::Activity;
 use crate::rules::{derivative_type, is_differentiable, pushforward};
 use crate::shadow::{Shadows, clear_all, static_words};
+
+/// What travels beside the primal's values.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Payload {
+    Tangents,
+    /// See [`tags`].
+    Tags,
+}
 
 /// Adds tangents to the body, given those of by-value parameters. Returns those of the floats that
 /// the body yields.
@@ -16,7 +25,18 @@ pub(crate) fn add_tangents(
     shadows: &Shadows,
     seeds: &[(Value, Value)],
 ) -> Vec<Value> {
-    let mut sweep = Sweep { activity, shadows, tangents: seeds.iter().copied().collect() };
+    add(f, Payload::Tangents, activity, shadows, seeds)
+}
+
+/// As [`add_tangents`], for either payload.
+pub(crate) fn add(
+    f: &mut Function,
+    payload: Payload,
+    activity: &Activity,
+    shadows: &Shadows,
+    seeds: &[(Value, Value)],
+) -> Vec<Value> {
+    let mut sweep = Sweep { payload, activity, shadows, tangents: seeds.iter().copied().collect() };
     sweep.region(f, f.body);
     let returned = f[f.body].yields.clone();
     let floats: Vec<Value> = returned.into_iter().filter(|&value| f.ty(value).is_float()).collect();
@@ -24,6 +44,7 @@ pub(crate) fn add_tangents(
 }
 
 struct Sweep<'a> {
+    payload: Payload,
     activity: &'a Activity,
     shadows: &'a Shadows,
     /// What is absent is zero.
@@ -99,6 +120,11 @@ impl Sweep<'_> {
         let mut operands = vec![place];
         operands.extend(args.get(1).map(|&value| self.tangent_or_zero(b.f, value)));
         let op = match op {
+            Op::Accumulate(..) | Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _)
+                if self.payload == Payload::Tags =>
+            {
+                return tags::accumulate(b, access, place, operands[1]);
+            }
             Op::Load(_) => Op::Load(access),
             Op::Store(_) => Op::Store(access),
             Op::Take(_) => Op::Take(access),
@@ -127,8 +153,9 @@ impl Sweep<'_> {
                 self.tangents.get(arg).copied().filter(|_| is_differentiable(b.f, inst, i))
             })
             .collect();
+        let rule = if self.payload == Payload::Tags { tags::combine } else { pushforward };
         if tangents.iter().any(Option::is_some)
-            && let Some(tangent) = pushforward(b, inst, &tangents)
+            && let Some(tangent) = rule(b, inst, &tangents)
         {
             self.define(b, result, tangent);
         }

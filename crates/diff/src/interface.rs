@@ -181,7 +181,7 @@ pub(crate) fn shadow_bytes(f: &Function, primal: Value) -> Expr {
 }
 
 /// `name`, lengthened until no parameter has it.
-fn fresh(f: &Function, name: &str) -> String {
+pub(crate) fn fresh(f: &Function, name: &str) -> String {
     let mut name = name.to_owned();
     while f.params.iter().any(|param| param.name == name) {
         name.push('_');

@@ -5,8 +5,10 @@ use kerngrad_opt::simplify;
 use kerngrad_plan::{FORMAT_VERSION, Plan, Step};
 
 use crate::edit::insert;
+use crate::forward::Payload;
 use crate::history::{self, LocalSize, Setting};
 use crate::interface::Interface;
+use crate::lanes::Lanes;
 use crate::memory::{drop_printing, drop_unwanted_work, float_places, outlives};
 use crate::prepare::{Activity, order_dependence, prepare};
 use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
@@ -14,12 +16,15 @@ use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::{clear_all, static_words};
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{
-    Derivative, Mode, Request, arguments, deterministic, extremes, forward, group_size, trees,
-    winners,
+    Derivative, Mode, Request, arguments, deterministic, extremes, forward, group_size, matrix,
+    trees, winners,
 };
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
+    if request.mode == Mode::Jacobian {
+        return matrix::jacobian(kernel, request);
+    }
     let mut f = kernel.clone();
     let [wrt, of] = arguments::resolve(&mut f, request)?;
     let size_check = group_size::fix(&mut f, request);
@@ -43,29 +48,30 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     if request.deterministic && !settling.is_empty() {
         deterministic::check_rehearsal(&f)?;
     }
-    if request.mode == Mode::Reverse
+    if (request.mode == Mode::Reverse || request.is_repeated)
         && let Some(refusal) = order_dependence(&f, &activity, &of)
     {
         return Err(refusal);
     }
     let wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;
 
-    let mut work = Work { f, interface, program, ports, wiring, unwanted };
+    let mut work = Work { f, request, interface, program, ports, wiring, unwanted, lanes: None };
     let mut steps: Vec<Step> = size_check.into_iter().chain(settling).collect();
     let mut resume = Vec::new();
     match request.mode {
-        Mode::Forward => steps.extend(work.forward(&activity)),
-        Mode::Reverse => steps.extend(work.reverse(&wrt, &of, request)),
+        Mode::Forward => steps.extend(work.forward(&activity)?),
         Mode::Split => {
-            let [first, second] = work.split(&wrt, &of, request);
+            let [first, second] = work.split(&wrt, &of, request)?;
             steps.extend(first);
             resume = second;
         }
+        _ => steps.extend(work.reverse(&wrt, &of, request)?),
     }
-    let Work { interface: Interface { bindings, .. }, program, .. } = work;
+    let Work { interface: Interface { bindings, .. }, program, lanes, .. } = work;
     let plan =
         Plan { version: FORMAT_VERSION, kernel: kernel.name.clone(), bindings, steps, resume };
-    let derivative = program.finish(plan)?;
+    let mut derivative = program.finish(plan)?;
+    lanes.inspect(|lanes| lanes.join(&mut derivative));
     // Invalid IR could print as source that compiles and means something else.
     derivative.kernels.iter().try_for_each(verify)?;
     Ok(derivative)
@@ -73,16 +79,18 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
 
 struct Work<'a> {
     f: Function,
+    request: &'a Request,
     interface: Interface,
     program: Program<'a>,
     ports: Ports,
     wiring: Wiring,
     /// The buffers that must stay as they are.
     unwanted: Vec<Value>,
+    lanes: Option<Lanes>,
 }
 
 impl Work<'_> {
-    fn forward(&mut self, activity: &Activity) -> Vec<Step> {
+    fn forward(&mut self, activity: &Activity) -> Result<Vec<Step>, Diagnostic> {
         let (f, unwanted) = (&mut self.f, &self.unwanted);
         let by_value: Vec<(Value, Value)> = self
             .ports
@@ -91,25 +99,39 @@ impl Work<'_> {
             .copied()
             .filter(|&(primal, _)| f.ty(primal).is_float())
             .collect();
-        forward::add_tangents(f, activity, &self.wiring.shadows, &by_value);
+        let (payload, role) = match self.request.carries_tags {
+            true => (Payload::Tags, "tags"),
+            false => (Payload::Tangents, "forward"),
+        };
+        forward::add(f, payload, activity, &self.wiring.shadows, &by_value);
         forward::clear_struct_shadows(f, &self.wiring.shadows);
         drop_unwanted_work(f, |root| unwanted.contains(&root));
         self.interface.protect(f, unwanted);
-        let steps = self.launch("forward", None);
-        self.with_sums(steps)
+        let steps = self.launch(role, None)?;
+        Ok(self.with_sums(steps))
     }
 
-    fn reverse(&mut self, wrt: &[Value], of: &[Value], request: &Request) -> Vec<Step> {
+    fn reverse(
+        &mut self,
+        wrt: &[Value],
+        of: &[Value],
+        request: &Request,
+    ) -> Result<Vec<Step>, Diagnostic> {
         let (history, sizes) = self.add_sweep(wrt, of, request, Setting::Joint);
         let (tape, mut steps) = self.place_history(history, Setting::Joint);
         self.clear_shadows(&sizes, 0);
         self.interface.protect(&mut self.f, &self.unwanted);
-        steps.extend(self.launch("reverse", tape.as_ref().and_then(Tape::slices)));
+        steps.extend(self.launch("reverse", tape.as_ref().and_then(Tape::slices))?);
         steps.extend(tape.iter().flat_map(|tape| tape.check(&self.f)));
-        self.with_sums(steps)
+        Ok(self.with_sums(steps))
     }
 
-    fn split(&mut self, wrt: &[Value], of: &[Value], request: &Request) -> [Vec<Step>; 2] {
+    fn split(
+        &mut self,
+        wrt: &[Value],
+        of: &[Value],
+        request: &Request,
+    ) -> Result<[Vec<Step>; 2], Diagnostic> {
         let (history, sizes) = self.add_sweep(wrt, of, request, Setting::Split);
         let (tape, mut steps) = self.place_history(history, Setting::Split);
         let (body, turn) = (self.f.body, turning_point(&self.f));
@@ -120,8 +142,8 @@ impl Work<'_> {
         self.f[body].insts.drain(..turn);
         steps.extend(self.program.record(primal, &mut self.interface));
         steps.extend(tape.iter().flat_map(|tape| tape.check(&self.f)));
-        let resume = self.launch("resume", None);
-        [steps, self.with_sums(resume)]
+        let resume = self.launch("resume", None)?;
+        Ok([steps, self.with_sums(resume)])
     }
 
     fn add_sweep(
@@ -167,8 +189,13 @@ impl Work<'_> {
         (Some(tape), steps)
     }
 
-    fn launch(&mut self, role: &str, slices: Option<&Slices>) -> Vec<Step> {
-        self.program.launch(&self.f, role, &self.wiring.temporary, &mut self.interface, slices)
+    fn launch(&mut self, role: &str, slices: Option<&Slices>) -> Result<Vec<Step>, Diagnostic> {
+        let Self { f, interface, ports, wiring, .. } = self;
+        if let Some(width) = self.request.width {
+            let ports = Vec::from_iter(ports.seeds.iter().chain(&ports.results).map(|it| it.1));
+            self.lanes = Some(Lanes::add(f, interface, &ports, wiring, width)?);
+        }
+        Ok(self.program.launch(f, role, &wiring.temporary, interface, slices))
     }
 
     fn clear_shadows(&mut self, sizes: &[LocalSize], position: usize) {

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use kerngrad_ir::{Function, Location};
 use kerngrad_plan::Plan;
 
+use crate::matrix;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     Forward,
@@ -12,6 +14,8 @@ pub enum Mode {
     Reverse,
     /// Reverse mode in two parts: the primal, which keeps a history, and later the adjoint.
     Split,
+    /// The matrix of every `of` by every `wrt`, from several passes of another mode.
+    Jacobian,
 }
 
 /// Parameters are given by position.
@@ -26,6 +30,15 @@ pub struct Request {
     pub keep_primal: bool,
     /// The results have the same bits on every run, or the request is refused.
     pub deterministic: bool,
+    /// For vector mode, the number of lanes in each seed and result. A seed is then a buffer even
+    /// if its argument is passed by value. A matrix gets so many rows or columns from each pass.
+    pub width: Option<u32>,
+    /// How a matrix is laid out and made.
+    pub matrix: matrix::Options,
+    /// Several launches must agree, so that no mode may depend on the order of work-items.
+    pub is_repeated: bool,
+    /// Forward mode carries [tags](crate::matrix::tags) in place of tangents.
+    pub carries_tags: bool,
     /// Pairs `(later, first)` of parameters that are one buffer. All others must be disjoint from
     /// every written buffer. The later one stays in the signature, unused.
     pub aliases: Vec<(usize, usize)>,

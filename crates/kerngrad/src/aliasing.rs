@@ -41,7 +41,9 @@ impl Aliasing {
             firsts
         };
         let (wrt, of) = (renamed(&request.wrt), renamed(&request.of));
-        diff::Request { wrt, of, aliases: self.0.clone(), ..request.clone() }
+        let mut matrix = request.matrix.clone();
+        matrix.per_item.iter_mut().for_each(|items| items.shared = renamed(&items.shared));
+        diff::Request { wrt, of, matrix, aliases: self.0.clone(), ..request.clone() }
     }
 
     /// The one seed or result of a variable, given under any of its names in `expected`.

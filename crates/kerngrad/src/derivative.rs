@@ -10,6 +10,7 @@ use kerngrad_runtime::{Arg, Run};
 
 use crate::error::from_runtime;
 use crate::launch::Launch;
+use crate::matrix::{Matrix, Shape};
 use crate::tuning::{Switched, Tuner};
 use crate::variants::{Variant, Variants};
 use crate::{Arguments, Error, Kernel, Mode, Note, Parameter, ParameterKind, Queue, Range};
@@ -23,6 +24,7 @@ pub struct Derivative(Arc<Family>);
 struct Family {
     kernel: Kernel,
     memory_budget: Option<u64>,
+    items: Option<u64>,
     seeds: Vec<Parameter>,
     results: Vec<Parameter>,
     variants: Variants,
@@ -33,23 +35,41 @@ struct Family {
 impl Derivative {
     pub(crate) fn new(kernel: &Kernel, asked: &Request) -> Result<Self> {
         let request = asked.resolve(kernel)?;
-        let (seeds, results) = match asked.mode {
+        let (seeds, results): (&[usize], &[usize]) = match asked.mode {
             Mode::Forward => (&request.wrt, &request.of),
             Mode::Reverse | Mode::Split => (&request.of, &request.wrt),
+            Mode::Jacobian => (&[], &[]),
         };
+        let width = request.width.map(|width| width as usize);
         let shadows = |positions: &[usize], is_result| {
-            positions.iter().map(|&at| shadow(&kernel.parameters()[at], is_result)).collect()
+            positions.iter().map(|&at| shadow(&kernel.parameters()[at], is_result, width)).collect()
         };
         let tuner = asked.autotune.then(|| Tuner::new(kernel.function(), &request.disabled));
         Ok(Self(Arc::new(Family {
             tuner: tuner.flatten(),
             kernel: kernel.clone(),
             memory_budget: asked.memory_budget,
+            items: asked.items.as_ref().and_then(|items| items.count).map(|count| count as u64),
             seeds: shadows(seeds, false),
             results: shadows(results, true),
             variants: Variants::new(kernel, request)?,
             peak_scratch: AtomicU64::new(0),
         })))
+    }
+
+    /// The kernel's parameters that are in `wrt`, in its order.
+    pub fn inputs(&self) -> Vec<&Parameter> {
+        self.parameters(&self.0.variants.asked.request.wrt)
+    }
+
+    /// The kernel's parameters that are in `of`, in its order.
+    pub fn outputs(&self) -> Vec<&Parameter> {
+        self.parameters(&self.0.variants.asked.request.of)
+    }
+
+    /// Whether it gives a [`Matrix`], and so is launched by [`launch_into`](Self::launch_into).
+    pub fn gives_matrix(&self) -> bool {
+        diff::matrix::Form::of(self.0.variants.asked.request.mode).is_some()
     }
 
     /// What a launch reads besides the arguments: the tangents of `wrt` in forward mode, and
@@ -111,11 +131,34 @@ impl Derivative {
     /// As for [`Kernel::launch`] with this range and these arguments.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn launch(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<()> {
+        if self.gives_matrix() {
+            return Err(Error::usage("this derivative gives a matrix, and has nowhere to put it")
+                .with_help("make one with `Derivative::matrix`, and call `launch_into`"));
+        }
+        self.run(&self.prepare(queue, range, arguments)?, arguments, Vec::new())
+    }
+
+    /// Allocates the matrix that a launch with this range and such arguments gives. One that is too
+    /// large for the device is refused here, with its size and the alternative.
+    pub fn matrix(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<Matrix> {
+        Matrix::new(queue, &self.shape(&self.prepare(queue, range, arguments)?)?)
+    }
+
+    /// Queues all the launches that fill a [matrix](Self::matrix).
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`] with this range and these arguments.
+    #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
+    pub unsafe fn launch_into(
+        &self,
+        matrix: &Matrix,
+        queue: &Queue,
+        range: &Range,
+        arguments: &Arguments,
+    ) -> Result<()> {
         let launch = self.prepare(queue, range, arguments)?;
-        let usual = launch.variant(&Switched::new())?;
-        let shadows = self.seeds_and_results(&usual, arguments)?;
-        let variant = self.choose(&launch, usual, Some(&shadows))?;
-        launch.run_whole(&variant, &shadows).map(|run| self.measure(&run))
+        self.run(&launch, arguments, matrix.bind(&self.shape(&launch)?)?)
     }
 
     /// Queues the primal of a [split](Mode::Split) derivative, which keeps what the reverse sweep
@@ -140,6 +183,23 @@ impl Derivative {
         Ok(Tape { derivative: self.clone(), variant, run })
     }
 
+    /// Queues the whole plan, whose last bindings are those of the `matrix`.
+    fn run(&self, launch: &Launch<'_>, arguments: &Arguments, matrix: Vec<Arg>) -> Result<()> {
+        let usual = launch.variant(&Switched::new())?;
+        let shadows = [self.seeds_and_results(&usual, arguments)?, matrix].concat();
+        let variant = self.choose(launch, usual, Some(&shadows))?;
+        launch.run_whole(&variant, &shadows).map(|run| self.measure(&run))
+    }
+
+    fn shape(&self, launch: &Launch<'_>) -> Result<Shape> {
+        let shape = self.0.variants.shape(launch)?;
+        shape.ok_or_else(|| Error::usage("a derivative in this mode gives no matrix"))
+    }
+
+    fn parameters(&self, positions: &[usize]) -> Vec<&Parameter> {
+        positions.iter().map(|&at| &self.0.kernel.parameters()[at]).collect()
+    }
+
     fn is_split(&self) -> bool {
         self.0.variants.asked.request.mode == diff::Mode::Split
     }
@@ -150,10 +210,11 @@ impl Derivative {
         range: &Range,
         arguments: &Arguments,
     ) -> Result<Launch<'a>> {
-        let Family { kernel, variants, memory_budget, .. } = &*self.0;
+        let Family { kernel, variants, memory_budget, items, .. } = &*self.0;
         let args = arguments.args.lower_all(kernel.parameters())?;
         let geometry = kernel.geometry(queue, range)?;
-        Ok(Launch { kernel, variants, memory_budget: *memory_budget, queue, geometry, args })
+        let (memory_budget, items) = (*memory_budget, *items);
+        Ok(Launch { kernel, variants, memory_budget, items, queue, geometry, args })
     }
 
     fn choose(
@@ -173,7 +234,8 @@ impl Derivative {
         let signature = self.0.kernel.parameters();
         let seeds = arguments.seeds.lower("seed", signature, self.seeds())?;
         let results = arguments.results.lower("result", signature, self.results())?;
-        let picks = variant.plan.bindings.iter().filter_map(|binding| {
+        let bindings = variant.plan.bindings.iter().filter(|it| it.parameter < signature.len());
+        let picks = bindings.filter_map(|binding| {
             let (role, expected, given) = match binding.role {
                 Role::Argument => return None,
                 Role::Seed => ("seed", self.seeds(), &seeds),
@@ -193,13 +255,13 @@ impl Derivative {
     }
 }
 
-fn shadow(parameter: &Parameter, is_result: bool) -> Parameter {
-    let kind = if parameter.is_buffer() || is_result {
+fn shadow(parameter: &Parameter, is_result: bool, width: Option<usize>) -> Parameter {
+    let kind = if parameter.is_buffer() || is_result || width.is_some() {
         ParameterKind::Buffer(parameter.layout().widened())
     } else {
         parameter.kind.clone()
     };
-    Parameter { kind, written: is_result, ..parameter.clone() }
+    Parameter { kind, written: is_result, width, ..parameter.clone() }
 }
 
 impl fmt::Debug for Derivative {

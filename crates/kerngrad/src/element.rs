@@ -163,6 +163,15 @@ impl Layout {
     }
 }
 
+impl From<Scalar> for Layout {
+    fn from(scalar: Scalar) -> Self {
+        let mut spellings = ir::Scalar::ALL.iter().rev().flat_map(|&it| [(it, false), (it, true)]);
+        let found = spellings.find(|&(own, unsigned)| Scalar::from_ir(own, unsigned) == scalar);
+        let (scalar, unsigned) = found.expect("the IR has every type of number");
+        Self(ir::Layout::Number { scalar, lanes: 1, unsigned })
+    }
+}
+
 /// The spelling of OpenCL C.
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

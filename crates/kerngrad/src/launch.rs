@@ -14,6 +14,8 @@ pub(crate) struct Launch<'a> {
     pub kernel: &'a Kernel,
     pub variants: &'a Variants,
     pub memory_budget: Option<u64>,
+    /// The number of items that the request states.
+    pub items: Option<u64>,
     pub queue: &'a Queue,
     pub geometry: Geometry,
     /// The kernel's own.

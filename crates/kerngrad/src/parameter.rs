@@ -26,6 +26,7 @@ pub struct Parameter {
     pub(crate) position: usize,
     pub(crate) kind: ParameterKind,
     pub(crate) written: bool,
+    pub(crate) width: Option<usize>,
 }
 
 impl Parameter {
@@ -39,6 +40,7 @@ impl Parameter {
                 position,
                 kind: kind_of(&param.kind, kernel.ty(value)),
                 written: written.contains(&position),
+                width: None,
             })
             .collect()
     }
@@ -61,6 +63,11 @@ impl Parameter {
     /// Whether it is a buffer that a launch may write.
     pub fn is_written(&self) -> bool {
         self.written
+    }
+
+    /// For a seed or result in [vector mode](crate::Request::width), how many it holds.
+    pub fn width(&self) -> Option<usize> {
+        self.width
     }
 
     /// The type of its value, or of each of its elements.

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use kerngrad_diff as diff;
+use kerngrad_diff::matrix::{Form, MAX_WIDTH};
 
 use crate::error::quoted;
+use crate::matrix::Items;
 use crate::{Error, Kernel, Key, Parameter, ParameterKind, Result};
 
 /// More work-items than any device has in a group.
@@ -21,6 +23,9 @@ pub enum Mode {
     /// Reverse mode in two parts: the primal, [recorded](crate::Derivative::record), and later the
     /// reverse sweep.
     Split,
+    /// The [matrix](crate::Matrix) of the `of` buffers by the `wrt` arguments, whole or
+    /// [per item](Request::per_item), from forward or reverse mode as is cheaper.
+    Jacobian,
 }
 
 /// What to ask of [`Kernel::derivative`].
@@ -38,6 +43,8 @@ pub struct Request {
     pub(crate) mode: Mode,
     wrt: Option<Vec<Key>>,
     of: Option<Vec<Key>>,
+    width: Option<usize>,
+    pub(crate) items: Option<Items>,
     accumulate: bool,
     keep_primal: bool,
     deterministic: bool,
@@ -55,6 +62,8 @@ impl Request {
             mode,
             wrt: None,
             of: None,
+            width: None,
+            items: None,
             accumulate: false,
             keep_primal: false,
             deterministic: false,
@@ -75,6 +84,24 @@ impl Request {
     #[must_use]
     pub fn of(self, outputs: impl IntoIterator<Item = impl Into<Key>>) -> Self {
         Self { of: Some(outputs.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Asks for vector mode: one launch takes `width` seeds and gives as many results, doing the
+    /// primal's work once. Each seed and result is then a buffer that holds so many, one after
+    /// another, even if its argument is passed by value.
+    ///
+    /// For a matrix, it is the number of rows or columns that each launch gives.
+    #[must_use]
+    pub fn width(self, width: usize) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    /// Asks for a [Jacobian](Mode::Jacobian) as one block for each of these items, in a number of
+    /// launches that does not depend on theirs. A launch in which an item's outputs depend on
+    /// another's inputs is refused.
+    #[must_use]
+    pub fn per_item(self, items: Items) -> Self {
+        Self { items: Some(items), ..self }
     }
 
     /// Adds to the results, where they are otherwise overwritten.
@@ -152,7 +179,15 @@ impl Request {
             Mode::Forward => diff::Mode::Forward,
             Mode::Reverse => diff::Mode::Reverse,
             Mode::Split => diff::Mode::Split,
+            Mode::Jacobian => diff::Mode::Jacobian,
         };
+        if self.accumulate && Form::of(mode).is_some() {
+            return Err(Error::usage("a matrix is always overwritten, and cannot be added to"));
+        }
+        if self.items.is_some() && self.mode != Mode::Jacobian {
+            return Err(Error::usage("only a Jacobian comes per item"));
+        }
+        let per_item = self.items.as_ref().map(|it| it.resolve(kernel, &wrt)).transpose()?;
         Ok(diff::Request {
             mode,
             wrt,
@@ -160,11 +195,20 @@ impl Request {
             accumulate: self.accumulate,
             keep_primal: self.keep_primal || self.mode == Mode::Split,
             deterministic: self.deterministic,
-            aliases: Vec::new(),
+            width: self.width.map(checked_width).transpose()?,
+            matrix: diff::matrix::Options { per_item, direction: None },
             group_size: group_size(self.group_size.as_deref(), kernel)?,
             disabled: self.disabled.clone(),
+            ..Default::default()
         })
     }
+}
+
+fn checked_width(width: usize) -> Result<u32> {
+    u32::try_from(width).ok().filter(|width| (1..=MAX_WIDTH).contains(width)).ok_or_else(|| {
+        Error::usage(format!("the width is {width}, and must be from 1 to {MAX_WIDTH}"))
+            .with_help("more seeds take several launches")
+    })
 }
 
 /// The size that was asked for or that the kernel requires, with three dimensions.

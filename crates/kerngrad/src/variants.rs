@@ -8,6 +8,7 @@ use kerngrad_plan::Plan;
 
 use crate::aliasing::Aliasing;
 use crate::launch::Launch;
+use crate::matrix::Shape;
 use crate::programs::Programs;
 use crate::tuning::Switched;
 use crate::{Kernel, Result, Target};
@@ -72,9 +73,12 @@ impl Variants {
 
     /// The one for this kind of device, size of group and sharing of buffers, made at first need.
     pub fn for_launch(&self, launch: &Launch<'_>, switched: &Switched) -> Result<Arc<Variant>> {
-        let Launch { kernel, queue, geometry, args, .. } = launch;
-        let aliasing = Aliasing::of(args, kernel.parameters(), &self.asked.request);
-        let mut request = aliasing.apply(&self.asked.request);
+        let Launch { kernel, queue, geometry, memory_budget, .. } = launch;
+        let (mut request, aliasing) = self.under_first_names(launch);
+        if let Some(shape) = Shape::of(launch, &request)? {
+            shape
+                .fit(&mut request, memory_budget.unwrap_or(queue.0.info().default_memory_budget()));
+        }
         // A group that no device allows is left for the runtime to explain.
         let fits = geometry.local().iter().product::<u64>() <= queue.0.info().max_group_size;
         request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
@@ -89,5 +93,15 @@ impl Variants {
         let variant = Variant::new(kernel, request, aliasing)?;
         launched.push(variant.clone());
         Ok(variant)
+    }
+
+    /// The matrix that the launch gives, if the request is for one.
+    pub fn shape(&self, launch: &Launch<'_>) -> Result<Option<Shape>> {
+        Shape::of(launch, &self.under_first_names(launch).0)
+    }
+
+    fn under_first_names(&self, launch: &Launch<'_>) -> (diff::Request, Aliasing) {
+        let aliasing = Aliasing::of(&launch.args, launch.kernel.parameters(), &self.asked.request);
+        (aliasing.apply(&self.asked.request), aliasing)
     }
 }

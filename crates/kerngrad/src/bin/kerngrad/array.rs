@@ -28,6 +28,27 @@ impl Array {
         Some(Self { dtype: plain_dtype(scalar), shape, bytes })
     }
 
+    pub fn plain(scalar: Scalar, shape: &[usize], bytes: Vec<u8>) -> Self {
+        Self {
+            dtype: plain_dtype(scalar),
+            shape: shape.iter().map(|&it| it as u64).collect(),
+            bytes,
+        }
+    }
+
+    /// So many copies along a new leading axis. A by-value argument's padding then shows.
+    pub fn stacked(&self, layout: &Layout, count: usize) -> Self {
+        let items = self.shape.iter().product::<u64>() as usize;
+        let is_padded = self.dtype.num_bytes().is_none_or(|size| size * items < self.bytes.len());
+        let one = Self::zeros(layout, Some(1)).filter(|_| is_padded);
+        let (dtype, shape) = match &one {
+            Some(one) => (&one.dtype, &one.shape[1..]),
+            None => (&self.dtype, &self.shape[..]),
+        };
+        let shape = [&[count as u64], shape].concat();
+        Self { dtype: dtype.clone(), shape, bytes: self.bytes.repeat(count) }
+    }
+
     /// Zeros of the same shape for a derivative, given the layouts of this array and of that one.
     pub fn shadow(&self, own: &Layout, shadow: &Layout) -> Self {
         let widened = shadow.scalar().filter(|_| own != shadow);
