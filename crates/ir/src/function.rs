@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Constant, Layout, Location, Op, Space, Type};
+use crate::{Constant, Layout, Location, Op, Origin, Space, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -44,6 +44,7 @@ pub struct Function {
     pub name: String,
     pub is_kernel: bool,
     pub location: Location,
+    pub origin: Origin,
     pub required_group_size: Option<[u32; 3]>,
     /// Whether a product and a sum may be fused into one rounding.
     pub may_contract: bool,
@@ -149,6 +150,7 @@ impl Function {
             name: name.into(),
             is_kernel,
             location: Location::default(),
+            origin: Origin::default(),
             required_group_size: None,
             may_contract: true,
             warps: false,

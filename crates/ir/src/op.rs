@@ -24,6 +24,12 @@ pub enum Op {
     ZeroWhere,
     /// `(x)`: `x` itself, with no derivative.
     Detach,
+    /// `(y, x, slope)`, floats of one type: `y` itself, whose derivative gains that of `x` times
+    /// `slope`. With a direction, only that mode sees the term. Custom rules are written with it.
+    Slope(Option<Direction>),
+    /// `(x)`: the float `x` itself. A derivative through it is refused, with this message and, on a
+    /// second line, the way out.
+    Refuse(Arc<str>),
     Int(IntOp),
     Math(MathFn, Accuracy),
     /// `(a, b)`, giving a `bool` for each lane.

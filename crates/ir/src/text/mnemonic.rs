@@ -103,6 +103,8 @@ pub(super) fn spell(op: &Op, align: u64) -> String {
             .flag(counting.unsigned, "unsigned")
             .flag(counting.descending, "descending")
             .flag(counting.unroll, "unroll"),
+        Op::Slope(only) => only.iter().fold(name("slope"), Spelling::with),
+        Op::Refuse(message) => name("refuse").string(message),
         Op::Printf(format) => name("printf").string(format),
         Op::Assembly(text) => name("assembly").string(text),
         Op::Comment(text) => name("comment").string(text),
@@ -208,6 +210,8 @@ impl Attributes<'_> {
                 descending: self.flag("descending"),
                 unroll: self.flag("unroll"),
             }),
+            "slope" => Op::Slope(self.take(Direction::from_name)),
+            "refuse" => Op::Refuse(self.string()?),
             "printf" => Op::Printf(self.string()?),
             "assembly" => Op::Assembly(self.string()?),
             "comment" => Op::Comment(self.string()?),

@@ -59,10 +59,20 @@ fn function(tokens: &mut Tokens) -> Parsed<Function> {
     }
     parser.f.may_contract = !tokens.eat_word("no_contract");
     parser.f.warps = tokens.eat_word("warps");
+    parser.f.origin = origin(tokens)?;
     parser.f.location = source_location(tokens)?;
     parser.contents(tokens, parser.f.body, 0)?;
     verify(&parser.f)?;
     Ok(parser.f)
+}
+
+fn origin(tokens: &mut Tokens) -> Parsed<Origin> {
+    Ok(Origin {
+        name: tokens.eat_word("source").then(|| tokens.quoted()).transpose()?,
+        returns_in_param: tokens.eat_word("returns_in_param"),
+        mark: Mark::ALL.iter().copied().find(|mark| tokens.eat_word(mark.name())),
+        fault: tokens.eat_word("fault").then(|| tokens.quoted()).transpose()?,
+    })
 }
 
 fn source_location(tokens: &mut Tokens) -> Parsed<Location> {

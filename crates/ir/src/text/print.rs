@@ -42,6 +42,15 @@ fn token(name: &str) -> String {
     if starts_well && name.chars().all(is_word_char) { name.into() } else { format!("{name:?}") }
 }
 
+fn origin(out: &mut dyn Write, origin: &Origin) -> fmt::Result {
+    origin.name.iter().try_for_each(|name| write!(out, " source {name:?}"))?;
+    if origin.returns_in_param {
+        out.write_str(" returns_in_param")?;
+    }
+    origin.mark.iter().try_for_each(|mark| write!(out, " {mark}"))?;
+    origin.fault.iter().try_for_each(|fault| write!(out, " fault {fault:?}"))
+}
+
 struct Printer<'f> {
     f: &'f Function,
     with_locations: bool,
@@ -68,6 +77,7 @@ impl<'f> Printer<'f> {
         if f.warps {
             out.write_str(" warps")?;
         }
+        origin(out, &f.origin)?;
         writeln!(out, "{} {{", self.location(f.location))?;
         for value in f.variables() {
             self.variable(out, value)?;
