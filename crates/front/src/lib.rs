@@ -6,6 +6,7 @@ mod error;
 mod lanes;
 mod llvm;
 mod lower;
+mod mentions;
 mod reading;
 mod source;
 mod structure;
@@ -30,8 +31,10 @@ pub fn read_opencl(source: &Source, options: &Options) -> Result<Module, Error> 
 
 /// Reads OpenCL C, setting aside the kernels that cannot be translated.
 pub fn read_opencl_kernels(source: &Source, options: &Options) -> Result<Reading, Error> {
-    let clang::Compiled { text, warnings, included } = clang::compile_opencl(source, options)?;
-    let reading = lower::read_llvm(&text, source.name())
+    let clang::Compiled { text, warnings, included, rules } =
+        clang::compile_opencl(source, options)?;
+    let mut reading = lower::read_llvm(&text, source.name())
         .map_err(|diagnostic| Error::Refused { diagnostic, files: vec![source.name().into()] })?;
+    mentions::add_missing(&mut reading.module, rules);
     Ok(Reading { log: warnings, included, ..reading })
 }

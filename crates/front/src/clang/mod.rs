@@ -13,6 +13,7 @@ pub use find::clang as clang_path;
 pub use opencl::compile_opencl;
 use workspace::Workspace;
 
+use crate::mentions::{self, Mention};
 use crate::{Error, Options};
 
 pub const OLDEST_VERSION: u32 = 16;
@@ -40,6 +41,7 @@ pub struct Compiled {
     pub warnings: String,
     /// The files on disk that the source includes.
     pub included: Vec<PathBuf>,
+    pub rules: Vec<Mention>,
 }
 
 /// One way to run clang.
@@ -54,7 +56,15 @@ struct Job<'a> {
 impl Job<'_> {
     /// Compiles `file` to unoptimised LLVM text. The file `-` is `input`.
     fn compile(&self, file: &Path, input: String) -> Result<Compiled, Error> {
-        self.run(&["-S", "-emit-llvm"], file, input)
+        // Nothing calls a rule, or perhaps the function whose derivative is asked for.
+        let mut compiled =
+            self.run(&["-S", "-emit-llvm", "-femit-all-decls"], file, input.clone())?;
+        let paths = compiled.included.iter().map(PathBuf::as_path).chain([file]);
+        let in_memory = self.options.include_files.iter().map(|(_, text)| text).chain([&input]);
+        if mentions::may_be_in(paths, in_memory) {
+            compiled.rules = mentions::find(&self.run(&["-E"], file, input)?.text);
+        }
+        Ok(compiled)
     }
 
     fn run(&self, action: &[&str], file: &Path, input: String) -> Result<Compiled, Error> {
@@ -68,7 +78,7 @@ impl Job<'_> {
         let output = process::run(command.arg(file), input.into_bytes())?;
         let (log, included) = self.split_log(&output.stderr);
         if output.status.success() {
-            Ok(Compiled { text: output.stdout, warnings: log, included })
+            Ok(Compiled { text: output.stdout, warnings: log, included, rules: Vec::new() })
         } else if output.status.code() == Some(1) && !log.contains("Stack dump:") {
             Err(Error::Rejected { log })
         } else {

@@ -36,6 +36,9 @@ const FEATURES: &[(&str, &str)] = &[
 
 impl<'a> Body<'a, '_> {
     pub fn call(&mut self, call: &Call<'a>) -> Lowered<Vec<Value>> {
+        if let Some(lowered) = self.annotation(call) {
+            return lowered;
+        }
         let mangled = Name::demangle(call.callee);
         let name = mangled.as_ref().map_or(call.callee, |name| name.plain);
         if let Some(direction) = enzyme::direction(name) {

@@ -12,6 +12,7 @@ mod globals;
 mod locations;
 mod markers;
 mod memory;
+mod origin;
 mod printf;
 mod signature;
 mod support;
@@ -95,7 +96,7 @@ pub fn lower_module(mut module: llvm::Module, main_file: &str) -> Reading {
         match outcome {
             Ok(function) => functions.push(function),
             Err(diagnostic) if source.is_kernel => refused.push((name, diagnostic)),
-            Err(_) => {}
+            Err(diagnostic) => functions.push(origin::unread(&unit, source, diagnostic)),
         }
     }
     let module = Module { functions, files: unit.locations.into_files() };
@@ -124,6 +125,8 @@ fn lower_function<'a>(
     f.location = location;
     let cfg = body::lower(unit, source, &mut f)?;
     crate::structure::structure(&mut f, cfg)?;
+    origin::detach_marked_variables(&mut f)?;
+    f.origin = origin::of(unit, source);
     kerngrad_ir::verify(&f)?;
     Ok(f)
 }
