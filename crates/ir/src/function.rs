@@ -53,6 +53,8 @@ pub struct Function {
     /// Until such a kernel is flattened, its collectives and barriers involve only the work-items
     /// that reach them.
     pub warps: bool,
+    /// Whether it computes a derivative, which makes its own one of a higher order.
+    pub holds_derivative: bool,
     /// Its parameters are the function's, and its yields are what the function returns.
     pub body: Region,
     /// One for each parameter of the body.
@@ -154,6 +156,7 @@ impl Function {
             required_group_size: None,
             may_contract: true,
             warps: false,
+            holds_derivative: false,
             body: regions.push(RegionData::default()),
             params: Vec::new(),
             values: PrimaryMap::new(),

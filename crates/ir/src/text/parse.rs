@@ -60,6 +60,7 @@ fn function(tokens: &mut Tokens) -> Parsed<Function> {
     parser.f.may_contract = !tokens.eat_word("no_contract");
     parser.f.warps = tokens.eat_word("warps");
     parser.f.origin = origin(tokens)?;
+    parser.f.holds_derivative = tokens.eat_word("holds_derivative");
     parser.f.location = source_location(tokens)?;
     parser.contents(tokens, parser.f.body, 0)?;
     verify(&parser.f)?;

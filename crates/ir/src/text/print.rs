@@ -78,6 +78,9 @@ impl<'f> Printer<'f> {
             out.write_str(" warps")?;
         }
         origin(out, &f.origin)?;
+        if f.holds_derivative {
+            out.write_str(" holds_derivative")?;
+        }
         writeln!(out, "{} {{", self.location(f.location))?;
         for value in f.variables() {
             self.variable(out, value)?;
