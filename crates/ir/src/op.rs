@@ -30,6 +30,9 @@ pub enum Op {
     /// `(x)`: the float `x` itself. A derivative through it is refused, with this message and, on a
     /// second line, the way out.
     Refuse(Arc<str>),
+    /// `(x, meter, weight)`, floats of one type: `x` itself. Its reverse also adds
+    /// `|cotangent * weight|` to the cotangent of `meter`. It has no tangent, and no target prints it.
+    Gauge,
     Int(IntOp),
     Math(MathFn, Accuracy),
     /// `(a, b)`, giving a `bool` for each lane.

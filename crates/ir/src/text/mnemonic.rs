@@ -15,6 +15,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("scale", Op::Scale),
     ("zero_where", Op::ZeroWhere),
     ("detach", Op::Detach),
+    ("gauge", Op::Gauge),
     ("select", Op::Select),
     ("bitcast", Op::Bitcast),
     ("construct", Op::Construct),

@@ -56,6 +56,7 @@ fn value(op: &Op, args: &[Type], result: Type) -> bool {
         (Op::Neg | Op::Refuse(_), _) => all_like_result(1) && result.is_float(),
         (Op::Detach, _) => all_like_result(1),
         (Op::Slope(_), _) => all_like_result(3) && result.is_float(),
+        (Op::Gauge, _) => all_like_result(3) && result.is_float(),
         (Op::LockstepMax, _) => all_like_result(1) && matches!(result, Type::I32 | Type::I64),
         (Op::Add | Op::Sub | Op::Mul, _) => all_like_result(2) && is_arithmetic(result),
         (Op::Div | Op::Scale, _) => all_like_result(2) && result.is_float(),
