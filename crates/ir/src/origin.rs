@@ -1,5 +1,6 @@
 //! What the source says of a function, beyond its code.
 
+use crate::Function;
 use crate::keywords::keywords;
 
 /// Rules of differentiation are found by it, and so is a function that the user names.
@@ -21,5 +22,42 @@ keywords! {
         NonDifferentiable = "non_differentiable",
         /// Its derivative is taken by finite differences.
         Numerical = "numerical",
+    }
+}
+
+impl Function {
+    pub fn source_name(&self) -> &str {
+        self.origin.name.as_deref().unwrap_or(&self.name)
+    }
+}
+
+/// A function's name in the source, taken apart.
+pub struct SourceName<'n> {
+    /// With its scopes, and without any template arguments.
+    pub path: String,
+    /// The function's own template arguments, in their brackets.
+    pub arguments: &'n str,
+}
+
+impl<'n> SourceName<'n> {
+    pub fn parse(name: &'n str) -> Self {
+        let (mut path, mut depth, mut end) = (String::new(), 0_usize, 0);
+        for (at, letter) in name.char_indices() {
+            match letter {
+                '<' => depth += 1,
+                '>' => depth = depth.saturating_sub(1),
+                _ if depth == 0 => {
+                    path.push(letter);
+                    end = at + letter.len_utf8();
+                }
+                _ => {}
+            }
+        }
+        Self { path, arguments: &name[end..] }
+    }
+
+    /// Without its scopes.
+    pub fn last(&self) -> &str {
+        self.path.rsplit("::").next().unwrap_or(&self.path)
     }
 }

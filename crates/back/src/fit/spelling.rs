@@ -12,7 +12,7 @@ pub fn expand_shorthands(b: &mut Builder, inst: Inst, target: &Target) -> Option
     let is_finite = |value| real(value).is_some_and(f64::is_finite);
     let is_minus_one = |value| real(value) == Some(-1.0);
     let value = match b.f[inst].op {
-        Op::Detach => args[0],
+        Op::Detach | Op::Slope(_) | Op::Refuse(_) => args[0],
         Op::ZeroWhere => {
             let zero = b.zero(b.ty(args[1]));
             b.select(args[0], zero, args[1])

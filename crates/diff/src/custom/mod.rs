@@ -24,6 +24,7 @@ use std::borrow::Cow;
 use find::Ruled;
 use kerngrad_ir::*;
 use outputs::{Bar, Surrogates};
+pub(crate) use rule::blank_like;
 use subject::Subject;
 
 use crate::edit::insert;

@@ -176,7 +176,7 @@ pub fn declared_floats(f: &Function, param: usize) -> Vec<Slot> {
 }
 
 /// Whether no integer is put where the parameter's type has a float.
-fn is_as_declared(f: &Function, slot: Slot) -> bool {
+pub fn is_as_declared(f: &Function, slot: Slot) -> bool {
     let start = slot.offset % layout(f, slot.param).size().max(1) as i64;
     let overlaps = |float: &Slot| {
         float.offset < start + slot.ty.bytes() as i64

@@ -15,6 +15,13 @@ type Refusal = (String, &'static str);
 pub fn check(f: &Function, activity: &Activity, contents: &Contents) -> Result<(), Diagnostic> {
     let checks = Checks { f, activity, contents, pointees: Pointees::of(f) };
     for inst in f.walk(f.body) {
+        if let Op::Refuse(text) = &f[inst].op
+            && checks.gives_active(inst)
+        {
+            let (message, help) = text.split_once('\n').unzip();
+            let refusal = Diagnostic::new(f[inst].location, message.unwrap_or(text));
+            return Err(help.into_iter().fold(refusal, Diagnostic::with_help));
+        }
         if let Some((message, help)) = checks.refusal(inst) {
             return Err(Diagnostic::new(f[inst].location, message).with_help(help));
         }

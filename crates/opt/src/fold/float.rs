@@ -14,6 +14,7 @@ pub(super) fn arithmetic(b: &mut Builder, op: &Op, args: &[Value]) -> Option<Val
         (Op::Scale, &[seed, factor]) => scale(b, seed, factor),
         (Op::ZeroWhere, &[condition, x]) if b.f.as_bool(condition) == Some(false) => Some(x),
         (Op::Detach, &[x]) if matches!(b.f.definition(x), Some((Op::Detach, _))) => Some(x),
+        (Op::Slope(_), &[y, x, _]) if b.f.as_constant(x).is_some() => Some(y),
         _ => None,
     }
 }

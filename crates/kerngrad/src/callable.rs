@@ -1,0 +1,110 @@
+//! Derivatives of plain functions.
+
+use kerngrad_diff::callable::{Callable, Kind};
+use kerngrad_ir::{Diagnostic, Function, Module, SourceName};
+
+use crate::error::quoted;
+use crate::{Bundle, Error, Key, Mode, Parameter, Request, Result, Target};
+
+impl Bundle {
+    /// Source for a derivative of the plain function `name`, to be called from one's own kernel.
+    ///
+    /// The request may set only its mode, `wrt` and `of`, in which `return` names the returned value.
+    /// By default `wrt` is every float that the function reads, and `of` every one that it gives.
+    ///
+    /// ```
+    /// use kerngrad::{Mode, Request, Source, Target};
+    ///
+    /// let bundle = Source::opencl("float cube(float x) { return x * x * x; }").build()?;
+    /// let text = bundle.emit_function("cube", &Request::new(Mode::Reverse), Target::OpenCl)?;
+    /// assert!(text.contains("void cube_pullback(float x, float d_result, float* d_x)"));
+    /// # Ok::<(), kerngrad::Error>(())
+    /// ```
+    pub fn emit_function(&self, name: &str, request: &Request, target: Target) -> Result<String> {
+        let refusal = |diagnostic| self.files().refusal(diagnostic);
+        let kind = kind(request)?;
+        let symbol = &find(&self.0.reading.module, name)?.name;
+        let module = kerngrad_diff::apply_rules(&self.0.reading.module);
+        let source = module.function(symbol).expect("rules remove no function");
+        let callable = Callable::new(&module, source).map_err(refusal)?;
+
+        let signature = Parameter::all_of(&callable.function);
+        let choose =
+            |keys: &Option<Vec<Key>>, list: &str, default: Vec<usize>, may_be: Eligible| {
+                let chosen = match keys {
+                    Some(keys) => positions(&signature, keys, list, |at| may_be(&callable, at))?,
+                    None => default,
+                };
+                let message = format!("`{name}` has no float to put in `{list}`");
+                Some(chosen)
+                    .filter(|it| !it.is_empty())
+                    .ok_or_else(|| refusal(Diagnostic::new(source.location, message)))
+            };
+        let wrt = choose(&request.wrt, "wrt", callable.default_wrt(), Callable::may_be_input)?;
+        let of = choose(&request.of, "of", callable.default_of(), Callable::may_be_output)?;
+        let derivative = callable.derivative(kind, &wrt, &of).map_err(refusal)?;
+        target.text(|| target.emit(&[derivative]).map_err(refusal))
+    }
+}
+
+type Eligible = fn(&Callable, usize) -> bool;
+
+fn kind(request: &Request) -> Result<Kind> {
+    let mut plain = Request::new(request.mode);
+    (plain.wrt, plain.of) = (request.wrt.clone(), request.of.clone());
+    if *request != plain {
+        return Err(Error::usage("a function's derivative takes only a mode, `wrt` and `of`"));
+    }
+    match request.mode {
+        Mode::Forward => Ok(Kind::Pushforward),
+        Mode::Reverse => Ok(Kind::Pullback),
+        _ => Err(Error::usage("a function has no derivative in this mode")
+            .with_help("its modes are forward, reverse, jacobian, hessian and hvp")),
+    }
+}
+
+/// The function with this symbol or full name, or else the only one whose name ends so.
+fn find<'m>(module: &'m Module, name: &str) -> Result<&'m Function> {
+    let plain = || module.functions.iter().filter(|f| !f.is_kernel);
+    let is_exact = |f: &&Function| f.name == name || f.source_name() == name;
+    let is_like = |f: &&Function| {
+        let parsed = SourceName::parse(f.source_name());
+        parsed.path == name || parsed.last() == name
+    };
+    let mut found: Vec<&Function> = plain().filter(is_exact).collect();
+    if found.is_empty() {
+        found.extend(plain().filter(is_like));
+    }
+    match found[..] {
+        [only] => Ok(only),
+        [] if module.function(name).is_some() => Err(Error::usage(format!("`{name}` is a kernel"))
+            .with_help("ask for its derivative as a kernel's")),
+        [] => Err(Error::usage(format!("the source defines no function `{name}`"))),
+        _ => {
+            let symbols = quoted(found.iter().map(|f| f.name.as_str()));
+            Err(Error::usage(format!("several functions are named `{name}`")).with_help(format!(
+                "wrap one in a function of its own, or give its symbol: {symbols}"
+            )))
+        }
+    }
+}
+
+fn positions(
+    signature: &[Parameter],
+    keys: &[Key],
+    list: &str,
+    is_eligible: impl Fn(usize) -> bool,
+) -> Result<Vec<usize>> {
+    let mut positions = Vec::new();
+    for key in keys {
+        let Parameter { name, position, .. } = key.find(signature)?;
+        if !is_eligible(*position) || positions.contains(position) {
+            return Err(Error::usage(format!("`{name}` cannot be in `{list}`")).with_help(
+                "`wrt` takes parameters that hold floats, and `of` pointers to floats and \
+                 `return`, each once",
+            ));
+        }
+        positions.push(*position);
+    }
+    Ok(positions)
+}
