@@ -24,6 +24,7 @@ mod refusals;
 pub use activity::Activity;
 pub(crate) use collectives::{Precedence, winners};
 use kerngrad_ir::{Diagnostic, Function, Value};
+pub(crate) use links::handed_on;
 pub(crate) use order::Influence;
 pub use order::order_dependence;
 
