@@ -8,7 +8,9 @@ mod partials;
 mod routes;
 mod term;
 
-use kerngrad_ir::{Accuracy, Builder, Function, Inst, InstData, MathFn, Op, Scalar, Type, Value};
+use kerngrad_ir::{
+    Accuracy, Builder, Direction, Function, Inst, InstData, MathFn, Op, Scalar, Type, Value,
+};
 use partials::Site;
 pub(crate) use routes::largest_group;
 use term::{Term, Writer};
@@ -23,7 +25,8 @@ pub fn is_differentiable(f: &Function, inst: Inst, operand: usize) -> bool {
     use Op::*;
     let InstData { op, args, results, .. } = &f[inst];
     let has_rule = match op {
-        Neg | Add | Sub | Mul | Div | Scale | ZeroWhere => true,
+        Neg | Add | Sub | Mul | Div | Scale | ZeroWhere | Refuse(_) => true,
+        Slope(_) => operand < 2,
         Select | Convert(_) | Construct | Extract(_) | Collective(..) => true,
         Math(function, _) => partials::varies_with(*function, operand),
         _ => false,
@@ -32,8 +35,10 @@ pub fn is_differentiable(f: &Function, inst: Inst, operand: usize) -> bool {
 }
 
 /// In a square, the first operand stands for both.
-fn has_term(f: &Function, inst: Inst, operand: usize) -> bool {
-    is_differentiable(f, inst, operand) && !(operand == 1 && is_square(f, inst))
+fn has_term(f: &Function, inst: Inst, operand: usize, direction: Direction) -> bool {
+    let is_for_other_mode = matches!(f[inst].op, Op::Slope(Some(only)) if only != direction);
+    is_differentiable(f, inst, operand)
+        && !(operand == 1 && (is_square(f, inst) || is_for_other_mode))
 }
 
 fn is_square(f: &Function, inst: Inst) -> bool {
@@ -44,7 +49,7 @@ fn is_square(f: &Function, inst: Inst) -> bool {
 pub fn pushforward(b: &mut Builder, inst: Inst, tangents: &[Option<Value>]) -> Option<Value> {
     let given: Vec<(usize, Value)> = (tangents.iter().enumerate())
         .filter_map(|(operand, tangent)| Some((operand, (*tangent)?)))
-        .filter(|&(operand, _)| has_term(b.f, inst, operand))
+        .filter(|&(operand, _)| has_term(b.f, inst, operand, Direction::Forward))
         .collect();
     let &(_, first) = given.first()?;
     let InstData { op, args, results, .. } = b.f[inst].clone();
@@ -79,7 +84,8 @@ pub fn pushforward(b: &mut Builder, inst: Inst, tangents: &[Option<Value>]) -> O
 /// linear. Only the transpose of a shuffle holds a loop, in which no primal value is named.
 pub fn pullback(b: &mut Builder, inst: Inst, seed: Value, wanted: &[bool]) -> Vec<Option<Value>> {
     let share = |(operand, &wanted): (usize, &bool)| {
-        (wanted && has_term(b.f, inst, operand)).then(|| transpose(b, inst, operand, seed))
+        (wanted && has_term(b.f, inst, operand, Direction::Reverse))
+            .then(|| transpose(b, inst, operand, seed))
     };
     wanted.iter().enumerate().map(share).collect()
 }

@@ -30,7 +30,10 @@ pub fn varies_with(function: MathFn, operand: usize) -> bool {
 pub fn chain<'a>(op: &Op, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
     let Site { args, operand, .. } = site;
     match (op, operand) {
-        (Op::Add, _) | (Op::Sub, 0) => d,
+        (Op::Add, _) | (Op::Sub | Op::Slope(_), 0) => d,
+        (Op::Slope(_), _) => d.scale(args[2]),
+        // Preparation refuses it first.
+        (Op::Refuse(_), _) => d.scale(f64::NAN.like(d)),
         (Op::Neg | Op::Sub, _) => -d,
         (Op::Mul, _) | (Op::Scale, 0) => d.scale(args[1 - operand]),
         // A zero seed hides the factor, and with it a derivative of the factor that is not finite.
