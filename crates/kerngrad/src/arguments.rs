@@ -131,6 +131,8 @@ pub struct Arguments {
     pub(crate) args: Given,
     pub(crate) seeds: Given,
     pub(crate) results: Given,
+    pub(crate) tangents: Given,
+    pub(crate) gradients: Given,
 }
 
 impl Arguments {
@@ -165,6 +167,21 @@ impl Arguments {
         self.results.0.push((parameter.into(), buffer.into()));
         self
     }
+
+    /// Gives one of the [tangents](crate::Derivative::tangents) that a Hessian multiplies.
+    #[must_use]
+    pub fn tangent(mut self, parameter: impl Into<Key>, tangent: impl Into<Argument>) -> Self {
+        self.tangents.0.push((parameter.into(), tangent.into()));
+        self
+    }
+
+    /// Gives the buffer for one of the [gradients](crate::Derivative::gradients) that come with a
+    /// Hessian's product.
+    #[must_use]
+    pub fn gradient(mut self, parameter: impl Into<Key>, buffer: impl Into<Argument>) -> Self {
+        self.gradients.0.push((parameter.into(), buffer.into()));
+        self
+    }
 }
 
 /// The arguments in one role.
@@ -189,9 +206,14 @@ impl Given {
         let lower = |(own, argument): (&Parameter, &Argument)| {
             let Some(parameter) = expected.iter().find(|other| other.position == own.position)
             else {
-                let names = quoted(expected.iter().map(Parameter::name));
-                return Err(Error::usage(format!("`{}` takes no {role}", own.name))
-                    .with_help(format!("those that take one: {names}")));
+                let help = match expected {
+                    [] => "no argument of this derivative does".into(),
+                    _ => format!(
+                        "those that take one: {}",
+                        quoted(expected.iter().map(Parameter::name))
+                    ),
+                };
+                return Err(Error::usage(format!("`{}` takes no {role}", own.name)).with_help(help));
             };
             argument.lower(parameter).map_err(|given| {
                 Error::usage(format!("the {role} `{parameter}` was given {given}"))
