@@ -6,6 +6,8 @@
 pub mod accumulate;
 mod arguments;
 mod barriers;
+pub mod callable;
+mod custom;
 mod deterministic;
 mod edit;
 pub mod enzyme;
@@ -39,6 +41,7 @@ mod winners;
 mod wiring;
 
 pub use arguments::{default_of, default_wrt};
+pub use custom::apply_rules;
 pub use kernel::differentiate;
 pub use request::{Derivative, Mode, Note, Request, Topic};
 
