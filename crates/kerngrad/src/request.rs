@@ -41,8 +41,8 @@ pub enum Mode {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
     pub(crate) mode: Mode,
-    wrt: Option<Vec<Key>>,
-    of: Option<Vec<Key>>,
+    pub(crate) wrt: Option<Vec<Key>>,
+    pub(crate) of: Option<Vec<Key>>,
     width: Option<usize>,
     pub(crate) items: Option<Items>,
     accumulate: bool,
