@@ -64,6 +64,7 @@ pub use event::Event;
 pub use foreign::{Allocator, Handle};
 pub use kernel::Kernel;
 pub use language::{Language, Standard};
+pub use matrix::{Items, Matrix};
 pub use note::{Note, Topic};
 pub use parameter::{Key, Parameter, ParameterKind};
 pub use queue::{Device, Queue};
