@@ -38,6 +38,7 @@ mod error;
 mod event;
 mod files;
 mod foreign;
+mod higher;
 mod kernel;
 mod language;
 mod launch;
