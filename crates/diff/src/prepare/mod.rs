@@ -24,17 +24,14 @@ mod refusals;
 pub use activity::Activity;
 pub(crate) use collectives::{Precedence, winners};
 use kerngrad_ir::{Diagnostic, Function, Value};
-pub(crate) use links::handed_on;
+pub(crate) use links::{Edges, handed_on};
 pub(crate) use order::Influence;
 pub use order::order_dependence;
 
 /// Rewrites a flattened function, keeping its parameters and results. `wrt` holds parameters, and
 /// `of` pointer parameters.
 pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
-    let contents = bits::retype(f, wrt, of);
-    let mut activity = Activity::of(f, wrt, of);
-    refusals::check(f, &activity, &contents)?;
-    bits::refuse_mangling(f, wrt, of, &contents)?;
+    let mut activity = retype_and_check(f, wrt, of)?;
     order::refuse_handovers(f, &activity)?;
     order::refuse_lockstep(f, &activity)?;
     order::refuse_contested_exchanges(f, &activity)?;
@@ -42,5 +39,24 @@ pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity
         kerngrad_opt::simplify(f);
         activity = Activity::of(f, wrt, of);
     }
+    Ok(activity)
+}
+
+/// Prepares a function that was prepared before and then given tangents. They cooperate as their
+/// primal values do, but the slopes of custom rules are active only now.
+pub(crate) fn prepare_again(
+    f: &mut Function,
+    wrt: &[Value],
+    of: &[Value],
+) -> Result<Activity, Diagnostic> {
+    let activity = retype_and_check(f, wrt, of)?;
+    Ok(if collectives::linearise(f, &activity) { Activity::of(f, wrt, of) } else { activity })
+}
+
+fn retype_and_check(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
+    let contents = bits::retype(f, wrt, of);
+    let activity = Activity::of(f, wrt, of);
+    refusals::check(f, &activity, &contents)?;
+    bits::refuse_mangling(f, wrt, of, &contents)?;
     Ok(activity)
 }
