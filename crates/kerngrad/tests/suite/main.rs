@@ -6,6 +6,7 @@ mod bad_input;
 mod builtin_values;
 mod case;
 mod command;
+mod custom;
 mod determinism;
 mod devices;
 mod groups;
