@@ -9,6 +9,7 @@ mod lower;
 mod mentions;
 mod reading;
 mod source;
+mod spirv;
 mod structure;
 
 pub use clang::clang_path;
@@ -16,6 +17,7 @@ pub use error::Error;
 use kerngrad_ir::Module;
 pub use reading::Reading;
 pub use source::{Options, Source, Standard};
+pub use spirv::read_spirv;
 
 /// The name of the last parameter of a kernel that uses the launch's dynamic shared memory.
 pub const DYNAMIC_SHARED: &str = "dynamic_shared";

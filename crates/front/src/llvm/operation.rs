@@ -73,6 +73,10 @@ impl<'a> Cursor<'_, 'a> {
             "phi" => self.phi(),
             "extractvalue" | "insertvalue" => self.aggregate_access(),
             "br" | "switch" | "ret" | "unreachable" => self.exit(opcode).map(Operation::Exit),
+            // Not LLVM's: it stands for what could not be transcribed from SPIR-V.
+            "unsupported" if let Some(Token::Text(what)) = self.peek() => {
+                Err(super::unescape(what))
+            }
             "indirectbr" => Err("a computed `goto`".into()),
             _ => self.computation(opcode, flags),
         }

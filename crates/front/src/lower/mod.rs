@@ -23,11 +23,12 @@ use kerngrad_ir::{Diagnostic, Function, Location, Module};
 use locations::Locations;
 use rustc_hash::FxHashMap;
 use types::Types;
+pub use types::struct_of;
 
 use crate::{Reading, llvm};
 
 /// Newer clangs move the body of each kernel into a plain function with this prefix.
-const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+pub const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 /// Why something cannot be lowered. Whoever knows its line makes a diagnostic of it.
 struct Refusal {

@@ -97,7 +97,7 @@ impl<'a> Types<'a> {
 }
 
 /// `name` is LLVM's, such as `struct.Particle` or `union.anon.3`.
-fn struct_of(name: &str, members: Vec<Layout>, packed: bool) -> Layout {
+pub fn struct_of(name: &str, members: Vec<Layout>, packed: bool) -> Layout {
     let (mut end, mut align, mut fields) = (0u64, 1, Vec::new());
     for layout in members {
         let needed = if packed { 1 } else { layout.align() };
