@@ -5,6 +5,7 @@
 
 mod fit;
 mod memory;
+mod plain;
 mod prelude;
 mod print;
 mod target;
@@ -23,8 +24,14 @@ impl Target {
 }
 
 /// One source file that holds these flattened kernels, with their names and parameter order.
+/// It may instead hold one plain function.
 pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic> {
     let target = &target.suited_to(kernels);
+    if let [function] = kernels
+        && !function.is_kernel
+    {
+        return plain::emit(function, target);
+    }
     let max_group_size = target.max_group_size.or_else(|| {
         kernels.iter().try_fold(1, |most, kernel| Some(memory::group_size(kernel)?.max(most)))
     });

@@ -28,13 +28,12 @@ fn check_name(f: &Function, target: &Target) -> Result<(), Diagnostic> {
     let name = &f.name;
     let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$');
-    let message = if !f.is_kernel {
-        format!("`{name}` is not a kernel")
-    } else if !is_identifier || (target.dialect == Dialect::Cuda && !can_name_cuda_kernel(name)) {
-        format!("the target language does not allow a kernel named `{}`", name.escape_debug())
-    } else {
-        return Ok(());
-    };
+    let message =
+        if !is_identifier || (target.dialect == Dialect::Cuda && !can_name_cuda_kernel(name)) {
+            format!("the target language does not allow a kernel named `{}`", name.escape_debug())
+        } else {
+            return Ok(());
+        };
     Err(Diagnostic::new(f.location, message).with_help("rename the function, or choose another"))
 }
 

@@ -12,6 +12,7 @@ mod inlining;
 mod intel;
 mod names;
 mod place;
+mod plain;
 mod pointee;
 mod signature;
 mod statement;
