@@ -5,6 +5,7 @@ mod check;
 mod failure;
 mod generate;
 mod launch;
+mod matrix;
 mod npy;
 mod options;
 mod output;

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 
+use crate::matrix::MatrixOptions;
+
 /// Derivatives of existing GPU kernels.
 #[derive(Parser)]
 #[command(name = "kerngrad", version)]
@@ -100,6 +102,8 @@ pub struct DerivativeOptions {
     /// The outputs [default: the floating-point buffers that the kernel writes]
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     pub of: Vec<String>,
+    #[command(flatten)]
+    pub matrix: MatrixOptions,
     /// Add to the results, where they are otherwise overwritten
     #[arg(long)]
     pub accumulate: bool,
@@ -198,7 +202,6 @@ pub enum Mode {
     Reverse,
     Forward,
     Split,
-    #[value(hide = true)]
     Jacobian,
     #[value(hide = true)]
     Hessian,
