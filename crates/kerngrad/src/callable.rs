@@ -58,6 +58,7 @@ fn kind(request: &Request) -> Result<Kind> {
     match request.mode {
         Mode::Forward => Ok(Kind::Pushforward),
         Mode::Reverse => Ok(Kind::Pullback),
+        Mode::Jacobian => Ok(Kind::Jacobian),
         _ => Err(Error::usage("a function has no derivative in this mode")
             .with_help("its modes are forward, reverse, jacobian, hessian and hvp")),
     }

@@ -25,7 +25,10 @@ enum Then {
 impl Printer<'_> {
     pub(super) fn kernel_body(&mut self) -> Vec<Statement> {
         let (body, exit) = (self.f.body, Exit { copies: Vec::new(), then: Then::GoOn });
-        self.block(|printer| printer.region(body, exit))
+        self.block(|printer| match printer.f[body].yields.first() {
+            Some(&returned) => printer.body_and_return(returned),
+            None => printer.region(body, exit),
+        })
     }
 
     fn region(&mut self, region: Region, exit: Exit) {

@@ -36,11 +36,10 @@ pub struct Callable {
 
 impl Callable {
     pub fn new(module: &Module, source: &Function) -> Result<Self, Diagnostic> {
-        let name = SourceName::parse(source.source_name()).last().to_owned();
         if let Some(fault) = &source.origin.fault {
             return Err(Diagnostic::new(source.location, fault));
         }
-        let mut f = Function::new(name, false);
+        let mut f = Function::new(format!("{} as called", source.name), false);
         (f.location, f.warps) = (source.location, source.warps);
         let body = f.body;
         let b = &mut Builder::new(&mut f, body);
@@ -64,6 +63,7 @@ impl Callable {
         }
         let mut function = kerngrad_opt::flatten(module, &f)?;
         expand_calls(module, &mut function)?;
+        function.name = SourceName::parse(source.source_name()).last().into();
         let by_pointer = declared(source).map(|index| is_buffer(source, index)).collect();
         Ok(Self { function, by_pointer })
     }

@@ -35,6 +35,10 @@ pub fn is_buffer(f: &Function, index: usize) -> bool {
     matches!(f.params[index].kind, ParamKind::Buffer { .. })
 }
 
+fn is_mutable(f: &Function, index: usize) -> bool {
+    matches!(f.params[index].kind, ParamKind::Buffer { is_const: false, .. })
+}
+
 fn floats(layout: &Layout) -> Vec<Type> {
     layout.leaves().into_iter().map(|leaf| leaf.ty).filter(|ty| ty.is_float()).collect()
 }
@@ -60,16 +64,16 @@ pub fn shadows(f: &Function, rule: &Function, direction: Direction) -> Option<Sh
         (Direction::Forward, _) => given == results || given == results.repeat(2),
         (_, None) => given.is_empty(),
         (_, Some(seed)) => {
-            given.is_empty() && !is_buffer(rule, seed?) && floats(&layout(rule, seed?)) == results
+            given.is_empty() && !is_mutable(rule, seed?) && floats(&layout(rule, seed?)) == results
         }
     };
     let has_floats = |own: usize| layout(f, own).has_float();
-    let is_const =
-        |own: usize| matches!(f.params[own].kind, ParamKind::Buffer { is_const: true, .. });
-    let choices: [&dyn Fn(usize) -> bool; 4] =
-        [&|_| true, &has_floats, &|own| has_floats(own) && !is_const(own), &|own| {
-            has_floats(own) && !is_buffer(f, own)
-        }];
+    let choices: [&dyn Fn(usize) -> bool; 4] = [
+        &|_| true,
+        &has_floats,
+        &|own| has_floats(own) && (!is_buffer(f, own) || is_mutable(f, own)),
+        &|own| has_floats(own) && !is_buffer(f, own),
+    ];
     let count = |chosen: &dyn Fn(usize) -> bool| declared(f).filter(|&own| chosen(own)).count();
     let chosen = choices.into_iter().find(|chosen| count(chosen) == rest.len())?;
     let line =

@@ -1,0 +1,329 @@
+//! Writes a function as LLVM text, with a caller that asks Enzyme for its derivative.
+//!
+//! An operation that carries no derivative becomes a call that Enzyme leaves alone, and turns back
+//! into that operation on reading. Values leave regions through memory, which `opt` then promotes.
+
+use kerngrad_diff::foreign::Task;
+use kerngrad_diff::rules::is_differentiable;
+use kerngrad_ir::*;
+
+use super::USE_OWN;
+use super::spelling::{self, ty};
+
+pub const DERIVATIVE: &str = "derivative";
+pub const BARRIER: &str = "llvm.nvvm.barrier0";
+
+/// In a value's name, this comes before its file and line, so that Enzyme's messages can be placed.
+pub const PLACE: &str = ".at.";
+
+const INACTIVE: &str = r#"nounwind nofree willreturn "enzyme_inactive""#;
+
+pub struct Unit {
+    pub text: String,
+    pub externals: Vec<External>,
+}
+
+/// A function that is only declared, and the operation that it stands for.
+#[derive(Clone, PartialEq)]
+pub struct External {
+    pub name: String,
+    pub op: Op,
+    pub params: Vec<Type>,
+    pub result: Option<Type>,
+}
+
+impl External {
+    pub fn head(&self) -> String {
+        let params = self.params.iter().enumerate().map(|(at, &it)| format!("{} %p{at}", ty(it)));
+        let result = self.result.map_or("void".into(), ty);
+        format!("{result} @{}({})", self.name, list(params))
+    }
+
+    fn attributes(&self) -> String {
+        match self.op {
+            Op::Barrier(..) => "convergent nounwind".into(),
+            _ if !self.name.starts_with("kerngrad.") => "readnone nounwind willreturn".into(),
+            _ if self.op.is_pure() => format!(r#"readnone "enzyme_shouldrecompute" {INACTIVE}"#),
+            _ => format!("argmemonly {INACTIVE}"),
+        }
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(items).join(", ")
+}
+
+pub fn unit(f: &Function, task: &Task) -> Result<Unit, Diagnostic> {
+    let mut writer = Writer { f, entry: Vec::new(), lines: Vec::new(), externals: Vec::new() };
+    for variable in f.variables() {
+        if !task.inputs.iter().any(|&(input, _)| input == variable) {
+            writer.allocate(variable);
+        }
+    }
+    writer.contents(f.body)?;
+
+    let (mut own, mut outer, mut passed) = (Vec::new(), Vec::new(), Vec::new());
+    for &(input, has_shadow) in &task.inputs {
+        if matches!(f.ty(input), Type::Image(..) | Type::Sampler) {
+            return Err(unsupported(f.location, "an image or a sampler"));
+        }
+        let exclusive = if is_exclusive(f, input) { " noalias" } else { "" };
+        own.push(format!("{}{exclusive} {}", ty(f.ty(input)), writer.name(input)));
+        let marker = if has_shadow { "enzyme_dup" } else { "enzyme_const" };
+        let operands = ["", ".shadow"].map(|suffix| writer.typed(input) + suffix);
+        let operands = &operands[..1 + usize::from(has_shadow)];
+        outer.extend_from_slice(operands);
+        passed.push(format!(", metadata !\"{marker}\", {}", operands.join(", ")));
+    }
+    let entry = match task.direction {
+        Direction::Forward => "__enzyme_fwddiff",
+        Direction::Reverse => "__enzyme_autodiff",
+    };
+    let declarations =
+        writer.externals.iter().map(|it| format!("declare {} {}\n", it.head(), it.attributes()));
+    let text = format!(
+        "target triple = \"nvptx64-nvidia-cuda\"\n{}declare void @{entry}(...)\n\
+         define internal void @primal({}) {{\n{}\n  ret void\n}}\n\
+         define void @{DERIVATIVE}({}) {{\n  call void (...) @{entry}(ptr @primal{})\n  ret void\n}}\n",
+        String::from_iter(declarations),
+        own.join(", "),
+        [&writer.entry[..], &writer.lines].concat().join("\n"),
+        outer.join(", "),
+        passed.concat(),
+    );
+    Ok(Unit { text, externals: writer.externals })
+}
+
+/// LLVM would carry what a `noalias` pointer holds across a barrier.
+fn is_exclusive(f: &Function, input: Value) -> bool {
+    let insts = || f.walk(f.body).into_iter().map(|inst| &f[inst]);
+    let is_written = insts().any(|inst| {
+        inst.op.accesses_memory() && inst.op.effects().writes && f.root(inst.args[0]) == input
+    });
+    f.ty(input).is_pointer() && !(is_written && insts().any(|inst| inst.op.effects().convergent))
+}
+
+fn unsupported(location: Location, what: &str) -> Diagnostic {
+    Diagnostic::new(location, format!("{what} cannot be handed to Enzyme")).with_help(USE_OWN)
+}
+
+struct Writer<'f> {
+    f: &'f Function,
+    /// The allocations, which come first.
+    entry: Vec<String>,
+    lines: Vec<String>,
+    externals: Vec<External>,
+}
+
+impl Writer<'_> {
+    fn name(&self, value: Value) -> String {
+        match self.f[value].def {
+            Def::Constant(constant) => spelling::constant(constant),
+            Def::Undefined => "zeroinitializer".into(),
+            Def::Result(inst) => {
+                let Location { file, line, .. } = self.f[inst].location;
+                format!("%{value}{PLACE}{file}.{line}.n")
+            }
+            _ => format!("%{value}.n"),
+        }
+    }
+
+    fn typed(&self, value: Value) -> String {
+        format!("{} {}", ty(self.f.ty(value)), self.name(value))
+    }
+
+    fn allocate(&mut self, value: Value) {
+        if let Some(Variable { layout, align, .. }) = self.f.as_variable(value) {
+            let (name, bytes) = (self.name(value), layout.size());
+            self.entry.push(format!("  {name} = alloca [{bytes} x i8], align {align}"));
+        }
+    }
+
+    fn contents(&mut self, region: Region) -> Result<(), Diagnostic> {
+        let f = self.f;
+        for &inst in &f[region].insts {
+            match f[inst].op {
+                Op::Forget | Op::Comment(_) => {}
+                Op::If => self.branch(inst)?,
+                Op::For(Counting { descending: false, .. }) | Op::Loop => self.repetition(inst)?,
+                _ => {
+                    let text = self.instruction(inst)?;
+                    let target = f[inst].results.first().map(|&it| format!("{} = ", self.name(it)));
+                    self.lines.push(format!("  {}{text}", target.unwrap_or_default()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The text of an instruction without regions, after any that it needs first.
+    fn instruction(&mut self, inst: Inst) -> Result<String, Diagnostic> {
+        let f = self.f;
+        let InstData { op, args, results, location, .. } = &f[inst];
+        let all = list(args.iter().map(|&arg| self.typed(arg)));
+        let [first, result] =
+            [args, results].map(|it| it.first().map_or(Type::BOOL, |&it| f.ty(it)));
+        let has_derivative = (0..args.len()).any(|operand| is_differentiable(f, inst, operand));
+        Ok(match *op {
+            _ if let Some(opcode) = spelling::binary(op, first) => {
+                format!("{opcode} {}, {}", self.typed(args[0]), self.name(args[1]))
+            }
+            Op::Convert(how) if let Some(opcode) = spelling::cast(how, first, result) => {
+                format!("{opcode} {all} to {}", ty(result))
+            }
+            Op::Neg => format!("fneg {all}"),
+            Op::Select => format!("select {all}"),
+            Op::Extract(lane) => format!("extractelement {all}, i32 {lane}"),
+            Op::Construct => self.construct(inst),
+            Op::Offset { stride } => format!("getelementptr inbounds [{stride} x i8], {all}"),
+            Op::Load(access) => format!("load {}, {all}, align {}", ty(result), access.align),
+            Op::Store(access) => {
+                format!(
+                    "store {}, {}, align {}",
+                    self.typed(args[1]),
+                    self.typed(args[0]),
+                    access.align
+                )
+            }
+            Op::Atomic(kind @ (AtomicOp::Add | AtomicOp::Sub), _) if result.is_float() => {
+                format!("atomicrmw f{kind} {all} monotonic")
+            }
+            Op::Atomic(..) if args.iter().chain(results).any(|&it| f.ty(it).is_float()) => {
+                return Err(unsupported(*location, "a float atomic that is no sum"));
+            }
+            Op::Barrier(Scope::WorkGroup, _) => {
+                self.call(inst, Some(BARRIER.into()), Op::Barrier(Scope::WorkGroup, Fenced::ALL))
+            }
+            Op::Math(function, _) if has_derivative => {
+                let name = result.scalar().map(|scalar| spelling::function(function, scalar));
+                self.call(inst, name, Op::Math(function, Accuracy::Full))
+            }
+            Op::Slope(_) | Op::Refuse(_) => return Err(unsupported(*location, "a custom rule")),
+            Op::Collective(..) | Op::Barrier(..) => {
+                return Err(unsupported(*location, "a collective"));
+            }
+            _ if has_derivative
+                || result.is_pointer()
+                || results.len() > 1
+                || !(op.is_pure()
+                    || matches!(op, Op::Atomic(..) | Op::CopyBytes(_) | Op::FillBytes(_))) =>
+            {
+                return Err(unsupported(*location, "this operation"));
+            }
+            _ => self.call(inst, None, op.clone()),
+        })
+    }
+
+    fn construct(&mut self, inst: Inst) -> String {
+        let (f, result) = (self.f, self.f[inst].results[0]);
+        let (vector, mut text) = (ty(f.ty(result)), String::new());
+        for (lane, &arg) in f[inst].args.iter().enumerate() {
+            let mut earlier = "zeroinitializer".to_owned();
+            if lane > 0 {
+                earlier = format!("%{result}.lanes{lane}");
+                self.lines.push(format!("  {earlier} = {text}"));
+            }
+            text = format!("insertelement {vector} {earlier}, {}, i32 {lane}", self.typed(arg));
+        }
+        text
+    }
+
+    /// Without a name, Enzyme is told that the call has no derivative.
+    fn call(&mut self, inst: Inst, name: Option<String>, op: Op) -> String {
+        let f = self.f;
+        let params: Vec<Type> = f[inst].args.iter().map(|&arg| f.ty(arg)).collect();
+        let result = f[inst].results.first().map(|&value| f.ty(value));
+        let is_same =
+            |other: &&External| (&other.op, &other.params, other.result) == (&op, &params, result);
+        let known = self.externals.iter().find(is_same).map(|external| external.name.clone());
+        let name = known.unwrap_or_else(|| {
+            let name = name.unwrap_or_else(|| format!("kerngrad.{}", self.externals.len()));
+            self.externals.push(External { name: name.clone(), op, params, result });
+            name
+        });
+        let args = list(f[inst].args.iter().map(|&arg| self.typed(arg)));
+        format!("call {} @{name}({args})", result.map_or("void".into(), ty))
+    }
+
+    /// Makes the memory through which each of these values is passed.
+    fn add_slots(&mut self, values: &[Value]) {
+        let slot = |&value: &Value| format!("  %{value}.slot = alloca {}", ty(self.f.ty(value)));
+        self.entry.extend(Vec::from_iter(values.iter().map(slot)));
+    }
+
+    fn store(&mut self, values: &[Value], slots: &[Value]) {
+        for (&value, slot) in values.iter().zip(slots) {
+            self.lines.push(format!("  store {}, ptr %{slot}.slot", self.typed(value)));
+        }
+    }
+
+    fn load(&mut self, values: &[Value], slots: &[Value]) {
+        for (&value, slot) in values.iter().zip(slots) {
+            let (name, ty) = (self.name(value), ty(self.f.ty(value)));
+            self.lines.push(format!("  {name} = load {ty}, ptr %{slot}.slot"));
+        }
+    }
+
+    fn branch(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let f = self.f;
+        let InstData { args, results, regions, .. } = &f[inst];
+        self.add_slots(results);
+        self.lines.push(format!(
+            "  br {}, label %{}, label %{}",
+            self.typed(args[0]),
+            regions[0],
+            regions[1]
+        ));
+        for &arm in regions {
+            self.lines.push(format!("{arm}:"));
+            self.contents(arm)?;
+            self.store(&f[arm].yields, results);
+            self.lines.push(format!("  br label %{inst}.end"));
+        }
+        self.lines.push(format!("{inst}.end:"));
+        self.load(results, results);
+        Ok(())
+    }
+
+    fn repetition(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let f = self.f;
+        let (InstData { op, args, results, .. }, body) = (&f[inst], f[inst].regions[0]);
+        let RegionData { params, yields, .. } = &f[body];
+        let carried = &params[params.len() - results.len()..];
+        self.add_slots(params);
+        self.store(&args[args.len() - results.len()..], carried);
+        let counting = if let Op::For(counting) = op { Some(counting) } else { None };
+        if counting.is_some() {
+            self.store(&args[..1], params);
+        }
+        self.lines.push(format!("  br label %{inst}.head\n{inst}.head:"));
+        self.load(params, params);
+        if let Some(counting) = counting {
+            let (index, end) = (self.typed(params[0]), self.name(args[1]));
+            let below = if counting.unsigned { "ult" } else { "slt" };
+            self.lines.push(format!("  %{inst}.more = icmp {below} {index}, {end}"));
+            self.lines
+                .push(format!("  br i1 %{inst}.more, label %{body}, label %{inst}.end\n{body}:"));
+        }
+        self.contents(body)?;
+        self.store(&yields[yields.len() - results.len()..], carried);
+        let end = match counting {
+            Some(counting) => {
+                let (index, step) = (self.typed(params[0]), self.name(args[2]));
+                let (flag, ty) =
+                    (if counting.unsigned { "nuw" } else { "nsw" }, ty(f.ty(params[0])));
+                format!(
+                    "  %{inst}.next = add {flag} {index}, {step}\n  \
+                     store {ty} %{inst}.next, ptr %{}.slot\n  br label %{inst}.head",
+                    params[0]
+                )
+            }
+            None => {
+                format!("  br {}, label %{inst}.head, label %{inst}.end", self.typed(yields[0]))
+            }
+        };
+        self.lines.push(format!("{end}\n{inst}.end:"));
+        self.load(results, carried);
+        Ok(())
+    }
+}

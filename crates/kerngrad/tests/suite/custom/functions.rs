@@ -1,0 +1,137 @@
+//! Derivatives of plain functions, pasted into kernels and run.
+
+use kerngrad::{Mode, Range, Request, Source, Standard, Target};
+
+use super::{PRELUDE, source};
+use crate::devices::on_each;
+use crate::rules::probe::{Probe, assert_close, kernel};
+use crate::sandbox::Sandbox;
+
+const X: [f64; 3] = [0.75, -1.5, 2.25];
+
+/// Pastes the derivatives of `f` that are asked for in front of a kernel with these statements.
+#[track_caller]
+fn assert_gives(functions: &str, requests: &[Request], statements: &str, want: &[f64]) {
+    let bundle = Source::opencl(format!("{PRELUDE}{functions}")).standard(Standard::Cl20).build();
+    let bundle = bundle.unwrap();
+    let emit = |request| bundle.emit_function("f", request, Target::OpenCl);
+    let pasted = requests.iter().map(|it| emit(it).unwrap_or_else(|error| panic!("{error}")));
+    let text = source(&format!("{functions}\n{}", String::from_iter(pasted)), statements);
+    println!("{text}");
+    let kernel = kernel(&text);
+    on_each(|queue| {
+        let probe =
+            Probe { kernel: &kernel, queue, range: Range::new([1]), x: &X, outputs: want.len() };
+        assert_close(statements, &probe.primal::<f32>(), want);
+    });
+}
+
+fn both() -> [Request; 2] {
+    [Mode::Forward, Mode::Reverse].map(Request::new)
+}
+
+#[test]
+fn values_in_and_a_value_out() {
+    let [a, b, c] = X;
+    assert_gives(
+        "static float f(float2 v, int n, float w) {
+           float p = w;
+           for (int j = 0; j < n; j++) p *= v.x;
+           return p > 0 ? p * v.y : 0;
+         }",
+        &both(),
+        "y[0] = f_pushforward((float2)(a, b), three, c, (float2)(1, 2), 3);
+         float2 d_v = 1; float d_w = 0;
+         f_pullback((float2)(a, b), three, c, 2, &d_v, &d_w);
+         y[1] = d_v.x; y[2] = d_v.y; y[3] = d_w;",
+        &[
+            3.0 * a * a * b * c + 2.0 * a.powi(3) * c + 3.0 * a.powi(3) * b,
+            1.0 + 6.0 * a * a * b * c,
+            1.0 + 2.0 * a.powi(3) * c,
+            2.0 * a.powi(3) * b,
+        ],
+    );
+}
+
+#[test]
+fn structs_arrays_and_results_through_pointers() {
+    let [a, b, c] = X;
+    assert_gives(
+        "typedef struct { int count; float scale; } Fit;
+         typedef struct { float sum; int count; float first; } Sums;
+         Sums f(Fit fit, global const float* v, float* last) {
+           Sums sums = {0, fit.count, fit.scale * v[0]};
+           for (int j = 0; j < fit.count; j++) sums.sum += v[j] * v[j];
+           *last = fit.scale * v[fit.count - 1];
+           return sums;
+         }",
+        &both(),
+        "Fit fit = {three, 2}, d_fit = {0, 1}; Sums d_sums; float last, d_last;
+         f_pushforward(&fit, x, &last, &d_fit, x, &d_last, &d_sums);
+         y[0] = d_sums.sum; y[1] = d_sums.first; y[2] = d_last;
+         Sums seed = {1, 0, 10}; d_last = 100;
+         f_pullback(&fit, x, &last, &seed, &d_fit, y + 3, &d_last);
+         y[6] = d_fit.scale; y[7] = last;",
+        &[
+            2.0 * (a * a + b * b + c * c),
+            3.0 * a,
+            3.0 * c,
+            2.0 * a + 20.0,
+            2.0 * b,
+            2.0 * c + 200.0,
+            1.0 + 10.0 * a + 100.0 * c,
+            2.0 * c,
+        ],
+    );
+}
+
+#[test]
+fn jacobians_by_rows_and_by_columns() {
+    let [a, b, c] = X;
+    let f = "float2 f(const float* v, float w, float* product) {
+          *product = 1;
+          for (int j = 0; j < 3; j++) *product *= v[j];
+          return (float2)(w * v[0], sin(w));
+        }";
+    let call = "float v[3] = {a, b, c}, p, m[9]; f_jacobian(v, 2, &p, m);";
+    let jacobian = Request::new(Mode::Jacobian);
+    assert_gives(
+        f,
+        &[jacobian.clone().wrt(["w", "v"]).of(["product"])],
+        &format!("{call} for (int j = 0; j < 4; j++) y[j] = m[j];"),
+        &[0.0, b * c, a * c, a * b],
+    );
+    assert_gives(
+        f,
+        &[jacobian.wrt(["v"]).of(["return", "product"])],
+        &format!("{call} for (int j = 0; j < 9; j++) y[j] = m[j];"),
+        &[2.0, 0.0, 0.0, 0.0, 0.0, 0.0, b * c, a * c, a * b],
+    );
+}
+
+#[test]
+fn the_command_writes_a_function_or_says_why_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "f.cl",
+        "inline float f(float v, int n) { return n * v * v; }
+         float last(const float* v, int n) { return v[n]; }
+         float total(float v) { return work_group_reduce_add(v); }",
+    );
+    sandbox.ok("diff f.cl --function f -o d.cl");
+    assert!(
+        sandbox
+            .read("d.cl")
+            .contains("void f_pullback(float v, int n, float d_result, float* d_v)")
+    );
+    assert_eq!(sandbox.files(), ["d.cl", "f.cl", "scale.cl"]);
+    let cuda = sandbox.ok("diff f.cl --function f --mode forward --emit cuda");
+    assert!(cuda.contains("__device__ inline float f_pushforward(float v, int n, float d_v)"));
+    sandbox.fails("diff f.cl --function g", 2, &["no function `g`"]);
+    sandbox.fails("diff scale.cl --function scale", 2, &["is a kernel"]);
+    sandbox.fails("diff f.cl --function f --wrt n", 2, &["`n` cannot be in `wrt`"]);
+    sandbox.fails("diff f.cl --function f --mode split", 2, &["no derivative in this mode"]);
+    sandbox.fails("diff f.cl --function f --accumulate", 2, &["takes only"]);
+    sandbox.fails("diff f.cl --function last --mode jacobian", 1, &["f.cl:2", "fixed list"]);
+    sandbox.fails("diff f.cl --function total", 1, &["f.cl:3", "collective"]);
+}
