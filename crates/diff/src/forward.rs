@@ -4,6 +4,7 @@ use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
 use crate::edit::{insert, name_derivative};
+use crate::higher::singular::Earlier;
 use crate::matrix::tags;
 use crate::prepare::Activity;
 use crate::rules::{derivative_type, is_differentiable, pushforward};
@@ -37,7 +38,11 @@ pub(crate) fn add(
     seeds: &[(Value, Value)],
 ) -> Vec<Value> {
     let mut sweep = Sweep { payload, activity, shadows, tangents: seeds.iter().copied().collect() };
+    let earlier = Earlier::of(f);
     sweep.region(f, f.body);
+    if payload == Payload::Tangents {
+        earlier.poison_tangents(f, activity, shadows);
+    }
     let returned = f[f.body].yields.clone();
     let floats: Vec<Value> = returned.into_iter().filter(|&value| f.ty(value).is_float()).collect();
     floats.into_iter().map(|value| sweep.tangent_or_zero(f, value)).collect()

@@ -4,6 +4,7 @@
 use kerngrad_ir::*;
 
 use crate::edit::{insert, name_or};
+use crate::higher::singular;
 use crate::history::{Setting, Stack};
 use crate::memory::{drop_unwanted_work, outlives, touches};
 use crate::prepare::prepare;
@@ -36,7 +37,8 @@ pub(crate) fn differentiate(
         duplicated.iter().copied().filter(|&param| f.ty(param).is_pointer()).collect();
     // It is part of the caller's kernel now, under the caller's control flow.
     f.is_kernel = false;
-    let activity = prepare(&mut f, &wrt, &of)?;
+    let mut activity = prepare(&mut f, &wrt, &of)?;
+    singular::before_sweep(&mut f, direction, &wrt, &of, &mut activity);
     refuse_global_extremes(&f, |root| activity.is_active(root))?;
 
     let mut shadows = Shadows::default();

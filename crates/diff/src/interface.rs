@@ -70,6 +70,17 @@ impl Interface {
         }
     }
 
+    fn scratch_bytes(&self, name: &str) -> Option<Expr> {
+        self.buffers.iter().find(|buffer| buffer.name == name)?.scratch.clone()
+    }
+
+    /// The bytes of the shadow of a buffer or local-memory parameter, which may be a shadow itself.
+    pub fn shadow_bytes(&self, f: &Function, primal: Value) -> Expr {
+        let name = param_name(f, primal);
+        let planned = self.local_bytes(&name).or_else(|| self.scratch_bytes(&name));
+        planned.unwrap_or_else(|| Expr::bytes(&name)) * widening(f, primal) as i64
+    }
+
     /// Adds the seed or the result that belongs to a parameter.
     pub fn add_derivative(
         &mut self,
@@ -79,10 +90,10 @@ impl Interface {
         name: &str,
     ) -> Value {
         let parameter = f.param_index(primal).expect("derivatives belong to parameters");
-        let is_result = role == Role::Result;
+        let is_result = matches!(role, Role::Result | Role::Gradient);
         let (value, kind, bytes) = if kind_of(f, parameter) == Kind::Buffer {
             let value = add_buffer(f, name, Space::Global, shadow_layout(f, primal), !is_result);
-            (value, Kind::Buffer, Some(shadow_bytes(f, primal)))
+            (value, Kind::Buffer, Some(self.shadow_bytes(f, primal)))
         } else if is_result {
             let layout = f.root_layout(primal).cloned();
             let layout = layout.unwrap_or_else(|| Layout::of(derivative_type(f.ty(primal))));
@@ -150,10 +161,14 @@ impl Interface {
         sizes
     }
 
-    /// Makes the kernel work on a scratch copy of each of these buffers that it writes.
+    /// Makes the kernel work on a scratch copy of each of these buffers that it writes, unless that
+    /// is scratch already.
     pub fn protect(&mut self, f: &mut Function, buffers: &[Value]) {
         for root in written_roots(f).into_iter().filter(|root| buffers.contains(root)) {
             let (name, layout) = (param_name(f, root), f.root_layout(root).cloned());
+            if self.scratch_bytes(&name).is_some() {
+                continue;
+            }
             let layout = layout.expect("images that are written are never read");
             let copy = add_buffer(f, &format!("{name}_copy"), Space::Global, layout, false);
             redirect(f, root, copy);
@@ -173,11 +188,6 @@ fn kind_of(f: &Function, index: usize) -> Kind {
 pub(crate) fn param_name(f: &Function, param: Value) -> String {
     f.param_index(param)
         .map_or_else(|| name_or(f, param, "memory"), |index| f.params[index].name.clone())
-}
-
-/// The bytes of the shadow of a buffer or local-memory parameter.
-pub(crate) fn shadow_bytes(f: &Function, primal: Value) -> Expr {
-    Expr::bytes(&param_name(f, primal)) * widening(f, primal) as i64
 }
 
 /// `name`, lengthened until no parameter has it.

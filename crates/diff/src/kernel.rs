@@ -6,6 +6,7 @@ use kerngrad_plan::{FORMAT_VERSION, Plan, Step};
 
 use crate::edit::insert;
 use crate::forward::Payload;
+use crate::higher::{self, Directions, Goal};
 use crate::history::{self, LocalSize, Setting};
 use crate::interface::Interface;
 use crate::lanes::Lanes;
@@ -22,8 +23,10 @@ use crate::{
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
-    if request.mode == Mode::Jacobian {
-        return matrix::jacobian(kernel, request);
+    match matrix::Form::of(request.mode) {
+        Some(matrix::Form::Jacobian) => return matrix::jacobian(kernel, request),
+        Some(form) => return matrix::hessian(kernel, request, form),
+        None => {}
     }
     let mut f = kernel.clone();
     let [wrt, of] = arguments::resolve(&mut f, request)?;
@@ -38,6 +41,8 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
         drop_printing(&mut f);
     }
     let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
+    let directions = Directions::add(&mut f, &mut interface, request, &ports);
+    let laned = directions.ports_with_lanes(&ports);
     let mut program = Program::new(&f, request, kernel.params.len());
     program.notes.extend(notes);
     let settling = extremes::settle(&mut f, &wrt, &of, &interface, &mut program)?;
@@ -48,14 +53,19 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     if request.deterministic && !settling.is_empty() {
         deterministic::check_rehearsal(&f)?;
     }
-    if (request.mode == Mode::Reverse || request.is_repeated)
+    if (matches!(request.mode, Mode::Reverse | Mode::Hvp) || request.is_repeated)
         && let Some(refusal) = order_dependence(&f, &activity, &of)
     {
         return Err(refusal);
     }
-    let wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;
+    let mut goal = Goal { wrt, of, ports, activity, unwanted, tiles: Vec::new() };
+    higher::lift(&mut f, &mut interface, request, &directions, &mut goal)?;
+    let Goal { wrt, of, ports, activity, unwanted, tiles } = goal;
+    let mut wiring = connect(&mut f, &mut interface, &activity, &ports, request)?;
+    wiring.temporary.extend(tiles);
 
-    let mut work = Work { f, request, interface, program, ports, wiring, unwanted, lanes: None };
+    let mut work =
+        Work { f, request, interface, program, ports, wiring, unwanted, laned, lanes: None };
     let mut steps: Vec<Step> = size_check.into_iter().chain(settling).collect();
     let mut resume = Vec::new();
     match request.mode {
@@ -86,6 +96,8 @@ struct Work<'a> {
     wiring: Wiring,
     /// The buffers that must stay as they are.
     unwanted: Vec<Value>,
+    /// The ports that vector mode repeats.
+    laned: Vec<Value>,
     lanes: Option<Lanes>,
 }
 
@@ -121,7 +133,8 @@ impl Work<'_> {
         let (tape, mut steps) = self.place_history(history, Setting::Joint);
         self.clear_shadows(&sizes, 0);
         self.interface.protect(&mut self.f, &self.unwanted);
-        steps.extend(self.launch("reverse", tape.as_ref().and_then(Tape::slices))?);
+        let role = if request.mode == Mode::Hvp { "hvp" } else { "reverse" };
+        steps.extend(self.launch(role, tape.as_ref().and_then(Tape::slices))?);
         steps.extend(tape.iter().flat_map(|tape| tape.check(&self.f)));
         Ok(self.with_sums(steps))
     }
@@ -190,10 +203,9 @@ impl Work<'_> {
     }
 
     fn launch(&mut self, role: &str, slices: Option<&Slices>) -> Result<Vec<Step>, Diagnostic> {
-        let Self { f, interface, ports, wiring, .. } = self;
+        let Self { f, interface, laned, wiring, .. } = self;
         if let Some(width) = self.request.width {
-            let ports = Vec::from_iter(ports.seeds.iter().chain(&ports.results).map(|it| it.1));
-            self.lanes = Some(Lanes::add(f, interface, &ports, wiring, width)?);
+            self.lanes = Some(Lanes::add(f, interface, laned, wiring, width)?);
         }
         Ok(self.program.launch(f, role, &wiring.temporary, interface, slices))
     }

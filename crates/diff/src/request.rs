@@ -16,6 +16,11 @@ pub enum Mode {
     Split,
     /// The matrix of every `of` by every `wrt`, from several passes of another mode.
     Jacobian,
+    /// The Hessian of ⟨seed, `of`⟩ times a tangent of `wrt`.
+    Hvp,
+    /// That Hessian itself, or its diagonal alone, from several such products.
+    Hessian,
+    HessianDiagonal,
 }
 
 /// Parameters are given by position.
@@ -24,6 +29,10 @@ pub struct Request {
     pub mode: Mode,
     pub wrt: Vec<usize>,
     pub of: Vec<usize>,
+    /// In forward mode, how many times to differentiate along the seeds, if not once.
+    pub order: Option<u32>,
+    /// With [`Mode::Hvp`], the gradient is a result too.
+    pub gradient: bool,
     /// Results are added to, not overwritten.
     pub accumulate: bool,
     /// The kernel's buffers end as the primal leaves them. Split mode implies it.

@@ -6,7 +6,7 @@ use kerngrad_ir::*;
 use kerngrad_plan::Role;
 
 use crate::accumulate::Initial;
-use crate::interface::{Interface, add_buffer, param_name, shadow_bytes};
+use crate::interface::{Interface, add_buffer, param_name};
 use crate::memory::written_roots;
 use crate::prepare::Activity;
 use crate::shadow::{Shadows, shadow_layout};
@@ -28,8 +28,11 @@ impl Ports {
     ) -> Self {
         let (seeded, answered) = if mode == Mode::Forward { (wrt, of) } else { (of, wrt) };
         let mut add = |primal: Value, role: Role| {
-            let prefix =
-                if role == Role::Seed && answered.contains(&primal) { "seed" } else { "d" };
+            let prefix = match role {
+                Role::Seed if mode == Mode::Hvp => "cotangent",
+                Role::Seed if answered.contains(&primal) => "seed",
+                _ => "d",
+            };
             let name = format!("{prefix}_{}", param_name(f, primal));
             (primal, interface.add_derivative(f, primal, role, &name))
         };
@@ -77,8 +80,8 @@ pub(crate) fn connect(
             }
             Some(Space::Local) if is_param => {
                 let name = format!("d_{}", param_name(f, root));
-                let shadow =
-                    interface.add_local(f, &name, shadow_layout(f, root), shadow_bytes(f, root));
+                let bytes = interface.shadow_bytes(f, root);
+                let shadow = interface.add_local(f, &name, shadow_layout(f, root), bytes);
                 wiring.shadows.insert(f, root, shadow);
                 wiring.temporary.push(shadow);
             }
@@ -128,7 +131,7 @@ impl BufferShadow {
             _ => {
                 let name = format!("{}_shadow", param_name(f, root));
                 let shadow = add_buffer(f, &name, Space::Global, shadow_layout(f, root), false);
-                let bytes = shadow_bytes(f, root);
+                let bytes = interface.shadow_bytes(f, root);
                 match result {
                     // What is read after the launch must be written in full, so it is no scratch.
                     Some(result) => {

@@ -27,6 +27,8 @@ struct Family {
     items: Option<u64>,
     seeds: Vec<Parameter>,
     results: Vec<Parameter>,
+    tangents: Vec<Parameter>,
+    gradients: Vec<Parameter>,
     variants: Variants,
     tuner: Option<Tuner>,
     peak_scratch: AtomicU64,
@@ -37,21 +39,25 @@ impl Derivative {
         let request = asked.resolve(kernel)?;
         let (seeds, results): (&[usize], &[usize]) = match asked.mode {
             Mode::Forward => (&request.wrt, &request.of),
-            Mode::Reverse | Mode::Split => (&request.of, &request.wrt),
+            Mode::Reverse | Mode::Split | Mode::Hvp => (&request.of, &request.wrt),
             Mode::Jacobian => (&[], &[]),
+            Mode::Hessian | Mode::HessianDiagonal => (&request.of, &[]),
         };
         let width = request.width.map(|width| width as usize);
-        let shadows = |positions: &[usize], is_result| {
+        let shadows = |positions: &[usize], is_result, width| {
             positions.iter().map(|&at| shadow(&kernel.parameters()[at], is_result, width)).collect()
         };
+        let (is_hvp, is_first) = (asked.mode == Mode::Hvp, !asked.mode.is_of_second_order());
         let tuner = asked.autotune.then(|| Tuner::new(kernel.function(), &request.disabled));
         Ok(Self(Arc::new(Family {
             tuner: tuner.flatten(),
             kernel: kernel.clone(),
             memory_budget: asked.memory_budget,
             items: asked.items.as_ref().and_then(|items| items.count).map(|count| count as u64),
-            seeds: shadows(seeds, false),
-            results: shadows(results, true),
+            seeds: shadows(seeds, false, width.filter(|_| is_first)),
+            results: shadows(results, true, width),
+            tangents: shadows(if is_hvp { &request.wrt } else { &[] }, false, width),
+            gradients: shadows(if request.gradient { &request.wrt } else { &[] }, true, None),
             variants: Variants::new(kernel, request)?,
             peak_scratch: AtomicU64::new(0),
         })))
@@ -80,12 +86,23 @@ impl Derivative {
         &self.0.seeds
     }
 
-    /// What a launch writes: the tangents of `of` in forward mode, and otherwise the cotangents of
-    /// `wrt`.
+    /// What a launch writes: the tangents of `of` in forward mode, the Hessian's product for each
+    /// of `wrt` in [`Mode::Hvp`], and otherwise the cotangents of `wrt`.
     ///
     /// Each is laid out as a seed is. That of a by-value argument is a buffer of one element.
     pub fn results(&self) -> &[Parameter] {
         &self.0.results
+    }
+
+    /// In [`Mode::Hvp`], the direction that the Hessian multiplies: a tangent for each of `wrt`,
+    /// laid out as the seeds of forward mode are.
+    pub fn tangents(&self) -> &[Parameter] {
+        &self.0.tangents
+    }
+
+    /// The results of reverse mode, where a [request](Request::gradient) asks for them besides.
+    pub fn gradients(&self) -> &[Parameter] {
+        &self.0.gradients
     }
 
     /// A self-contained source file with the kernels that the [plan](Self::plan_json) launches.
@@ -234,12 +251,16 @@ impl Derivative {
         let signature = self.0.kernel.parameters();
         let seeds = arguments.seeds.lower("seed", signature, self.seeds())?;
         let results = arguments.results.lower("result", signature, self.results())?;
+        let tangents = arguments.tangents.lower("tangent", signature, self.tangents())?;
+        let gradients = arguments.gradients.lower("gradient", signature, self.gradients())?;
         let bindings = variant.plan.bindings.iter().filter(|it| it.parameter < signature.len());
         let picks = bindings.filter_map(|binding| {
             let (role, expected, given) = match binding.role {
                 Role::Argument => return None,
                 Role::Seed => ("seed", self.seeds(), &seeds),
                 Role::Result => ("result", self.results(), &results),
+                Role::Tangent => ("tangent", self.tangents(), &tangents),
+                Role::Gradient => ("gradient", self.gradients(), &gradients),
             };
             Some(variant.aliasing.pick(binding.parameter, role, expected, given))
         });

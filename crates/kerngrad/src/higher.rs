@@ -1,1 +1,42 @@
 //! Requests for derivatives of derivatives.
+
+use crate::{Error, Mode, Request, Result};
+
+impl Mode {
+    pub(crate) fn is_of_second_order(self) -> bool {
+        matches!(self, Self::Hvp | Self::Hessian | Self::HessianDiagonal)
+    }
+}
+
+impl Request {
+    /// In forward mode, differentiates this many times along the seeds `v`: the results are the
+    /// derivatives of that order of `f(x + t v)` at `t = 0`. Each order more than doubles the work.
+    #[must_use]
+    pub fn order(mut self, order: u32) -> Self {
+        self.order = Some(order);
+        self
+    }
+
+    /// Makes the launch of an [`Hvp`](Mode::Hvp) write the [gradients](crate::Derivative::gradients)
+    /// too, which it computes anyway.
+    #[must_use]
+    pub fn gradient(mut self, gradient: bool) -> Self {
+        self.gradient = gradient;
+        self
+    }
+
+    pub(crate) fn check_order(&self) -> Result<()> {
+        let (message, help) = match self.order {
+            Some(0) => ("a derivative has an order of at least 1", "order 0 is the kernel itself"),
+            Some(2..) if self.mode != Mode::Forward => (
+                "only forward mode takes an order",
+                "the modes `hvp` and `hessian` give second derivatives by every input",
+            ),
+            _ if self.gradient && self.mode != Mode::Hvp => {
+                ("only the mode `hvp` gives a gradient besides", "reverse mode gives one alone")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::usage(message).with_help(help))
+    }
+}

@@ -26,6 +26,14 @@ pub enum Mode {
     /// The [matrix](crate::Matrix) of the `of` buffers by the `wrt` arguments, whole or
     /// [per item](Request::per_item), from forward or reverse mode as is cheaper.
     Jacobian,
+    /// From cotangents of the `of` buffers and [tangents](crate::Arguments::tangent) of the `wrt`
+    /// arguments to the Hessian of ⟨cotangents, `of`⟩ times those tangents.
+    Hvp,
+    /// From cotangents of the `of` buffers to that Hessian as a [matrix](crate::Matrix) of the `wrt`
+    /// arguments by themselves, whole or [per item](Request::per_item).
+    Hessian,
+    /// Its diagonal alone, which takes as long but little memory.
+    HessianDiagonal,
 }
 
 /// What to ask of [`Kernel::derivative`].
@@ -45,6 +53,8 @@ pub struct Request {
     pub(crate) of: Option<Vec<Key>>,
     width: Option<usize>,
     pub(crate) items: Option<Items>,
+    pub(crate) order: Option<u32>,
+    pub(crate) gradient: bool,
     accumulate: bool,
     keep_primal: bool,
     deterministic: bool,
@@ -64,6 +74,8 @@ impl Request {
             of: None,
             width: None,
             items: None,
+            order: None,
+            gradient: false,
             accumulate: false,
             keep_primal: false,
             deterministic: false,
@@ -167,6 +179,7 @@ impl Request {
             let error = Error::usage("a deterministic derivative cannot be autotuned");
             return Err(error.with_help("passes change the last bits, so switch them by name"));
         }
+        self.check_order()?;
         let wrt = match &self.wrt {
             Some(keys) => positions(kernel, keys, "wrt", can_be_input)?,
             None => defaults(kernel, diff::default_wrt(kernel.function()), "reads", "wrt")?,
@@ -180,18 +193,23 @@ impl Request {
             Mode::Reverse => diff::Mode::Reverse,
             Mode::Split => diff::Mode::Split,
             Mode::Jacobian => diff::Mode::Jacobian,
+            Mode::Hvp => diff::Mode::Hvp,
+            Mode::Hessian => diff::Mode::Hessian,
+            Mode::HessianDiagonal => diff::Mode::HessianDiagonal,
         };
         if self.accumulate && Form::of(mode).is_some() {
             return Err(Error::usage("a matrix is always overwritten, and cannot be added to"));
         }
-        if self.items.is_some() && self.mode != Mode::Jacobian {
-            return Err(Error::usage("only a Jacobian comes per item"));
+        if self.items.is_some() && Form::of(mode).is_none() {
+            return Err(Error::usage("only a Jacobian or a Hessian comes per item"));
         }
         let per_item = self.items.as_ref().map(|it| it.resolve(kernel, &wrt)).transpose()?;
         Ok(diff::Request {
             mode,
             wrt,
             of,
+            order: self.order.filter(|&order| order > 1),
+            gradient: self.gradient,
             accumulate: self.accumulate,
             keep_primal: self.keep_primal || self.mode == Mode::Split,
             deterministic: self.deterministic,

@@ -18,7 +18,7 @@ pub struct Plan {
     pub version: u32,
     /// The kernel that the plan was derived from.
     pub kernel: String,
-    /// The kernel's arguments in order, then the seeds, then the results.
+    /// The kernel's arguments in order, then the seeds, the results, the tangents and the gradients.
     pub bindings: Vec<Binding>,
     pub steps: Vec<Step>,
     /// In split mode, the steps to run once the seeds are known. They see the scratch buffers and
@@ -52,6 +52,10 @@ pub enum Role {
     Argument,
     Seed,
     Result,
+    /// The direction that a Hessian multiplies.
+    Tangent,
+    /// The gradient that comes with that product.
+    Gradient,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -32,6 +32,7 @@ impl Expansion<'_> {
             _ => None,
         });
         if changed && outcome.is_ok() {
+            f.holds_derivative = true;
             kerngrad_opt::simplify(f);
         }
         outcome

@@ -27,7 +27,12 @@ pub enum Form {
 impl Form {
     /// The matrix that a mode gives, if any.
     pub fn of(mode: Mode) -> Option<Self> {
-        (mode == Mode::Jacobian).then_some(Self::Jacobian)
+        match mode {
+            Mode::Jacobian => Some(Self::Jacobian),
+            Mode::Hessian => Some(Self::Square),
+            Mode::HessianDiagonal => Some(Self::Diagonal),
+            _ => None,
+        }
     }
 }
 
@@ -56,6 +61,8 @@ pub(crate) struct Assembly<'a> {
     pub(super) original: &'a Function,
     pub(super) rows: Axis,
     pub(super) columns: Axis,
+    /// The floats of `of`, which are the rows of a Jacobian.
+    pub(super) outputs: Axis,
     pub(super) kernels: Vec<Function>,
     pub notes: Vec<Note>,
     request: &'a Request,
@@ -64,9 +71,9 @@ pub(crate) struct Assembly<'a> {
     form: Form,
     bindings: Vec<Binding>,
     /// The names of the bindings that belong to no parameter.
-    matrix: String,
+    pub(super) matrix: String,
     items: Option<String>,
-    entry: Scalar,
+    pub(super) entry: Scalar,
     /// Whether a pass runs the primal once, and so can leave its results.
     has_recorded: bool,
 }
@@ -94,6 +101,7 @@ impl<'a> Assembly<'a> {
             entry: precision(rows.parts.iter().chain(&columns.parts).map(|part| &part.unit)),
             bindings: Interface::of(&primal, request).bindings,
             matrix: fresh(kernel, name),
+            outputs: axis(&of, &[])?,
             original: kernel,
             kernels: Vec::new(),
             notes: Vec::new(),
@@ -178,7 +186,9 @@ impl<'a> Assembly<'a> {
                 };
                 if form == Form::Diagonal {
                     let is_diagonal = b.compare(Predicate::Eq, seeded, float.position);
-                    return b.when(is_diagonal, |b| copy_to(b, seeded));
+                    let skipped = b.mul(float.item, rows);
+                    let index = b.add(skipped, seeded);
+                    return b.when(is_diagonal, |b| copy_to(b, index));
                 }
                 let (row, column) =
                     if is_forward { (float.position, seeded) } else { (seeded, float.position) };
@@ -282,7 +292,7 @@ impl<'a> Assembly<'a> {
             message,
         }];
         let dealt_out =
-            self.rows.parts.iter().chain(&self.columns.parts).filter(|it| it.run.is_some());
+            self.outputs.parts.iter().chain(&self.columns.parts).filter(|it| it.run.is_some());
         steps.extend(dealt_out.map(|part| Step::Require {
             condition: part.divides.clone(),
             message: format!("the elements of `{}` do not divide among the items", part.name),
@@ -305,7 +315,7 @@ impl<'a> Assembly<'a> {
         Ok(plan.steps)
     }
 
-    fn item_count(&self) -> Option<Expr> {
+    pub(super) fn item_count(&self) -> Option<Expr> {
         self.items.clone().map(|name| Fact::Signed(name).into())
     }
 

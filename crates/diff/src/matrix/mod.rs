@@ -9,6 +9,7 @@
 
 mod assembly;
 mod axis;
+mod hessian;
 mod jacobian;
 mod kernels;
 pub(crate) mod tags;
@@ -16,6 +17,7 @@ pub(crate) mod tags;
 pub use assembly::Form;
 pub(crate) use assembly::{Assembly, Pass};
 pub use axis::{floats_in, precision};
+pub(crate) use hessian::hessian;
 pub(crate) use jacobian::jacobian;
 use kerngrad_ir::Direction;
 

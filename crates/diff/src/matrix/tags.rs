@@ -114,11 +114,11 @@ impl Assembly<'_> {
         steps.extend(launch);
 
         let mut walk = self.walk("compare_tags");
-        let buffers = walk.buffers(&self.rows, &results, true);
+        let buffers = walk.buffers(&self.outputs, &results, true);
         let word = walk.buffer(&verdict, Layout::of(Type::I32), false);
         steps.push(Step::Allocate { buffer: verdict.clone(), bytes: 4.into() });
         steps.push(Step::Clear { buffer: verdict.clone(), start: 0.into() });
-        steps.push(walk.finish(&mut self.kernels, &self.rows, &buffers, |b, float| {
+        steps.push(walk.finish(&mut self.kernels, &self.outputs, &buffers, |b, float| {
             let found = float.load(b, float.place());
             let allowed = [b.zero(float.ty), tag_of(b, float.item, float.ty)];
             let [is_some, is_other] = allowed.map(|tag| b.compare(Predicate::Ne, found, tag));
@@ -129,7 +129,7 @@ impl Assembly<'_> {
             });
         }));
         steps.push(Step::Read { name: verdict.clone(), buffer: verdict.clone(), index: 0 });
-        steps.extend((1..).zip(&self.rows.parts).map(|(number, part)| Step::Require {
+        steps.extend((1..).zip(&self.outputs.parts).map(|(number, part)| Step::Require {
             condition: Expr::variable(&verdict).apply(Operator::Eq, number).apply(Operator::Eq, 0),
             message: dependence(&part.name),
         }));

@@ -14,6 +14,7 @@ use kerngrad_plan::Expr;
 use rustc_hash::FxHashMap;
 
 use crate::edit::{insert, remove_unused_values};
+use crate::higher::singular;
 use crate::history::{self, History, Setting};
 use crate::host::Bounds;
 use crate::memory::{drop_unread_writes, drop_unwanted_work, float_places, outlives, touches};
@@ -109,6 +110,7 @@ fn reverse(f: &mut Function, job: &Job, trips: &Trips) -> History {
     let sweep = mirrors.regions[&body];
     f[sweep].yields = by_value_adjoints(&mut Builder::new(f, sweep), job, &adjoints);
     remove_unused_values(f, sweep);
+    singular::after_reverse_sweep(f, sweep);
 
     let unwanted = unwanted_roots(f, job);
     if job.setting == Setting::InPlace {

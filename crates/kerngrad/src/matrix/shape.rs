@@ -47,7 +47,8 @@ impl Shape {
         let columns = side(&request.wrt, per_item.map_or(&[], |it| it.shared.as_slice()));
         let rows = side(if form == Form::Jacobian { &request.of } else { &request.wrt }, &[]);
         let parts = || rows.iter().chain(&columns);
-        let dealt_out = Vec::from_iter(parts().filter(|part| part.is_dealt_out));
+        let outputs = side(&request.of, &[]);
+        let dealt_out = Vec::from_iter(outputs.iter().chain(&columns).filter(|it| it.is_dealt_out));
         let items = per_item.map(|_| count_items(launch, &dealt_out)).transpose()?;
         let has_shared = items.is_some() && columns.iter().any(|part| !part.is_dealt_out);
         let scalar = Scalar::from_ir(precision(parts().map(|it| &it.parameter.layout().0)), false);
@@ -94,7 +95,10 @@ impl Shape {
                 "state the number of items if there are more (`--per-item=N`), or name fewer \
                  arguments in `wrt` and `of`"
             }
-            _ => "take its products with vectors (mode `hvp`), or its diagonal alone",
+            _ => {
+                "take its products with vectors (`--mode hvp`), its diagonal alone (`--mode \
+                 hessian-diagonal`) or, if the items are independent, a block for each (`--per-item`)"
+            }
         }
     }
 }
