@@ -48,6 +48,8 @@ pub struct Request {
     pub is_repeated: bool,
     /// Forward mode carries [tags](crate::matrix::tags) in place of tangents.
     pub carries_tags: bool,
+    /// [Another engine](crate::foreign) is to make the sweeps.
+    pub is_foreign: bool,
     /// Pairs `(later, first)` of parameters that are one buffer. All others must be disjoint from
     /// every written buffer. The later one stays in the signature, unused.
     pub aliases: Vec<(usize, usize)>,

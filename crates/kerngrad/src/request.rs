@@ -62,6 +62,7 @@ pub struct Request {
     group_size: Option<Vec<usize>>,
     disabled: BTreeSet<String>,
     pub(crate) autotune: bool,
+    pub(crate) is_foreign: bool,
 }
 
 impl Request {
@@ -83,6 +84,7 @@ impl Request {
             group_size: None,
             disabled: BTreeSet::new(),
             autotune: false,
+            is_foreign: false,
         }
     }
 
@@ -213,6 +215,7 @@ impl Request {
             accumulate: self.accumulate,
             keep_primal: self.keep_primal || self.mode == Mode::Split,
             deterministic: self.deterministic,
+            is_foreign: self.is_foreign,
             width: self.width.map(checked_width).transpose()?,
             matrix: diff::matrix::Options { per_item, direction: None },
             group_size: group_size(self.group_size.as_deref(), kernel)?,
