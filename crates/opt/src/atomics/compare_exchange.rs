@@ -15,6 +15,7 @@ pub(super) fn replace(b: &mut Builder, spin: &Spin) -> Option<Vec<Value>> {
     let retry = Retry::of(b.f, spin).filter(Retry::carries_nothing_else)?;
     let (op, operand, sum) = match retry.update() {
         Some((op, operand)) => (op, operand, Vec::new()),
+        None if retry.changes_nothing() => (AtomicOp::Load, retry.expected, Vec::new()),
         None => (AtomicOp::Add, retry.desired, retry.long_sum()?),
     };
     let (expected, carried_desired) = (retry.expected, retry.carried(retry.desired));
@@ -29,7 +30,9 @@ pub(super) fn replace(b: &mut Builder, spin: &Spin) -> Option<Vec<Value>> {
         b.copy(inst, &mut terms);
     }
     let operand = terms.get(operand);
-    let old = b.value(Op::Atomic(op, ordering), &[map.get(spin.pointer), operand], b.ty(operand));
+    let args = [map.get(spin.pointer), operand];
+    let args = if op == AtomicOp::Load { &args[..1] } else { &args };
+    let old = b.value(Op::Atomic(op, ordering), args, b.ty(operand));
     map.insert(expected, b.bitcast(old, b.ty(expected)));
     if let Some(Carried { param, .. }) = carried_desired {
         let new = updated(b, op, old, operand);
@@ -46,6 +49,7 @@ pub(super) fn replace(b: &mut Builder, spin: &Spin) -> Option<Vec<Value>> {
 
 fn updated(b: &mut Builder, op: AtomicOp, old: Value, operand: Value) -> Value {
     match op {
+        AtomicOp::Load => old,
         AtomicOp::Add => b.add(old, operand),
         AtomicOp::Sub => b.sub(old, operand),
         AtomicOp::Min => b.math(MathFn::Fmin, &[old, operand]),
@@ -140,6 +144,11 @@ impl<'a> Retry<'a> {
         let ty = self.f.ty(update.1);
         (ty.is_float() && !ty.is_vector() && !self.spin.varying.contains(&update.1))
             .then_some(update)
+    }
+
+    /// What is left of an update such as adding -0, once it has been folded.
+    fn changes_nothing(&self) -> bool {
+        self.desired == self.expected && self.tries(None) == Some(true)
     }
 
     /// The steps of a new value such as `fma(a, b, old) + c`, from the last to the first, each with

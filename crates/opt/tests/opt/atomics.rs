@@ -51,6 +51,12 @@ fn compare_and_swap_loops_become_sums() {
 }
 
 #[test]
+fn a_compare_and_swap_loop_that_changes_nothing_becomes_a_load() {
+    let body = "int old; do old = SWAP(0, 0); while (SWAP(old, as_int(as_float(old) + -0.0f)) != old); x[0] = old;";
+    becomes(AtomicOp::Load, &[body]);
+}
+
+#[test]
 fn compare_and_swap_loops_become_extrema() {
     becomes(
         AtomicOp::Max,
