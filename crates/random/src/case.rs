@@ -163,6 +163,8 @@ fn left_out(
         Precision::Single => &["double_only"][..],
         Precision::Double => &["hx", "hy"],
     });
+    // An atomic maximum is refused where its operand depends on the order of an atomic sum.
+    words.push(if rng.bool() { "add_locally" } else { "max_by_swap" });
     if standard == Standard::Cl12 {
         words.push("modern");
     }
@@ -211,7 +213,8 @@ impl Sizes {
         let launched = group * groups;
         let (global, local, width, height) = match shape {
             "plane" => {
-                let height = rng.usize(2..=5);
+                // A tall one has whole strips away from its edges.
+                let height = if one_in(rng, 4) { rng.usize(17..=19) } else { rng.usize(2..=5) };
                 let width = launched / 2 - rng.usize(..2).min(launched / 2 - 2);
                 (vec![launched / 2, height.next_multiple_of(2)], vec![group / 2, 2], width, height)
             }

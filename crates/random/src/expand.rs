@@ -26,6 +26,8 @@ const IN_HELPERS: &[&str] = &["x", "n", "v0", "v1", "v2", "k", "p", "tile"];
 /// What an offered text weighs against the productions of its symbol.
 const OFFER_WEIGHT: u32 = 4;
 const COMMON_WEIGHT: u32 = 8;
+/// Muting can leave only productions that recur. From this depth on, those with the fewest holes win.
+const MAX_DEPTH: usize = 32;
 
 #[derive(Clone)]
 struct Scope {
@@ -91,7 +93,9 @@ impl<'r> Expander<'r> {
             allowed.map(|(position, it)| (self.weight(name, position, it), it)).unzip();
         let offers: Vec<_> = scope.offers.iter().filter(|(to, _)| *to == name).collect();
         weights.extend(offers.iter().map(|_| OFFER_WEIGHT));
-        let choice = self.weighted(&weights);
+        let plainest = || (0..allowed.len()).min_by_key(|&at| allowed[at].holes());
+        let forced = (scope.path.len() > MAX_DEPTH).then(plainest).flatten();
+        let choice = forced.unwrap_or_else(|| self.weighted(&weights));
         match allowed.get(choice) {
             Some(production) => self.production(name, production, &scope),
             None => {
@@ -167,4 +171,19 @@ fn changed(scope: &Scope, changes: &[Change], serial: &str) -> (Scope, Vec<Strin
         }
     }
     (scope, granted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn expansion_ends_however_much_is_muted() {
+        for seed in 0..100 {
+            let mut rng = Rng::with_seed(seed);
+            let mut expander = Expander::new(&mut rng, vec!["tile", "l", "z", "scratch"]);
+            expander.muted_share = 0.9;
+            assert!(expander.start("line").text().contains("get_"));
+        }
+    }
 }

@@ -131,6 +131,10 @@ impl Production {
         }
     }
 
+    pub fn holes(&self) -> usize {
+        self.pieces.iter().filter(|piece| matches!(piece, Piece::Hole { .. })).count()
+    }
+
     /// Whether it declares names that end in `#`.
     pub fn is_numbered(&self) -> bool {
         self.pieces.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('#')))

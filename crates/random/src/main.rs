@@ -82,13 +82,15 @@ fn run(options: &Options) -> Result<bool, String> {
     if let Some(log) = &options.worker_log {
         return worker::serve(options, log).map(|()| true);
     }
+    // Khronos's OpenCL loader cuts its list of drivers short in this process's own environment.
+    let environment: Vec<_> = std::env::vars_os().collect();
     // A missing device is one error, and not one for each seed.
     eprintln!(
         "{}",
         check::Checker::open(&options.device, options.reference_device(), None)?.devices()
     );
     let supervisor::Tally { passed, failed, too_rough } =
-        supervisor::run(options).map_err(|error| error.to_string())?;
+        supervisor::run(options, &environment).map_err(|error| error.to_string())?;
     println!(
         "{passed} passed, {failed} failed; {too_rough} kernels too rough for finite differences were redrawn"
     );

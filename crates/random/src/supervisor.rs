@@ -1,5 +1,6 @@
 //! Hands seeds to worker processes, so that a crash or a hang costs one seed.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
@@ -22,7 +23,7 @@ pub struct Tally {
     pub too_rough: usize,
 }
 
-pub fn run(options: &Options) -> io::Result<Tally> {
+pub fn run(options: &Options, environment: &[(OsString, OsString)]) -> io::Result<Tally> {
     std::fs::create_dir_all(&options.out)?;
     let (seeds, tally) = (Mutex::new(options.seeds.clone()), Mutex::new(Tally::default()));
     let start = Instant::now();
@@ -34,7 +35,7 @@ pub fn run(options: &Options) -> io::Result<Tally> {
             worker.take_if(|worker| worker.seeds_left == 0);
             let worker = match &mut worker {
                 Some(worker) => worker,
-                none => none.insert(Worker::start()?),
+                none => none.insert(Worker::start(environment)?),
             };
             let answer =
                 worker.ask(seed, Duration::from_secs(options.patience + options.shrink_seconds));
@@ -76,12 +77,13 @@ struct Worker {
 }
 
 impl Worker {
-    fn start() -> io::Result<Self> {
+    fn start(environment: &[(OsString, OsString)]) -> io::Result<Self> {
         let log = NamedTempFile::new()?;
         let mut process = Command::new(std::env::current_exe()?)
             .args(std::env::args_os().skip(1))
             .arg("--worker-log")
             .arg(log.path())
+            .envs(environment.iter().cloned())
             .env("KERNGRAD_ALL_PASSES", "1")
             .env("OCLGRIND_DATA_RACES", "1")
             .env("OCLGRIND_MAX_ERRORS", "1000000000")
