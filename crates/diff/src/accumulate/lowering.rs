@@ -4,8 +4,8 @@ use kerngrad_ir::{Function, Inst, Location, Op, Value};
 use kerngrad_plan::{Expr, Operator, Step};
 
 use super::{
-    Buffer, COARSEN, Coarsening, ROTATE, SharedSums, Variant, fill, gather, home, initial, merge,
-    owned, rank, shared, sink, strays, tiles,
+    Buffer, COARSEN, Coarsening, ROTATE, Regridding, STRIPS, SharedSums, Variant, fill, gather,
+    home, initial, merge, owned, rank, shared, sink, strays, tiles,
 };
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
@@ -16,8 +16,10 @@ pub enum Pass {
     InitialValues,
     Gather,
     Stage,
+    Strips,
     Exchange,
     Rotate,
+    Screen,
     Padding,
     Strays,
     Merge,
@@ -30,13 +32,15 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub const NAMES: [&str; 15] = [
+    pub const NAMES: [&str; 17] = [
         "ownership",
         "initial-values",
         "gather",
         "stage",
+        STRIPS,
         "exchange",
         ROTATE,
+        "screen",
         "padding",
         "strays",
         "merge",
@@ -66,6 +70,8 @@ pub struct Context<'a> {
     pub filled: Vec<(Value, Expr)>,
     /// What is at least zero for the work-items in the interior of all gathered stencils.
     pub interior: Vec<Poly>,
+    /// The most elements that one of those stencils reads from several rows.
+    pub window: i128,
     pub sequel: Option<Function>,
     pub shared: Vec<SharedSums>,
     /// Steps that passes need, besides those that prepare `buffers`.
@@ -87,6 +93,7 @@ impl<'a> Lowering<'a> {
             guard: Guard::default(),
             filled: Vec::new(),
             interior: Vec::new(),
+            window: 0,
             sequel: None,
             shared: Vec::new(),
             setup: Vec::new(),
@@ -116,7 +123,13 @@ impl<'a> Lowering<'a> {
         sink::mark_shared(&mut self);
         owned::explain_the_rest(&mut self);
         let setup = [initial::setup(&mut self), std::mem::take(&mut self.context.setup)].concat();
-        self.apply(gather::peel_interior);
+        let mut rows = None;
+        // Strips need the kernel as it was peeled, before either arm is simplified by the test.
+        self.apply(|this| {
+            let is_peeled = gather::peel_interior(this);
+            rows = is_peeled.then(|| gather::rows_in_strip(this)).flatten();
+            is_peeled && rows.is_none()
+        });
         let Context { geometry, guard, sequel, shared, conditions, mut notes, .. } = self.context;
         notes.sort();
         notes.dedup();
@@ -124,7 +137,15 @@ impl<'a> Lowering<'a> {
         let coarsening =
             (!shared.is_empty()).then_some(Coarsening { sums: shared, rank: geometry.rank });
         let guard = Expr::all(guards);
-        Variant { guard, geometry, coarsening, setup, kernel: self.f, sequel, notes }
+        Variant {
+            guard,
+            geometry,
+            regridding: Regridding { rows, coarsening },
+            setup,
+            kernel: self.f,
+            sequel,
+            notes,
+        }
     }
 
     /// A pass returns whether it changed anything.

@@ -37,7 +37,8 @@ use crate::{Note, Request};
 /// The names of the passes that may be switched off.
 pub const PASSES: &[&str] = &Pass::NAMES;
 
-pub(crate) const COARSEN: &str = "coarsen";
+const COARSEN: &str = "coarsen";
+const STRIPS: &str = "strips";
 pub(crate) const ROTATE: &str = "rotate";
 
 /// A pointer parameter whose contents the plan prepares.
@@ -69,8 +70,27 @@ pub struct Variant {
     pub kernel: Function,
     /// A kernel to launch after it, on the same geometry.
     pub sequel: Option<Function>,
-    pub coarsening: Option<Coarsening>,
+    pub regridding: Regridding,
     pub notes: Vec<Note>,
+}
+
+/// What the schedule must do to give a kernel a grid of its own.
+#[derive(Clone, Debug, Default)]
+pub struct Regridding {
+    /// How many rows each work-item takes.
+    pub rows: Option<u32>,
+    pub coarsening: Option<Coarsening>,
+}
+
+impl Regridding {
+    fn is_needed(&self) -> bool {
+        self.rows.is_some() || self.coarsening.is_some()
+    }
+}
+
+/// `request` without the passes that need a grid of their own.
+pub(crate) fn on_callers_grid(request: &Request) -> Request {
+    request.without(COARSEN).without(STRIPS)
 }
 
 impl Variant {
@@ -78,7 +98,15 @@ impl Variant {
     pub(crate) fn plain(kernel: Function) -> Self {
         let (guard, geometry) = (1.into(), Geometry::new(&kernel, Trust::Nothing, 3));
         let (setup, notes) = (Vec::new(), Vec::new());
-        Self { guard, geometry, setup, kernel, sequel: None, coarsening: None, notes }
+        Self {
+            guard,
+            geometry,
+            setup,
+            kernel,
+            sequel: None,
+            regridding: Regridding::default(),
+            notes,
+        }
     }
 }
 
@@ -87,18 +115,20 @@ impl Variant {
 pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Variant> {
     let mut variants: Vec<Variant> = Vec::new();
     let run = |request, trust| Lowering::new(kernel.clone(), buffers, request, trust).run();
-    let plain = request.without(COARSEN);
+    let plain = on_callers_grid(request);
     let candidates =
         [Trust::Nothing, Trust::Launch, Trust::Arguments].into_iter().flat_map(|trust| {
             let best = run(request, trust);
-            // The schedule has conditions of its own for coarsening.
-            best.coarsening.is_some().then(|| run(&plain, trust)).into_iter().chain([best])
+            // The schedule has conditions of its own for another grid.
+            best.regridding.is_needed().then(|| run(&plain, trust)).into_iter().chain([best])
         });
     for variant in candidates {
         let is_same = |other: &Variant| {
-            other.setup == variant.setup && other.kernel.to_string() == variant.kernel.to_string()
+            other.setup == variant.setup
+                && other.regridding.rows == variant.regridding.rows
+                && other.kernel.to_string() == variant.kernel.to_string()
         };
-        if variant.guard == 1.into() && variant.coarsening.is_none() {
+        if variant.guard == 1.into() && !variant.regridding.is_needed() {
             variants = vec![variant];
         } else if !variants.iter().any(is_same) {
             variants.insert(0, variant);

@@ -24,7 +24,7 @@ use kerngrad_plan::{Expr, Step};
 pub(crate) use passes::{Finisher, Passes};
 use races::Races;
 
-use crate::accumulate::{COARSEN, ROTATE, Variant};
+use crate::accumulate::{ROTATE, Variant, on_callers_grid};
 use crate::index::{Geometry, Guard, Indexing, Trust};
 use crate::interface::Interface;
 use crate::memory::touches;
@@ -42,10 +42,10 @@ impl Ordered {
     }
 }
 
-/// Leaves out the passes whose atomics could not be ordered. Coarsening adds its own afterwards, and
-/// rotation leaves one for each sub-group in a loop that has collectives.
+/// Leaves out the passes whose atomics could not be ordered. Another grid comes after the ordering,
+/// and rotation leaves an atomic for each sub-group in a loop that has collectives.
 pub(crate) fn compatible(request: &Request) -> Request {
-    if request.deterministic { request.without(COARSEN).without(ROTATE) } else { request.clone() }
+    if request.deterministic { on_callers_grid(request).without(ROTATE) } else { request.clone() }
 }
 
 /// Makes each variant of `original` deterministic, or drops it. If that leaves some launches

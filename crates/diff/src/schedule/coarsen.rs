@@ -5,10 +5,10 @@
 //! ways in which the launch could have run. A barrier between turns keeps local memory apart.
 
 use kerngrad_ir::*;
-use kerngrad_plan::{Expr, Fact, Grid, Operator};
+use kerngrad_plan::{Expr, Fact, Operator};
 
-use super::geometry::{add_group_counts, make_virtual};
-use super::{group_size, groups, groups_along, spill};
+use super::geometry::{Groups, make_virtual};
+use super::spill;
 use crate::accumulate::{Coarsening, PRIVATE_BYTES, SharedSums};
 use crate::interface::{Interface, param_name};
 use crate::memory::{redirect, share_among_group, written_roots};
@@ -22,15 +22,16 @@ const MOST_ITEMS: i64 = 1 << 21;
 /// Turns are counted in 32 bits.
 const MAX_GROUPS: i64 = 1 << 30;
 
-/// Returns what the launch must satisfy, and the grid for it.
+/// Returns what the launch must satisfy, and the groups that stand in for `groups`.
 pub(super) fn apply(
     f: &mut Function,
     coarsening: &Coarsening,
+    groups: &Groups,
     interface: &mut Interface,
-) -> (Expr, Grid) {
+) -> (Expr, Groups) {
     let sums: Vec<Sums> =
         coarsening.sums.iter().map(|shared| Sums::place(f, shared, interface)).collect();
-    let counts = add_group_counts(f, interface);
+    let counts = groups.add_counts(f, interface);
     let (body, queries) = (f.body, f.walk(f.body));
     let is_local = |root| f.ty(root).space() == Some(Space::Local);
     let has_local_sums = sums.iter().any(|sums| is_local(sums.memory));
@@ -52,20 +53,22 @@ pub(super) fn apply(
 
     let fits = has_local_sums
         .then(|| spill::local_total(f, interface).apply(Operator::Le, Fact::LocalMemoryLimit));
-    (Expr::all(fits.into_iter().chain([groups().apply(Operator::Le, MAX_GROUPS)])), grid())
+    let can_count = groups.total().apply(Operator::Le, MAX_GROUPS);
+    (Expr::all(fits.into_iter().chain([can_count])), fewer(groups))
 }
 
 /// The first dimensions keep their groups as far as they can, so that neighbours run together.
-fn grid() -> Grid {
-    let [fewest, most] = [FEWEST_ITEMS, MOST_ITEMS].map(|items| Expr::from(items) / group_size());
-    let mut wanted = (groups() / TURNS).apply(Operator::Max, fewest).apply(Operator::Min, most);
-    let global = [0, 1, 2].map(|dimension| {
-        let count =
-            groups_along(dimension).apply(Operator::Min, wanted.clone().apply(Operator::Max, 1));
-        wanted = wanted.clone() / groups_along(dimension);
-        count * Fact::LocalSize(dimension)
+fn fewer(groups: &Groups) -> Groups {
+    let [fewest, most] =
+        [FEWEST_ITEMS, MOST_ITEMS].map(|items| Expr::from(items) / groups.members());
+    let mut wanted =
+        (groups.total() / TURNS).apply(Operator::Max, fewest).apply(Operator::Min, most);
+    let counts = groups.counts.clone().map(|all| {
+        let count = all.clone().apply(Operator::Min, wanted.clone().apply(Operator::Max, 1));
+        wanted = wanted.clone() / all;
+        count
     });
-    Grid { global, local: [0, 1, 2].map(|dimension| Fact::LocalSize(dimension).into()) }
+    Groups { counts, size: groups.size.clone() }
 }
 
 /// Nests `work` in a loop for each dimension of `counts`, and leaves their indices in `ids`.

@@ -5,17 +5,20 @@ mod geometry;
 mod ordering;
 mod slices;
 mod spill;
+mod strips;
 mod sum;
 mod tape;
 
+use geometry::Groups;
 use kerngrad_ir::{Diagnostic, Function, Space, Value};
 use kerngrad_opt::simplify;
-use kerngrad_plan::{Argument, Expr, Fact, Plan, Step};
+use kerngrad_plan::{Argument, Expr, Fact, Grid, Plan, Step};
 pub(crate) use slices::Slices;
+pub(crate) use strips::may_run_in_strips;
 pub(crate) use sum::for_each_index;
 pub(crate) use tape::Tape;
 
-use crate::accumulate::{self, Variant};
+use crate::accumulate::{self, Regridding, Variant};
 use crate::deterministic::{self, Ordered};
 use crate::edit::remove_unused_params;
 use crate::interface::{Interface, param_name};
@@ -91,14 +94,13 @@ impl<'a> Program<'a> {
         simplify(&mut kernel);
         let request = deterministic::compatible(self.request);
         // Slices have a grid of their own.
-        let request = slices.map_or(request.clone(), |_| request.without(accumulate::COARSEN));
+        let request = slices.map_or(request.clone(), |_| accumulate::on_callers_grid(&request));
         let variants = accumulate::lower(&kernel, &interface.buffers, &request);
         let (variants, refusal) = self.order(&kernel, variants, interface);
         let mut choices = Vec::new();
         for Ordered { variant, passes: [passes, sequel_passes] } in variants {
-            let Variant { guard, mut setup, mut kernel, sequel, coarsening, notes, .. } = variant;
-            let (fits, grid) =
-                coarsening.map(|how| coarsen::apply(&mut kernel, &how, interface)).unzip();
+            let Variant { guard, mut setup, mut kernel, sequel, regridding, notes, .. } = variant;
+            let (fits, grid) = regrid(&mut kernel, &regridding, interface);
             if choices.is_empty() {
                 self.notes.extend(notes);
             }
@@ -194,7 +196,28 @@ impl<'a> Program<'a> {
     }
 }
 
-fn on_grid(mut launch: Step, on: kerngrad_plan::Grid) -> Step {
+/// Returns what the launch must satisfy, and its grid if that is not the caller's.
+fn regrid(
+    kernel: &mut Function,
+    how: &Regridding,
+    interface: &mut Interface,
+) -> (Vec<Expr>, Option<Grid>) {
+    let (mut conditions, mut groups) = (Vec::new(), None);
+    if let Some(rows) = how.rows {
+        let (fits, strips) = strips::apply(kernel, rows, interface);
+        conditions.push(fits);
+        groups = Some(strips);
+    }
+    if let Some(coarsening) = &how.coarsening {
+        let all = groups.unwrap_or_else(Groups::of_caller);
+        let (fits, fewer) = coarsen::apply(kernel, coarsening, &all, interface);
+        conditions.push(fits);
+        groups = Some(fewer);
+    }
+    (conditions, groups.map(Groups::grid))
+}
+
+fn on_grid(mut launch: Step, on: Grid) -> Step {
     if let Step::Launch { grid, .. } = &mut launch {
         *grid = Some(Box::new(on));
     }

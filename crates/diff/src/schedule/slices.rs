@@ -5,7 +5,7 @@
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Fact, Grid, Operator, Step};
 
-use super::geometry::{add_group_counts, make_virtual};
+use super::geometry::{Groups, make_virtual};
 use super::{groups, on_grid};
 use crate::edit::insert;
 use crate::interface::Interface;
@@ -31,7 +31,7 @@ impl Slices {
     }
 
     pub(super) fn make_geometry_virtual(&self, f: &mut Function, interface: &mut Interface) {
-        let (counts, queries) = (add_group_counts(f, interface), f.walk(f.body));
+        let (counts, queries) = (Groups::of_caller().add_counts(f, interface), f.walk(f.body));
         let ids = insert(f, f.body, 0, f.location, |b| {
             let physical = b.launch(LaunchQuery::GroupId, 0);
             let linear = b.add(self.first_group, physical);

@@ -17,7 +17,7 @@ mod stage;
 pub use ids::recognise_global_ids;
 use interior::Interior;
 use kerngrad_ir::*;
-pub use peel::peel_interior;
+pub use peel::{peel_interior, rows_in_strip};
 use pieces::Piece;
 pub use stage::stage;
 
@@ -27,7 +27,7 @@ use super::memory::{self, Repeatable};
 use super::owned::ownership;
 use super::slice::{Operands, Slice};
 use crate::Topic;
-use crate::index::{Atom, Guard, Indexing, Site, Trust, Unknown};
+use crate::index::{Atom, Guard, Id, Indexing, Site, Trust, Unknown};
 
 /// About as many instructions as a GPU runs in the time of one atomic add.
 const ATOMIC_COST: usize = 40;
@@ -79,6 +79,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         let mut b = Builder { region: f.body, location: f[stencil.sites[0]].location, f };
         if receive::emit(&mut b, stencil, &original, context.geometry, &mut context.guard) {
             context.interior.extend(stencil.interior.tests.iter().cloned());
+            context.window = context.window.max(stencil.window());
         }
     }
     f.retain(f.body, &mut |_, inst| !stencils.iter().any(|stencil| stencil.sites.contains(&inst)));
@@ -92,6 +93,19 @@ impl Stencil {
             .iter()
             .filter(|axis| matches!(axis.counter, Atom::Own(Unknown::Trip(_))))
             .count()
+    }
+
+    /// How many senders an interior element has, if that is a constant and they lie in several rows.
+    fn window(&self) -> i128 {
+        let rows = self.lattice.axis_of(&Atom::id(Id::Global, 1));
+        if rows.is_none_or(|axis| self.lattice.is_identity_along(axis)) {
+            return 0;
+        }
+        let senders = self.parts.iter().filter(|part| part.entered.is_some()).map(|part| {
+            let mut counts = part.piece.free.iter().map(|(_, count)| count.as_constant());
+            counts.try_fold(1, |product: i128, count| product.checked_mul(count?))
+        });
+        senders.map(|count| count.unwrap_or(i128::MAX)).fold(0, i128::saturating_add)
     }
 
     /// Whether enough work-items would own elements. Sums over a whole dimension with no stencil

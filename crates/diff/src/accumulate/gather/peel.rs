@@ -6,8 +6,16 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use crate::accumulate::lowering::Lowering;
+use crate::Topic;
+use crate::accumulate::lowering::{Lowering, Pass};
 use crate::index::{Emitter, Indexing};
+use crate::schedule::may_run_in_strips;
+
+/// A stencil with a smaller window waits for memory, and gains nothing from sharing loads.
+const LEAST_WINDOW: i128 = 9;
+/// A strip is unrolled, so its rows' windows may have no more elements together.
+const MOST_IN_STRIP: i128 = 256;
+const MOST_ROWS: i128 = 8;
 
 pub fn peel_interior(lowering: &mut Lowering) -> bool {
     let Lowering { f, context } = lowering;
@@ -37,4 +45,16 @@ pub fn peel_interior(lowering: &mut Lowering) -> bool {
     }
     f.rewrite(|b, inst| outcomes.get(&inst).map(|&outcome| vec![b.bool(outcome)]));
     true
+}
+
+/// How many rows of a peeled kernel each work-item should [take](crate::schedule), if several.
+pub fn rows_in_strip(lowering: &mut Lowering) -> Option<u32> {
+    let Lowering { f, context } = lowering;
+    let rows = (context.window >= LEAST_WINDOW).then(|| MOST_IN_STRIP / context.window)?;
+    let rows = rows.min(MOST_ROWS);
+    (rows > 1 && context.allows(Pass::Strips) && may_run_in_strips(f)).then(|| {
+        let text = format!("each work-item takes {rows} rows, whose windows share their loads");
+        context.note(f.location, Topic::Lowered, text);
+        rows as u32
+    })
 }

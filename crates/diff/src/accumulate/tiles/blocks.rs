@@ -99,6 +99,22 @@ impl Block {
         };
         b.if_else(exists, then, |_| otherwise.to_vec())
     }
+
+    /// Runs the block's `nth` trip, if it has one.
+    pub fn run(
+        &self,
+        b: &mut Builder,
+        walk: &Walk,
+        nth: Value,
+        partials: &[Partial],
+        carried: &[Value],
+    ) -> Vec<Value> {
+        self.at(b, nth, carried, |b, index| {
+            let mut map = ValueMap::default();
+            map.insert_all(&b.f[walk.body].params, &[&[index], carried].concat());
+            copy_trip(b, walk.body, &mut map, partials, &|_| true)
+        })
+    }
 }
 
 /// What has been gathered for one update's address, lane by lane.

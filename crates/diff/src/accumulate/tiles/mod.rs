@@ -11,6 +11,7 @@ mod exchange;
 mod own_slots;
 mod quiet;
 mod rotate;
+mod screen;
 mod sparse;
 mod stage;
 mod term;
@@ -50,7 +51,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     for (walk, method) in chosen {
         strided.extend(match method {
             Method::Exchange(exchange) => exchange.perform(&mut kernel, &walk),
-            Method::Rotate => rotate::perform(&mut kernel, &walk),
+            Method::Rotate => rotate::perform(&mut kernel, &walk, context),
         });
     }
     kerngrad_opt::simplify(&mut kernel);

@@ -12,9 +12,11 @@ use rustc_hash::FxHashMap;
 
 use super::axes::group_volume;
 use super::banks::{self, Strided};
-use super::blocks::{Block, Partial, copy_trip};
-use super::sparse::Gauge;
+use super::blocks::{Block, Partial};
+use super::screen::Screen;
+use super::sparse::{Cutoff, Gauge};
 use super::walk::Walk;
+use crate::accumulate::lowering::Context;
 use crate::edit::{insert, position};
 use crate::index::Indexing;
 
@@ -29,10 +31,13 @@ pub fn applies(indexing: &Indexing, walk: &Walk) -> bool {
         && carries_only_sums(f, walk.inst)
 }
 
-pub fn perform(f: &mut Function, walk: &Walk) -> Vec<Strided> {
+pub fn perform(f: &mut Function, walk: &Walk, context: &mut Context) -> Vec<Strided> {
     let strided = banks::strided(f, &f.walk(walk.body), f[walk.body].params[0]);
-    let gauge = Gauge::install(f, walk);
-    let region = Nesting::of(f).parent(walk.inst);
+    let nesting = Nesting::of(f);
+    let cutoff = Cutoff::of(f, &nesting, walk);
+    let screen = cutoff.and_then(|cutoff| Screen::of(f, &nesting, walk, cutoff, context));
+    let gauge = cutoff.map(|cutoff| Gauge::install(f, cutoff));
+    let region = nesting.parent(walk.inst);
     let (place, old) = (position(f, region, walk.inst), f[walk.inst].clone());
     f[region].insts.remove(place);
     let results = insert(f, region, place, old.location, |b| {
@@ -40,10 +45,12 @@ pub fn perform(f: &mut Function, walk: &Walk) -> Vec<Strided> {
         let lanes = Lanes { own: b.named("lane", lane), width: b.named("lanes", width) };
         walk.trips.in_blocks(b, width, &old.args[3..], |b, block, carried| {
             let rotated = |b: &mut Builder| in_rotation(b, walk, block, lanes, carried);
+            let plain = |b: &mut Builder| match &screen {
+                Some(screen) => screen.run(b, walk, block, lanes.width, carried),
+                None => in_order(b, walk, block, lanes, carried),
+            };
             match &gauge {
-                Some(gauge) => {
-                    gauge.choose(b, rotated, |b| in_order(b, walk, block, lanes, carried))
-                }
+                Some(gauge) => gauge.choose(b, rotated, plain),
                 None => rotated(b),
             }
         })
@@ -94,23 +101,7 @@ fn in_order(
 ) -> Vec<Value> {
     let [zero, one] = [0, 1].map(|number| b.int(Type::I32, number));
     b.for_loop(Counting::default(), [zero, lanes.width, one], initial, |b, nth, carried| {
-        trip(b, walk, block, nth, &[], carried)
-    })
-}
-
-/// Runs the block's `nth` trip, if it has one.
-fn trip(
-    b: &mut Builder,
-    walk: &Walk,
-    block: &Block,
-    nth: Value,
-    partials: &[Partial],
-    carried: &[Value],
-) -> Vec<Value> {
-    block.at(b, nth, carried, |b, index| {
-        let mut map = ValueMap::default();
-        map.insert_all(&b.f[walk.body].params, &[&[index], carried].concat());
-        copy_trip(b, walk.body, &mut map, partials, &|_| true)
+        block.run(b, walk, nth, &[], carried)
     })
 }
 
@@ -127,7 +118,7 @@ fn turn(
     b.for_loop(Counting::default(), [zero, lanes.width, one], initial, |b, step, carried| {
         let step = b.named("turn", step);
         let nth = lanes.ahead(b, step);
-        let next = trip(b, walk, block, nth, partials, carried);
+        let next = block.run(b, walk, nth, partials, carried);
         for sum in partials.iter().flat_map(Partial::sums) {
             let own = sum.total(b);
             let passed = b.collective(Scope::SubGroup, Collective::Shuffle, &[own, next_lane]);

@@ -11,30 +11,38 @@ use crate::edit::insert;
 /// Rotation starts to pay when some lane updates on more trips of a block than this.
 const FEW_UPDATES: i64 = 2;
 
+/// The one test of floats on which all of a walk's common updates rest.
+#[derive(Clone, Copy)]
+pub struct Cutoff {
+    pub branch: Inst,
+    /// The arm that has the updates.
+    pub within: Region,
+}
+
+impl Cutoff {
+    pub fn of(f: &Function, nesting: &Nesting, walk: &Walk) -> Option<Self> {
+        let within = nesting.parent(walk.common_updates().next()?.inst);
+        let branch = nesting.owner(within).filter(|&inst| f[inst].op == Op::If)?;
+        let has_all = walk.common_updates().all(|update| nesting.parent(update.inst) == within);
+        (has_all && compares_floats(f, f[branch].args[0])).then_some(Self { branch, within })
+    }
+}
+
 /// A private count of the updates in the latest block.
 pub struct Gauge(Value);
 
 impl Gauge {
-    /// Makes the loop count, if its updates all rest on one test of floats.
-    pub fn install(f: &mut Function, walk: &Walk) -> Option<Self> {
-        let nesting = Nesting::of(f);
-        let first = walk.common_updates().next()?.inst;
-        let region = nesting.parent(first);
-        let branch = nesting.owner(region).filter(|&inst| f[inst].op == Op::If)?;
-        if !walk.common_updates().all(|update| nesting.parent(update.inst) == region)
-            || !compares_floats(f, f[branch].args[0])
-        {
-            return None;
-        }
+    /// Makes the loop count.
+    pub fn install(f: &mut Function, cutoff: Cutoff) -> Self {
         let count = f.add_variable("updates", Space::Private, Variable::new(Layout::of(Type::I32)));
-        let location = f[first].location;
+        let location = f[cutoff.branch].location;
         insert(f, f.body, 0, location, |b| Self(count).reset(b));
-        insert(f, region, 0, location, |b| {
+        insert(f, cutoff.within, 0, location, |b| {
             let (old, one) = (b.load(count, Type::I32), b.int(Type::I32, 1));
             let new = b.add(old, one);
             b.store(count, new);
         });
-        Some(Self(count))
+        Self(count)
     }
 
     /// Runs a block in one of two ways, the same in the whole sub-group.
@@ -60,7 +68,7 @@ impl Gauge {
 fn compares_floats(f: &Function, condition: Value) -> bool {
     match f.definition(condition) {
         Some((Op::Compare(_), args)) => f.ty(args[0]).is_float(),
-        Some((Op::Int(IntOp::And | IntOp::Not), args)) => {
+        Some((Op::Int(IntOp::And | IntOp::Or | IntOp::Not), args)) => {
             args.iter().any(|&arg| compares_floats(f, arg))
         }
         _ => false,

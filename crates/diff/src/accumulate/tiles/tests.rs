@@ -62,6 +62,20 @@ fn a_cutoff_keeps_the_plain_loop_for_blocks_with_few_pairs() {
 }
 
 #[test]
+fn a_cutoff_is_screened_unless_a_trip_that_fails_it_has_an_effect() {
+    let is_screened = |disabled: &[&str], rest: &str| {
+        let body = format!(
+            "for (int j = 0; j < n; j++) {{ float a = x[j]; if (a < own) sum += COSTLY(a); {rest} }}"
+        );
+        says(&reverse([64, 1], disabled, &body), "found first")
+    };
+    assert!(is_screened(&[], ""));
+    assert!(is_screened(&[], "sum += own;"));
+    assert!(!is_screened(&["screen"], ""));
+    assert!(!is_screened(&[], "sum += x[j * l];"));
+}
+
+#[test]
 fn near_misses_are_left_alone() {
     for body in [
         "for (int j = 0; j < n; j++) sum = sum / 2 + COSTLY(x[j]);",
