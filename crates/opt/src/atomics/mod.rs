@@ -66,7 +66,13 @@ impl Spin {
         let body = *f[inst].regions.first().filter(|_| matches!(f[inst].op, Op::Loop))?;
         let inside = f.walk(body);
         let is_swap = |&inst: &Inst| matches!(f[inst].op, Op::Atomic(..)) && !only_reads(f, inst);
-        let swaps: Vec<Inst> = inside.iter().copied().filter(is_swap).collect();
+        let mut swaps: Vec<Inst> = inside.iter().copied().filter(is_swap).collect();
+        if swaps.is_empty() {
+            // An update that was folded away leaves a swap of the old value for itself.
+            let compares =
+                |&inst: &Inst| matches!(f[inst].op, Op::Atomic(AtomicOp::CompareExchange, _));
+            swaps.extend(inside.iter().copied().rfind(compares));
+        }
         let pointer = f[*swaps.first()?].args[0];
         let mut spin =
             Self { inst, body, pointer, swaps, prelude: Vec::new(), varying: defined_in(f, body) };

@@ -104,6 +104,7 @@ fn compare(predicate: Predicate, x: u64, y: u64, ty: Type) -> bool {
 /// What memory holds after the atomic.
 pub fn atomic(op: AtomicOp, old: u64, operands: &[u64], ty: Type) -> u64 {
     let op = match op {
+        AtomicOp::Load => return old,
         AtomicOp::Exchange => return operands[0],
         AtomicOp::CompareExchange => return if old == operands[0] { operands[1] } else { old },
         AtomicOp::Or => Op::Int(IntOp::Or),
