@@ -43,7 +43,10 @@ pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
     sub_group_size::fold(&mut f, target);
     if target.sub_groups == SubGroups::Emulated {
         predicate::converge(&mut f);
-        counters::mark_as_varying(&mut f);
+        counters::vary_for_pocl(&mut f);
+    }
+    if target.sub_groups == SubGroups::Warps {
+        counters::vary_for_nvidia(&mut f);
     }
     constants::flatten(&mut f);
     for rule in RULES {
