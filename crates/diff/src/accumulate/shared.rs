@@ -5,6 +5,8 @@
 //! to the buffer at the end. Legal when the buffer is only accumulated to, in floats of one size, and
 //! every offset lies in the stand-in: by proof, or because a guard says that the whole buffer does.
 
+use std::ops::Range;
+
 use kerngrad_ir::analysis::Level;
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Operator};
@@ -22,6 +24,8 @@ use crate::schedule::group_size;
 pub const PRIVATE_BYTES: u64 = 512;
 /// With a larger local one for each member, too few groups would run at a time.
 const LOCAL_BYTES_EACH: i64 = 256;
+/// A larger bound on the offsets is too loose to say how many weights there are.
+const LOOSE_BYTES: u64 = 1 << 16;
 /// Loops that index a private stand-in are unrolled if they make no more trips together.
 const MAX_UNROLLED: i64 = 128;
 
@@ -94,10 +98,11 @@ impl Choice {
         if !sites.iter().all(is_plain) {
             return None;
         }
-        let extent = extent(&sites);
+        let mut extent = extent(&sites);
+        let is_large = extent.take_if(|extent| extent.value > PRIVATE_BYTES).is_some();
         let is_common =
             |site: &Site| indexing.uniformity.value(f[site.inst].args[0]) == Level::Launch;
-        let space = if extent.is_some() || sites.iter().all(is_common) {
+        let space = if extent.is_some() || (!is_large && sites.iter().all(is_common)) {
             Space::Private
         } else {
             sites.iter().all(|site| recurs(indexing, site)).then_some(Space::Local)?
@@ -149,18 +154,24 @@ fn extent(sites: &[Site]) -> Option<Guarded<u64>> {
         let constants =
             bounds.into_iter().filter_map(|bound| Some((bound.value.as_constant()?, bound.guard)));
         let (end, proof) = constants.min()?;
-        extent =
-            extent.max(u64::try_from(end).ok().filter(|end| (1..=PRIVATE_BYTES).contains(end))?);
+        extent = extent.max(u64::try_from(end).ok().filter(|end| (1..=LOOSE_BYTES).contains(end))?);
         guard = guard.and(&proof).and(&site.offset.guard);
     }
     Some(Guarded { value: extent, guard })
 }
 
-/// Whether the groups along the launch's last dimension seem to have the same addresses.
+/// Whether many groups seem to have the same addresses: those along the launch's last dimension, or
+/// all of one plane, as with the weights of a channel.
 fn recurs(indexing: &Indexing, site: &Site) -> bool {
+    let rank = indexing.geometry.rank;
+    is_same_along(indexing, site, rank - 1..rank)
+        || (rank == 3 && is_same_along(indexing, site, 0..2))
+}
+
+fn is_same_along(indexing: &Indexing, site: &Site, dimensions: Range<u8>) -> bool {
     let varies = |atom: &Atom| match *atom {
         Atom::Own(Unknown::Id(Id::Group | Id::Global, dimension)) => {
-            dimension + 1 == indexing.geometry.rank
+            dimensions.contains(&dimension)
         }
         Atom::Own(Unknown::Opaque(reading)) => {
             indexing.uniformity.value(reading.value) < Level::Launch

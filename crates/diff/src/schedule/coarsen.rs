@@ -51,10 +51,9 @@ pub(super) fn apply(
     sums.iter().for_each(|sums| sums.flush(b));
     make_virtual(f, &queries, ids, counts);
 
-    let fits = has_local_sums
-        .then(|| spill::local_total(f, interface).apply(Operator::Le, Fact::LocalMemoryLimit));
+    let fits = spill::local_total(f, interface).apply(Operator::Le, Fact::LocalMemoryLimit);
     let can_count = groups.total().apply(Operator::Le, MAX_GROUPS);
-    (Expr::all(fits.into_iter().chain([can_count])), fewer(groups))
+    (Expr::all([fits, can_count]), fewer(groups))
 }
 
 /// The first dimensions keep their groups as far as they can, so that neighbours run together.
@@ -145,14 +144,15 @@ impl Sums {
     }
 
     fn clear(&self, b: &mut Builder) {
-        let clear = |b: &mut Builder, index| {
-            let (place, zero) = (self.at(b, self.memory, index), b.zero(self.ty));
-            b.store(place, zero);
-        };
         match self.indices(b) {
-            Some(indices) => indices.into_iter().for_each(|index| clear(b, index)),
-            None => self.each(b, clear),
+            Some(indices) => indices.into_iter().for_each(|index| self.clear_at(b, index)),
+            None => self.each(b, |b, index| self.clear_at(b, index)),
         }
+    }
+
+    fn clear_at(&self, b: &mut Builder, index: Value) {
+        let (place, zero) = (self.at(b, self.memory, index), b.zero(self.ty));
+        b.store(place, zero);
     }
 
     /// A copy for a loop to index, which the original could not be while in registers.
@@ -171,27 +171,42 @@ impl Sums {
         copy
     }
 
+    /// Private sums of the whole group, in local memory. Sub-groups sum on their own, so that the
+    /// group waits twice and not for every index.
+    fn pooled(&self, b: &mut Builder) -> Self {
+        let layout = b.f.root_layout(self.memory).expect("it is a variable").clone();
+        let pool =
+            Self { memory: b.f.add_variable("pool", Space::Local, Variable::new(layout)), ..*self };
+        pool.each(b, |b, index| pool.clear_at(b, index));
+        b.barrier(Fenced::LOCAL);
+        let own = self.indexable(b);
+        self.each(b, |b, index| {
+            let place = self.at(b, own, index);
+            let sum = b.load(place, self.ty);
+            let sum = b.collective(Scope::SubGroup, Collective::Reduce(Combine::Add), &[sum]);
+            let (lane, first) = (b.member(Scope::SubGroup), b.zero(Type::I32));
+            let is_first = b.compare(Predicate::Eq, lane, first);
+            b.when(is_first, |b| self.add_to(b, pool.memory, index, sum));
+        });
+        b.barrier(Fenced::LOCAL);
+        pool
+    }
+
     /// A sum of zero is not added: the buffer may end before its place.
     fn flush(&self, b: &mut Builder) {
-        let memory = self.indexable(b);
+        if b.ty(self.memory).space() == Some(Space::Private) {
+            return self.pooled(b).flush(b);
+        }
         self.each(b, |b, index| {
-            let place = self.at(b, memory, index);
-            let (mut sum, mut is_chosen) = (b.load(place, self.ty), b.bool(true));
-            if b.ty(memory).space() == Some(Space::Private) {
-                sum = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Add), &[sum]);
-                let (member, first) = (b.member(Scope::WorkGroup), b.zero(Type::I32));
-                is_chosen = b.compare(Predicate::Eq, member, first);
-            }
-            let zero = b.zero(self.ty);
+            let place = self.at(b, self.memory, index);
+            let (sum, zero) = (b.load(place, self.ty), b.zero(self.ty));
             let matters = b.compare(Predicate::Ne, sum, zero);
-            let adds = b.and(is_chosen, matters);
-            b.when(adds, |b| {
-                let place = self.at(b, self.buffer, index);
-                b.effect(
-                    Op::Accumulate(Access::aligned(self.ty.align()), Contention::Scattered),
-                    &[place, sum],
-                );
-            });
+            b.when(matters, |b| self.add_to(b, self.buffer, index, sum));
         });
+    }
+
+    fn add_to(&self, b: &mut Builder, root: Value, index: Value, sum: Value) {
+        let (place, access) = (self.at(b, root, index), Access::aligned(self.ty.align()));
+        b.effect(Op::Accumulate(access, Contention::Scattered), &[place, sum]);
     }
 }

@@ -130,8 +130,9 @@ impl Finder<'_> {
     /// before a barrier. Local atomics are too cheap to pay for a reduction on each trip of a loop.
     fn is_reducible(&self, region: Region, root: Value, members: &[Member]) -> bool {
         let Indexing { f, nesting, uniformity, .. } = self.indexing;
-        let is_cheap =
-            f.ty(root).space() == Some(Space::Local) && nesting.loops(f, region).next().is_some();
+        let repeats = nesting.loops(f, region).next().is_some()
+            || self.context.shared.iter().any(|sums| sums.stand_in == root);
+        let is_cheap = f.ty(root).space() == Some(Space::Local) && repeats;
         let is_common = |&(inst, _): &Member| {
             let is_apart = |&observer: &Inst| {
                 f[observer].op.accesses_memory() && !self.indexing.may_coincide(inst, observer)

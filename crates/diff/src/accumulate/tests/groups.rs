@@ -8,7 +8,7 @@ use crate::{Request, barriers};
 /// Where the weights are summed, if the launch is coarsened and `d` has so many bytes.
 fn stand_in(body: &str, launch: Launch, bytes: i64) -> Option<Space> {
     let variant = Lowered::with(body, Launch { bytes, ..launch }, &Request::default()).variant;
-    variant.kernel.ty(variant.coarsening?.sums[0].stand_in).space()
+    variant.kernel.ty(variant.regridding.coarsening?.sums[0].stand_in).space()
 }
 
 #[test]
