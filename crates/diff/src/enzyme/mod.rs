@@ -1,11 +1,13 @@
 //! Derivatives that a kernel asks for itself, in Enzyme's spelling.
 
 mod specialise;
+mod width;
 
 use std::sync::Arc;
 
 use kerngrad_ir::{Builder, DerivativeCall, Diagnostic, Function, Inst, Module, Op, Value};
 
+use self::width::Operands;
 use crate::{in_place, unindex};
 
 /// Each order of derivative multiplies the code.
@@ -57,18 +59,27 @@ impl Expansion<'_> {
             let message = format!("derivatives are nested over {MAX_ORDER} deep");
             return Err(refusal(message, "write the innermost derivative out"));
         }
-        let (special, args) = specialise::for_call(b, inst, callee, &call.passing)?;
+        let args = specialise::operands(b, inst);
+        let operands = Operands::new(&args, &call.passing);
+        if let Some(position) = operands.mismatched(b.f) {
+            let name = &callee.params[position].name;
+            let message = format!("`{name}` and its shadow are in different address spaces");
+            return Err(refusal(message, "keep both in one space"));
+        }
+        let first_lane = operands.first_lane();
+        let special = specialise::for_call(b, &first_lane, callee, &call.passing);
         let mut special = kerngrad_opt::flatten(self.module, &special)?;
         self.open.push(name.clone());
         self.function(&mut special)?;
         self.open.pop();
-        let whole_buffers = specialise::are_whole_buffers(b.f, &args);
+        let whole_buffers = specialise::are_whole_buffers(b.f, &first_lane);
         let differentiate =
             |f: &Function| in_place::differentiate(f, call.direction, &call.passing, whole_buffers);
-        let derivative = match differentiate(&special) {
+        let mut derivative = match differentiate(&special) {
             Err(_) if unindex::private_arrays(&mut special) => differentiate(&special)?,
             outcome => outcome?,
         };
+        operands.widen(&mut derivative)?;
         Ok(kerngrad_opt::inline(b, &derivative, &args))
     }
 }

@@ -1,18 +1,20 @@
 //! A function as one call sees it: with that call's constants, address spaces and aliasing.
 
-use kerngrad_ir::{
-    Builder, Diagnostic, Function, Inst, Op, Param, ParamKind, Passing, Space, Type, Value,
-};
+use kerngrad_ir::{Builder, Function, Inst, Op, Param, ParamKind, Passing, Space, Type, Value};
 
-/// A function with the parameters of `callee` that only calls it, and the operands for its derivative.
+/// The operands of a call, with pointers in the spaces that they are known to be in.
+pub fn operands(b: &mut Builder, call: Inst) -> Vec<Value> {
+    b.f[call].args.clone().into_iter().map(|arg| named_space(b, arg)).collect()
+}
+
+/// A function with the parameters of `callee` that only calls it, given the operands for its
+/// derivative.
 pub fn for_call(
-    b: &mut Builder,
-    call: Inst,
+    b: &Builder,
+    operands: &[Value],
     callee: &Function,
     passing: &[Passing],
-) -> Result<(Function, Vec<Value>), Diagnostic> {
-    let operands: Vec<Value> =
-        b.f[call].args.clone().into_iter().map(|arg| named_space(b, arg)).collect();
+) -> Function {
     let mut special = Function::new(format!("{} as called", callee.name), false);
     special.location = b.location;
     special.may_contract = callee.may_contract;
@@ -24,13 +26,8 @@ pub fn for_call(
     {
         let count =
             1 + usize::from(matches!(passing, Passing::Duplicated | Passing::DuplicatedNoNeed));
-        let (given, last) = (operands[position], operands[position + count - 1]);
-        if b.ty(given) != b.ty(last) {
-            let message =
-                format!("`{}` and its shadow are in different address spaces", param.name);
-            return Err(Diagnostic::new(b.location, message).with_help("keep both in one space"));
-        }
-        let is_alone = (position..position + count).all(|at| is_alone(b.f, &operands, at));
+        let given = operands[position];
+        let is_alone = (position..position + count).all(|at| is_alone(b.f, operands, at));
         let value = inner.f.add_param(with_restrict(param, is_alone), b.ty(given));
         args.push(match b.f.as_constant(given) {
             _ if b.ty(given) != callee.ty(declared) => {
@@ -45,7 +42,7 @@ pub fn for_call(
         callee[callee.body].yields.iter().map(|&value| callee.ty(value)).collect();
     let called = inner.inst(Op::Call(callee.name.as_str().into()), &args, &returned, &[]);
     special[body].yields = special[called].results.clone();
-    Ok((special, operands))
+    special
 }
 
 /// A generic pointer in the space that it was cast from, where that is known.

@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use kerngrad_ir::{
-    Access, DerivativeCall, Direction, Function, Op, Param, ParamKind, Passing, Space, Type, Value,
+    Access, DerivativeCall, Direction, Function, Op, Param, ParamKind, Passing, Scalar, Space,
+    Type, Value,
 };
 
 use super::body::Body;
 use super::markers::without_casts;
 use super::{Lowered, Refusal, signature};
-use crate::llvm::{self, Argument, Call};
+use crate::llvm::{self, Argument, Call, Operand};
 use crate::{builtins, lanes};
+
+/// The most shadows that one argument may have.
+const WIDEST: u64 = 64;
 
 /// Any suffix is allowed, so that one file can declare several signatures.
 pub fn direction(callee: &str) -> Option<Direction> {
@@ -33,7 +37,9 @@ impl<'a> Body<'a, '_> {
         self.check_markers()?;
         let target = self.target(arguments.first())?;
         let callee = signature::declare(self.unit, target)?;
-        let (passing, args) = self.match_arguments(direction, &callee, &arguments[1..])?;
+        let mut operands = Vec::from_iter(arguments[1..].iter().map(|it| &it.operand));
+        let width = self.take_width(&mut operands)?;
+        let (passing, args) = self.match_arguments(direction, &callee, &operands, width)?;
         let mut results = match direction {
             Direction::Forward => self.part_types(&target.returns)?,
             Direction::Reverse => (callee.param_values().iter().zip(&passing))
@@ -42,9 +48,12 @@ impl<'a> Body<'a, '_> {
                 .collect(),
         };
         results.retain(|ty| ty.is_float());
-        let derivative = DerivativeCall { callee: callee.name.into(), direction, passing };
-        let inst = self.b.inst(Op::CallDerivative(Arc::new(derivative)), &args, &results, &[]);
-        let results = self.b.f[inst].results.clone();
+        // Without shadows all lanes are alike, so one serves for them all.
+        let (lanes, copies) = if args.len() > passing.len() { (width, 1) } else { (1, width) };
+        let derivative =
+            Arc::new(DerivativeCall { callee: callee.name.into(), direction, passing });
+        let inst = self.b.inst(Op::CallDerivative(derivative), &args, &each(&results, lanes), &[]);
+        let results = each(&self.b.f[inst].results, copies);
         match returned_through {
             Some(Argument { operand, attributes }) if let Some(ty) = &attributes.returned => {
                 let pointer = self.value(operand)?;
@@ -77,27 +86,58 @@ impl<'a> Body<'a, '_> {
         Ok(target)
     }
 
+    /// Removes `enzyme_width` and its number, wherever they stand.
+    fn take_width(&self, operands: &mut Vec<&Operand<'a>>) -> Lowered<usize> {
+        let is_marker = |operand: &&Operand<'a>| self.marker(&operand.value) == Some("width");
+        let Some(at) = operands.iter().position(is_marker) else { return Ok(1) };
+        let width = match operands.get(at + 1) {
+            Some(Operand { ty: llvm::Type::Int(_), value: llvm::Value::Bits(width) }) => *width,
+            _ => 0,
+        };
+        if !(1..=WIDEST).contains(&width) {
+            return Err(Refusal::new("`enzyme_width` is not followed by the number of shadows")
+                .with_help(format!("write a constant from 1 to {WIDEST}")));
+        }
+        operands.drain(at..at + 2);
+        match operands.iter().any(is_marker) {
+            true => Err(Refusal::new("`enzyme_width` is given twice")),
+            false => Ok(width as usize),
+        }
+    }
+
     fn match_arguments(
         &mut self,
         direction: Direction,
         callee: &Function,
-        arguments: &[Argument<'a>],
+        operands: &[&Operand<'a>],
+        width: usize,
     ) -> Lowered<(Vec<Passing>, Vec<Value>)> {
-        let mut arguments = arguments.iter().map(|argument| &argument.operand).peekable();
+        let mut operands = operands.iter().copied().peekable();
         let (mut passings, mut args) = (Vec::new(), Vec::new());
         let miscounted = |how: &str| {
+            let shadows = match width {
+                1 => "a shadow follows".to_owned(),
+                _ => format!("{width} shadows follow"),
+            };
             Refusal::new(format!("too {how} arguments for the derivative of `{}`", callee.name))
-                .with_help("a shadow follows each pointer, unless `enzyme_const` precedes it")
+                .with_help(format!("{shadows} each pointer, unless `enzyme_const` precedes it"))
         };
         for (param, &value) in callee.params.iter().zip(callee.param_values()) {
-            let marker = arguments.peek().and_then(|operand| self.marker(&operand.value));
-            arguments.next_if(|_| marker.is_some());
-            let passing = passing(direction, marker, param, callee.ty(value))?;
-            let has_shadow = matches!(passing, Passing::Duplicated | Passing::DuplicatedNoNeed);
-            for _ in 0..=usize::from(has_shadow) {
-                let operand =
-                    arguments.next().filter(|operand| self.marker(&operand.value).is_none());
-                let given = self.value(operand.ok_or_else(|| miscounted("few"))?)?;
+            let marker = operands.peek().and_then(|operand| self.marker(&operand.value));
+            operands.next_if(|_| marker.is_some());
+            let mut next = |this: &mut Self| {
+                let operand = operands.next().filter(|it| this.marker(&it.value).is_none());
+                this.value(operand.ok_or_else(|| miscounted("few"))?)
+            };
+            let spaced = marker.and_then(spaced_marker);
+            let passing = passing(direction, spaced.or(marker), param, callee.ty(value))?;
+            let spacing = spaced.map(|_| next(self)).transpose()?;
+            let shadows = match passing {
+                Passing::Const | Passing::Out => 0,
+                _ => spacing.map_or(width, |_| 1),
+            };
+            for _ in 0..=shadows {
+                let given = next(self)?;
                 args.push(self.coerce(given, callee.ty(value)).ok_or_else(|| {
                     Refusal::new(format!(
                         "`{}` of `{}` has type `{}`, but is given `{}`",
@@ -108,9 +148,36 @@ impl<'a> Body<'a, '_> {
                     ))
                 })?);
             }
+            if let Some(spacing) = spacing {
+                args.extend(self.later_shadows(args[args.len() - 1], spacing, width, param)?);
+            }
             passings.push(passing);
         }
-        if arguments.next().is_some() { Err(miscounted("many")) } else { Ok((passings, args)) }
+        if operands.next().is_some() { Err(miscounted("many")) } else { Ok((passings, args)) }
+    }
+
+    /// The shadows that follow `first` in memory, `spacing` bytes apart.
+    fn later_shadows(
+        &mut self,
+        first: Value,
+        spacing: Value,
+        width: usize,
+        param: &Param,
+    ) -> Lowered<Vec<Value>> {
+        let (b, is_buffer) = (&mut self.b, matches!(param.kind, ParamKind::Buffer { .. }));
+        if !is_buffer || !b.ty(spacing).is_int() || b.ty(spacing).is_vector() {
+            let message = format!("the shadows of `{}` cannot be found by a spacing", param.name);
+            return Err(Refusal::new(message).with_help(
+                "`enzyme_dupv` takes a number of bytes, a pointer and its first shadow",
+            ));
+        }
+        let spacing = b.convert(spacing, Scalar::I64);
+        let lanes = (1..width).map(|lane| {
+            let lane = b.int(Type::I64, lane as i64);
+            let bytes = b.mul(spacing, lane);
+            b.offset(first, bytes, 1)
+        });
+        Ok(lanes.collect())
     }
 
     /// Converts an argument as a call with the callee's own prototype would have.
@@ -179,6 +246,16 @@ impl<'a> Body<'a, '_> {
         };
         Ok(declared.iter().map(deal).collect())
     }
+}
+
+/// Each of `items`, so many times in a row.
+fn each<T: Copy>(items: &[T], times: usize) -> Vec<T> {
+    items.iter().flat_map(|&item| std::iter::repeat_n(item, times)).collect()
+}
+
+/// For `dupv` and `dupnoneedv`, whose shadows lie evenly spaced, the marker that they extend.
+pub fn spaced_marker(marker: &str) -> Option<&str> {
+    marker.strip_suffix('v').filter(|marker| ["dup", "dupnoneed"].contains(marker))
 }
 
 /// What `marker` asks for, or Enzyme's default for the parameter.

@@ -92,7 +92,7 @@ fn a_wrong_call_is_refused_at_its_line() {
         ("__enzyme_autodiff(product, enzyme_dup, a, a, a)", "`a` cannot be passed as `enzyme_dup`"),
         ("__enzyme_autodiff(square, enzyme_out, x, y, y)", "`x` cannot be passed as `enzyme_out`"),
         ("__enzyme_autodiff(square, a, x, y, y)", "`x` of `square` has type"),
-        ("__enzyme_autodiff(square, enzyme_width, 2, x, x, y, y)", "`enzyme_width`"),
+        ("__enzyme_autodiff(square, enzyme_width, 2, x, x, y, y)", "too few"),
         (
             "const int enzyme_const = 0; __enzyme_fwddiff(product, enzyme_const, a, a, a)",
             "is `const`",
