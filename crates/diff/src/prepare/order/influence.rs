@@ -77,6 +77,7 @@ impl<'f> Influence<'f> {
             // A root stands for its contents, which are no influence on an address inside it.
             Op::Offset { .. } if is_root(f, args[0]) => connect(&args[1..], results),
             Op::Image(ImageOp::Write) => connect(&written(), &args[..1]),
+            Op::Gauge => connect(&args[..1], results),
             _ => connect(args, results),
         }
         if self.writes(inst) {

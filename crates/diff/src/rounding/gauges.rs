@@ -1,0 +1,202 @@
+//! Puts an [`Op::Gauge`] wherever a value is rounded, or would be if a variable had another type.
+
+use kerngrad_ir::*;
+
+use super::meters::{Meters, Source};
+use super::model::{self, Model, Operation, Roundoff, unit_roundoff};
+use super::owners::{Inlet, Owner, Owners, inlets};
+use crate::edit::insert;
+use crate::memory::written_roots;
+
+/// `inexact` holds the parameters whose numbers were rounded before the launch.
+pub(super) fn place(f: &mut Function, meters: &mut Meters, model: Model, inexact: &[Value]) {
+    let (owners, written) = (Owners::of(f), written_roots(f));
+    let mut gauges = Gauges { meters, model, inexact, owners, written };
+    f.rewrite(|b, inst| {
+        if b.f[inst].op.has_regions() {
+            gauges.hand_on(b, inst);
+            return None;
+        }
+        Some(gauges.instruction(b, inst))
+    });
+    gauges.parameters(f);
+}
+
+/// Takes the gauges out again, once they have been differentiated.
+pub(super) fn remove(f: &mut Function) {
+    f.rewrite(|b, inst| (b.f[inst].op == Op::Gauge).then(|| vec![b.f[inst].args[0]]));
+    kerngrad_opt::remove_dead_code(f);
+}
+
+struct Gauges<'a> {
+    meters: &'a mut Meters,
+    model: Model<'a>,
+    inexact: &'a [Value],
+    owners: Owners,
+    written: Vec<Value>,
+}
+
+impl Gauges<'_> {
+    fn parameters(&mut self, f: &mut Function) {
+        let (mut gauged, first) = (ValueMap::default(), f.add_region());
+        for param in f.param_values().to_vec() {
+            let Some(owner) = Owner::named(f, param) else { continue };
+            let b = &mut Builder::new(f, first);
+            let value = self.input(b, param, param, &owner);
+            gauged.insert(param, self.assigned(b, value, value, &owner));
+        }
+        f.replace_uses(f.body, |value| gauged.get(value));
+        let insts = std::mem::take(&mut f[first].insts);
+        insert(f, f.body, 0, f.location, |b| insts.into_iter().for_each(|inst| b.append(inst)));
+    }
+
+    fn instruction(&mut self, b: &mut Builder, inst: Inst) -> Vec<Value> {
+        let (served, memory) = (self.owners.served(b.f, inst), Owner::accessed(b.f, inst));
+        let cost = model::ulps(b.f, inst);
+        for position in 0..b.f[inst].args.len() {
+            b.f[inst].args[position] = self.read(b, b.f[inst].args[position], served.as_ref());
+        }
+        let InstData { op, args, results, .. } = b.f[inst].clone();
+        match op {
+            Op::Accumulate(..) | Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _)
+                if b.ty(args[1]).is_float() =>
+            {
+                return self.atomic_sum(b, inst, memory.as_ref());
+            }
+            _ if let (Some(memory), Some(&value)) = (&memory, args.get(1)) => {
+                b.f[inst].args[1] = self.assigned(b, value, value, memory);
+            }
+            _ => {}
+        }
+        b.append(inst);
+        let &[mut value] = results.as_slice() else { return results };
+        if let Some(cost) = cost {
+            let magnitude = model::magnitude(b, inst);
+            value = self.rounded(b, value, magnitude, cost, served.as_ref());
+        }
+        if let Some(memory) = &memory {
+            value = self.loaded(b, value, b.f.root(args[0]), memory);
+        }
+        match Owner::named(b.f, results[0]) {
+            Some(owner) => vec![self.assigned(b, value, value, &owner)],
+            None => vec![value],
+        }
+    }
+
+    /// A copy from one variable to another shows only where a branch or loop hands a value on.
+    fn hand_on(&mut self, b: &mut Builder, inst: Inst) {
+        for (position, result) in b.f[inst].results.clone().into_iter().enumerate() {
+            let (receiver, named) = (self.owners.get(b.f, result), Owner::named(b.f, result));
+            for inlet in inlets(b.f, inst, position) {
+                let value = inlet.get(b.f);
+                let region = if let Inlet::Yield(region, _) = inlet { region } else { b.region };
+                let b = &mut b.at(region);
+                let is_copy = Owner::named(b.f, value) != named && b.f.as_constant(value).is_none();
+                let mut value = self.read(b, value, receiver.as_ref());
+                if let Some(named) = named.as_ref().filter(|_| is_copy) {
+                    value = self.assigned(b, value, value, named);
+                }
+                match inlet {
+                    Inlet::Operand(inst, at) => b.f[inst].args[at] = value,
+                    Inlet::Yield(region, at) => b.f[region].yields[at] = value,
+                }
+            }
+        }
+    }
+
+    /// The sum is known only afterwards, so its rounding follows it into memory as a gauged zero.
+    fn atomic_sum(&mut self, b: &mut Builder, inst: Inst, memory: Option<&Owner>) -> Vec<Value> {
+        let InstData { op, args, results, .. } = b.f[inst].clone();
+        let add = Op::Atomic(AtomicOp::Add, Ordering::Relaxed);
+        let op = if let Op::Accumulate(..) = op { add.clone() } else { op };
+        let mut olds = Vec::new();
+        for (lane, term) in b.lanes(args[1]).into_iter().enumerate() {
+            let ty = b.ty(term);
+            let place = b.offset_bytes(args[0], lane as i64 * ty.bytes() as i64);
+            let old = b.value(op.clone(), &[place, term], ty);
+            let subtracts = matches!(op, Op::Atomic(AtomicOp::Sub, _));
+            let sum = if subtracts { b.sub(old, term) } else { b.add(old, term) };
+            let nothing = b.float(ty, -0.0);
+            let mut error = self.rounded(b, nothing, sum, ("atomic_add".into(), 0.5), memory);
+            if let Some(memory) = memory {
+                error = self.assigned(b, error, sum, memory);
+            }
+            b.value(add.clone(), &[place, error], ty);
+            olds.push(old);
+        }
+        olds.truncate(results.len());
+        olds
+    }
+
+    fn loaded(&mut self, b: &mut Builder, value: Value, root: Value, memory: &Owner) -> Value {
+        let is_written = self.written.contains(&root);
+        let is_given = b.f.param_index(root).is_some() && b.ty(root).space() != Some(Space::Local);
+        let mut value = self.input(b, value, root, memory);
+        if is_given || !is_written {
+            value = self.assigned(b, value, value, memory);
+        }
+        if is_written { self.leaving(b, value, memory) } else { value }
+    }
+
+    fn input(&mut self, b: &mut Builder, value: Value, param: Value, owner: &Owner) -> Value {
+        if !self.inexact.contains(&param) {
+            return value;
+        }
+        self.rounded(b, value, value, ("input".into(), 0.5), Some(owner))
+    }
+
+    /// The rounding that the kernel really does.
+    fn rounded(
+        &mut self,
+        b: &mut Builder,
+        value: Value,
+        magnitude: Value,
+        (name, ulps): (String, f64),
+        owner: Option<&Owner>,
+    ) -> Value {
+        let scalar = b.ty(value).scalar().expect("only floats are rounded");
+        let documented = Roundoff { relative: 2.0 * ulps * unit_roundoff(scalar), absolute: 0.0 };
+        let (location, variable) = (b.location, owner.map(|owner| &*owner.name));
+        let roundoff = (self.model)(&Operation { name, scalar, location, variable, documented });
+        let location = Location { column: 0, ..location };
+        let source = Source::Rounding { location, scalar, owner: owner.cloned() };
+        let magnitude = felt_by(b, magnitude, scalar);
+        let value = self.meters.gauge(b, value, &source, roundoff.relative, magnitude);
+        let one = b.float(b.ty(magnitude), 1.0);
+        self.meters.gauge(b, value, &source, roundoff.absolute, one)
+    }
+
+    /// In a narrower type, a variable would round whatever it is given.
+    fn assigned(&mut self, b: &mut Builder, value: Value, size: Value, owner: &Owner) -> Value {
+        let narrower = [Scalar::F16, Scalar::F32].into_iter().filter(|&to| to < owner.scalar);
+        narrower.fold(value, |value, to| {
+            let (source, size) =
+                (Source::Narrowed { owner: owner.clone(), to }, felt_by(b, size, to));
+            self.meters.gauge(b, value, &source, unit_roundoff(to), size)
+        })
+    }
+
+    fn read(&mut self, b: &mut Builder, value: Value, reader: Option<&Owner>) -> Value {
+        match Owner::named(b.f, value) {
+            Some(owner) if Some(&owner) != reader => self.leaving(b, value, &owner),
+            _ => value,
+        }
+    }
+
+    /// In a wider type, a variable would be rounded to its present one for those who read it.
+    fn leaving(&mut self, b: &mut Builder, value: Value, owner: &Owner) -> Value {
+        if owner.scalar == Scalar::F64 {
+            return value;
+        }
+        let size = felt_by(b, value, owner.scalar);
+        let source = Source::Read { owner: owner.clone() };
+        self.meters.gauge(b, value, &source, unit_roundoff(owner.scalar), size)
+    }
+}
+
+/// The magnitude to which a rounding to `scalar` is relative, in at least single precision.
+fn felt_by(b: &mut Builder, magnitude: Value, scalar: Scalar) -> Value {
+    let own = b.ty(magnitude).scalar().map_or(Scalar::F32, |own| own.max(Scalar::F32));
+    let magnitude = b.convert(magnitude, own);
+    if scalar < own { model::within_range(b, magnitude, scalar) } else { magnitude }
+}
