@@ -1,9 +1,10 @@
 //! A kernel with the arguments of the command line, on a device.
 
-use kerngrad::{Argument, Arguments, Buffer, Derivative, Kernel, Parameter, Queue, Range};
+use kerngrad::{Argument, Arguments, Buffer, Derivative, Kernel, Matrix, Parameter, Queue, Range};
 
 use crate::array::Array;
 use crate::failure::{Failure, Result};
+use crate::matrix;
 use crate::options::Assignment;
 use crate::value::Value;
 
@@ -79,6 +80,8 @@ impl Resident {
     /// Zeros for its seed or result `shadow`.
     pub fn zero_shadow(&self, shadow: &Parameter) -> Value {
         let array = self.array().shadow(self.parameter.layout(), shadow.layout());
+        let stack = |array: Array, width| array.stacked(shadow.layout(), width);
+        let array = shadow.width().into_iter().fold(array, stack);
         match shadow.kind() {
             kerngrad::ParameterKind::Value(_) => Value::Direct(array),
             _ => Value::Buffer(array),
@@ -112,13 +115,22 @@ pub struct Launch {
     pub args: Vec<Resident>,
     pub seeds: Vec<Resident>,
     pub results: Vec<Resident>,
+    /// Where a derivative that gives a matrix puts it.
+    pub matrix: Option<Matrix>,
 }
 
 #[expect(unsafe_code, reason = "the command runs the user's kernel unchecked")]
 impl Launch {
     pub fn new(queue: &Queue, range: Range, kernel: &Kernel, args: Vec<Value>) -> Result<Self> {
         let args = Resident::all(queue, kernel.parameters(), args)?;
-        Ok(Self { queue: queue.clone(), range, args, seeds: Vec::new(), results: Vec::new() })
+        Ok(Self {
+            queue: queue.clone(),
+            range,
+            args,
+            seeds: Vec::new(),
+            results: Vec::new(),
+            matrix: None,
+        })
     }
 
     /// Seeds or results on the device, zero where no value is given.
@@ -141,6 +153,9 @@ impl Launch {
     pub fn check_size(&self, shadow: &Parameter, array: &Array) -> Result<()> {
         let own = &self.args[shadow.position()];
         let (due, given) = (own.array().len(own.parameter.layout()), array.len(shadow.layout()));
+        if let Some(width) = shadow.width() {
+            return matrix::check_lanes(shadow, array, width, due);
+        }
         if due == given {
             return Ok(());
         }
@@ -169,8 +184,20 @@ impl Launch {
     }
 
     pub fn derivative(&self, derivative: &Derivative) -> kerngrad::Result<()> {
-        // SAFETY: as for the primal.
-        unsafe { derivative.launch(&self.queue, &self.range, &self.arguments()) }
+        let (queue, range, arguments) = (&self.queue, &self.range, &self.arguments());
+        match &self.matrix {
+            // SAFETY: as for the primal.
+            Some(matrix) => unsafe { derivative.launch_into(matrix, queue, range, arguments) },
+            // SAFETY: as for the primal.
+            None => unsafe { derivative.launch(queue, range, arguments) },
+        }
+    }
+
+    /// Makes room for the derivative's matrix, if it gives one.
+    pub fn allocate_matrix(&mut self, derivative: &Derivative) -> Result<()> {
+        let allocate = || derivative.matrix(&self.queue, &self.range, &self.arguments());
+        self.matrix = derivative.gives_matrix().then(allocate).transpose()?;
+        Ok(())
     }
 
     pub fn record(&self, derivative: &Derivative) -> kerngrad::Result<kerngrad::Tape> {
