@@ -28,6 +28,7 @@ pub fn is_differentiable(f: &Function, inst: Inst, operand: usize) -> bool {
         Neg | Add | Sub | Mul | Div | Scale | ZeroWhere | Refuse(_) => true,
         Slope(_) => operand < 2,
         Select | Convert(_) | Construct | Extract(_) | Collective(..) => true,
+        Gauge => operand < 2,
         Math(function, _) => partials::varies_with(*function, operand),
         _ => false,
     };

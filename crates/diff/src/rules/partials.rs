@@ -40,6 +40,8 @@ pub fn chain<'a>(op: &Op, site: Site<'a, '_>, d: Term<'a>) -> Term<'a> {
         (Op::Scale, _) => d.except_where(args[0].equals(0.0) & !d.apply(Isfinite)).scale(args[0]),
         (Op::Div, _) => math(Divide, site, d),
         (Op::ZeroWhere, _) => d.scale(f64::NAN.like(d).or_else(args[0], 1.0)),
+        (Op::Gauge, 0) => d,
+        (Op::Gauge, _) => d.scale(args[2]).apply(Fabs),
         (&Op::Math(function, _), _) => math(function, site, d),
         _ => unreachable!("{op:?} is not differentiable lane by lane"),
     }
