@@ -88,7 +88,7 @@ impl Resident {
         }
     }
 
-    pub fn set(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn set(&mut self, bytes: &[u8]) -> kerngrad::Result<()> {
         match &self.buffer {
             Some(buffer) => buffer.write(bytes)?,
             None => self.argument = Argument::untyped_value(bytes),
@@ -96,11 +96,11 @@ impl Resident {
         Ok(())
     }
 
-    pub fn restore(&mut self) -> Result<()> {
+    pub fn restore(&mut self) -> kerngrad::Result<()> {
         self.set(&self.array().bytes.clone())
     }
 
-    pub fn read(&self) -> Result<Array> {
+    pub fn read(&self) -> kerngrad::Result<Array> {
         let Array { dtype, shape, bytes } = self.array();
         let bytes = self.buffer.as_ref().map_or_else(|| Ok(bytes.clone()), Buffer::read)?;
         Ok(Array { dtype: dtype.clone(), shape: shape.clone(), bytes })
@@ -165,11 +165,11 @@ impl Launch {
     }
 
     /// Undoes what the kernel wrote.
-    pub fn restore(&mut self) -> Result<()> {
+    pub fn restore(&mut self) -> kerngrad::Result<()> {
         self.args.iter_mut().filter(|it| it.parameter.is_written()).try_for_each(Resident::restore)
     }
 
-    fn arguments(&self) -> Arguments {
+    pub fn arguments(&self) -> Arguments {
         let pair = |it: &Resident| (it.parameter.position(), it.argument.clone());
         let all =
             self.args.iter().map(pair).fold(Arguments::new(), |all, (at, it)| all.arg(at, it));
