@@ -243,6 +243,6 @@ fn groups_along(dimension: u8) -> Expr {
     Expr::from(Fact::GlobalSize(dimension)) / Fact::LocalSize(dimension)
 }
 
-fn groups() -> Expr {
+pub(crate) fn groups() -> Expr {
     product(groups_along)
 }
