@@ -77,6 +77,8 @@ impl Bundle {
             let help = format!("the kernels of this source: {}", quoted(self.kernel_names()));
             Error::usage(format!("there is no kernel `{name}`")).with_help(help)
         })?;
+        let module = &*kerngrad_diff::apply_rules(module);
+        let kernel = module.function(&kernel.name).unwrap_or(kernel);
         let mut kernel = kerngrad_opt::flatten(module, kernel).map_err(refusal)?;
         kerngrad_diff::enzyme::expand_calls(module, &mut kernel).map_err(refusal)?;
         Ok(kernel)
