@@ -76,13 +76,14 @@ impl DerivativeOptions {
             Mode::Reverse => kerngrad::Mode::Reverse,
             Mode::Forward => kerngrad::Mode::Forward,
             Mode::Split => kerngrad::Mode::Split,
+            Mode::Jacobian => kerngrad::Mode::Jacobian,
             _ => {
                 let what = format!("the mode `{}`", spelling(&mode));
                 return Err(Failure::not_yet(what, "this version has reverse, forward and split"));
             }
         };
         let mut request = Request::new(mode).accumulate(self.accumulate).keep_primal(self.primal);
-        request = request.deterministic(self.deterministic);
+        request = self.matrix.apply(request.deterministic(self.deterministic));
         if !self.wrt.is_empty() {
             request = request.wrt(&self.wrt);
         }
@@ -113,6 +114,8 @@ impl LaunchOptions {
             ("--wrt", !wrt.is_empty()),
             ("--of", !of.is_empty()),
             ("--seed", !self.seeds.is_empty()),
+            ("--width", self.derivative.matrix.width.is_some()),
+            ("--per-item", self.derivative.matrix.per_item.is_some()),
             ("--accumulate", *accumulate),
             ("--deterministic", *deterministic),
             ("--disable", !disable.is_empty()),
