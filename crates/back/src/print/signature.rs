@@ -20,6 +20,7 @@ impl Printer<'_> {
             self.out.extend(self.contraction_precaution());
         }
         let head = match (self.prelude.is_cuda(), f.required_group_size) {
+            _ if !f.is_kernel => self.plain_head(),
             (false, None) => "kernel void".to_owned(),
             (false, Some([x, y, z])) => {
                 format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\nkernel void")
@@ -45,6 +46,11 @@ impl Printer<'_> {
         let unsigned = param.kind == ParamKind::Value { unsigned: true };
         let ty = self.prelude.declared_type(self.f.ty(value), unsigned);
         self.exprs.insert(value, Expr::name(name.clone(), ty));
+        if !self.f.is_kernel
+            && let Some(pointer) = self.plain_pointer(param, value, &name)
+        {
+            return pointer;
+        }
         match &param.kind {
             ParamKind::Value { .. } => format!("{} {name}", self.prelude.type_name(ty)),
             ParamKind::Struct(layout) => self.prelude.declarator(layout, &name),
