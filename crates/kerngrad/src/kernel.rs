@@ -79,6 +79,11 @@ impl Kernel {
         program.launch(self.name(), &args, &geometry).map_err(from_runtime)
     }
 
+    /// Another kernel, whose locations refer to the same source.
+    pub(crate) fn with_function(&self, function: Function) -> Self {
+        Self::new(self.0.bundle.clone(), function)
+    }
+
     pub(crate) fn function(&self) -> &Function {
         &self.0.programs.kernels[0]
     }
