@@ -392,6 +392,7 @@ pub struct Counting {
 }
 
 /// The operands are the callee's arguments, each duplicated one followed by its shadow.
+/// In vector mode each has as many shadows as there are lanes, and each result comes once for each.
 /// In reverse, the results are the derivatives by the [`Passing::Out`] arguments, with a returned
 /// float seeded by one. In forward mode the result is the tangent of a returned float.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
