@@ -22,6 +22,7 @@ mod order;
 mod refusals;
 
 pub use activity::Activity;
+pub(crate) use bits::retype;
 pub(crate) use collectives::{Precedence, winners};
 use kerngrad_ir::{Diagnostic, Function, Value};
 pub(crate) use links::{Edges, handed_on};
