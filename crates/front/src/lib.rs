@@ -15,6 +15,7 @@ mod structure;
 pub use clang::clang_path;
 pub use error::Error;
 use kerngrad_ir::Module;
+pub use lower::read_llvm;
 pub use reading::Reading;
 pub use source::{Options, Source, Standard};
 pub use spirv::read_spirv;
