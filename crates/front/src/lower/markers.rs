@@ -3,6 +3,7 @@
 use kerngrad_ir::Passing;
 
 use super::body::Body;
+use super::enzyme::spaced_marker;
 use super::{Lowered, Refusal};
 use crate::llvm::{self, Operation};
 
@@ -15,7 +16,11 @@ pub fn marker_at<'a>(address: &llvm::Value<'a>) -> Option<&'a str> {
     let name = name.split('.').next()?.trim_end_matches(|last: char| last.is_ascii_digit());
     let marker = name.strip_prefix("enzyme_")?;
     let is_global = matches!(without_casts(address), llvm::Value::Global(_));
-    (is_global || Passing::from_name(marker).is_some()).then_some(marker)
+    (is_global || is_known(marker)).then_some(marker)
+}
+
+fn is_known(marker: &str) -> bool {
+    marker == "width" || Passing::from_name(spaced_marker(marker).unwrap_or(marker)).is_some()
 }
 
 pub fn without_casts<'v, 'a>(mut value: &'v llvm::Value<'a>) -> &'v llvm::Value<'a> {
@@ -46,7 +51,7 @@ impl<'a> Body<'a, '_> {
         let globals = globals.iter().flatten().filter_map(|global| metadata.child(global, "var"));
         for variable in globals.chain(metadata.children(&function, "retainedNodes")) {
             if let Some(name) = variable.text("name")
-                && name.strip_prefix("enzyme_").and_then(Passing::from_name).is_some()
+                && name.strip_prefix("enzyme_").is_some_and(is_known)
                 && self.unit.debug_types.bare(variable.reference("type")).is_const
             {
                 return Err(Refusal::new(format!(
