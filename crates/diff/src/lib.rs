@@ -14,6 +14,7 @@ pub mod enzyme;
 mod extremes;
 #[cfg(test)]
 mod fixture;
+pub mod foreign;
 mod forward;
 mod group_size;
 mod higher;
