@@ -55,9 +55,26 @@ fn composite(b: &mut Builder, op: &Op, args: &[Value]) -> Option<Vec<Value>> {
             let exponent = b.convert(args[1], b.ty(x).scalar()?);
             b.math(Pow, &[x, exponent])
         }
-        Fract => {
-            let whole = b.math(Floor, &[x]);
+        Acospi | Asinpi | Atanpi | Atan2pi => {
+            let angle = b.math(MathFn::from_name(function.name().strip_suffix("pi")?)?, args);
+            times(b, angle, 1.0 / PI)
+        }
+        Fract | Modf => {
+            let whole = b.math(if function == Fract { Floor } else { Trunc }, &[x]);
             b.sub(x, whole)
+        }
+        Ldexp | Frexp => {
+            let is_ldexp = function == Ldexp;
+            let exponent = if is_ldexp { args[1] } else { b.math(FrexpExponent, &[x]) };
+            let one = constant(b, 1.0);
+            let power = b.math(Ldexp, &[one, exponent]);
+            if is_ldexp { b.mul(x, power) } else { b.div(x, power) }
+        }
+        Maxmag | Minmag => {
+            let [first, second] = [x, args[1]].map(|it| b.math(Fabs, &[it]));
+            let is_less = b.compare(Predicate::Lt, first, second);
+            let [less, more] = if function == Minmag { [x, args[1]] } else { [args[1], x] };
+            b.select(is_less, less, more)
         }
         Clamp => clamp(b, x, args[1], args[2]),
         Mix => {

@@ -10,7 +10,7 @@ mod spelling;
 mod write;
 
 use kerngrad_diff as diff;
-use kerngrad_ir::{Diagnostic, Function};
+use kerngrad_ir::{Diagnostic, Function, Location};
 
 use crate::Request;
 
@@ -49,3 +49,9 @@ pub(crate) fn differentiate(
 }
 
 const USE_OWN: &str = "use kerngrad's own engine";
+
+fn needs_heap(location: Location) -> Diagnostic {
+    let message = "Enzyme's derivative keeps a loop's values on a heap, which devices do not have";
+    Diagnostic::new(location, message)
+        .with_help(format!("give the loop a small constant length, use forward mode, or {USE_OWN}"))
+}

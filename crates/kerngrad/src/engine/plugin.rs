@@ -6,15 +6,16 @@ use std::process::Command;
 
 use kerngrad_ir::{Diagnostic, Location};
 
-use super::USE_OWN;
 use super::write::PLACE;
+use super::{USE_OWN, needs_heap};
 
 const PLUGIN: &str = "KERNGRAD_ENZYME";
 const OPT: &str = "KERNGRAD_OPT";
 
 const FLAGS: &[&str] = &[
     "-S",
-    "-passes=function(sroa),enzyme,globaldce",
+    // The front end reads only blocks that have names.
+    "-passes=function(sroa),enzyme,globaldce,function(instnamer)",
     // Preparation has already given every float its type, and refused those that hide in integers.
     "-enzyme-loose-types",
     "-enzyme-strong-zero",
@@ -49,10 +50,13 @@ pub fn run(text: &str, location: Location) -> Result<String, Diagnostic> {
         .any(|it| log.contains(it))
     {
         Err(fault(format!("`{}` cannot use the plugin: {}", opt.display(), reason(&log)), &help))
+    } else if log.contains("size of realloc") {
+        Err(needs_heap(location))
     } else {
         let reason = reason(&log);
+        let verb = if reason.starts_with("Assertion") { "crashes on" } else { "refuses" };
         let location = place_in(&reason).unwrap_or(location);
-        Err(Diagnostic::new(location, format!("Enzyme refuses this kernel: {reason}"))
+        Err(Diagnostic::new(location, format!("Enzyme {verb} this kernel: {reason}"))
             .with_help(USE_OWN))
     }
 }
@@ -80,7 +84,6 @@ fn launch(opt: &OsString, plugin: &Path, text: &str) -> std::io::Result<std::pro
 
 /// The most telling lines of what `opt` said.
 fn reason(log: &str) -> String {
-    let lines = Vec::from_iter(log.lines().map(str::trim).filter(|line| !line.is_empty()));
     let signs = [
         "No reverse pass",
         "No forward mode",
@@ -92,12 +95,11 @@ fn reason(log: &str) -> String {
         "error:",
         "ERROR",
     ];
-    let start = signs.iter().find_map(|sign| lines.iter().position(|line| line.contains(sign)));
-    let telling =
-        lines[start.unwrap_or(0)..].iter().take(2).take_while(|line| !line.starts_with("PLEASE"));
-    let text = Vec::from_iter(telling.copied()).join(" ");
-    let text = text.rsplit("Enzyme: ").next().filter(|text| !text.is_empty());
-    text.unwrap_or("it stopped without a message").chars().take(LONGEST_REASON).collect()
+    let start = signs.iter().find_map(|sign| log.find(sign)).unwrap_or(0);
+    let lines = log[start..].lines().map(str::trim).filter(|line| !line.is_empty());
+    let telling = lines.take(2).take_while(|line| !line.starts_with("PLEASE"));
+    let text = Some(Vec::from_iter(telling).join(" ")).filter(|text| !text.is_empty());
+    text.as_deref().unwrap_or("it stopped without a message").chars().take(LONGEST_REASON).collect()
 }
 
 fn place_in(text: &str) -> Option<Location> {

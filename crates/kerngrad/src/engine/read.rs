@@ -3,7 +3,7 @@
 use kerngrad_ir::*;
 
 use super::write::{DERIVATIVE, External};
-use super::{USE_OWN, spelling};
+use super::{USE_OWN, needs_heap, spelling};
 
 /// The most that Enzyme's caches may take of a work-item's private memory.
 const PRIVATE_BYTES: u64 = 16 * 1024;
@@ -79,7 +79,7 @@ fn library() -> impl Iterator<Item = External> {
 
 /// Turns allocations of a small, fixed size into private memory, and refuses the others.
 fn move_caches(f: &mut Function, location: Location) -> Result<(), Diagnostic> {
-    let (nesting, mut spent, mut needs_heap) = (Nesting::of(f), 0, false);
+    let (nesting, mut spent, mut is_left) = (Nesting::of(f), 0, false);
     f.rewrite(|b, inst| {
         let Op::Call(name) = b.f[inst].op.clone() else { return None };
         let is_repeated = nesting.loops(b.f, nesting.parent(inst)).next().is_some();
@@ -94,17 +94,10 @@ fn move_caches(f: &mut Function, location: Location) -> Result<(), Diagnostic> {
                 Some(vec![b.f.add_variable("cache", Space::Private, variable)])
             }
             (name, _) => {
-                needs_heap |= name.ends_with("alloc");
+                is_left |= name.ends_with("alloc");
                 None
             }
         }
     });
-    if !needs_heap {
-        return Ok(());
-    }
-    let message =
-        "Enzyme's derivative keeps the values of a loop on a heap, which devices do not have";
-    Err(Diagnostic::new(location, message).with_help(format!(
-        "give the loop a small constant length, use forward mode, or {USE_OWN}"
-    )))
+    if is_left { Err(needs_heap(location)) } else { Ok(()) }
 }

@@ -16,6 +16,8 @@ pub const BARRIER: &str = "llvm.nvvm.barrier0";
 /// In a value's name, this comes before its file and line, so that Enzyme's messages can be placed.
 pub const PLACE: &str = ".at.";
 
+/// How the names start of the calls that Enzyme leaves alone.
+const OPAQUE: &str = "kerngrad.";
 const INACTIVE: &str = r#"nounwind nofree willreturn "enzyme_inactive""#;
 
 pub struct Unit {
@@ -42,7 +44,7 @@ impl External {
     fn attributes(&self) -> String {
         match self.op {
             Op::Barrier(..) => "convergent nounwind".into(),
-            _ if !self.name.starts_with("kerngrad.") => "readnone nounwind willreturn".into(),
+            _ if !self.name.starts_with(OPAQUE) => "readnone nounwind willreturn".into(),
             _ if self.op.is_pure() => format!(r#"readnone "enzyme_shouldrecompute" {INACTIVE}"#),
             _ => format!("argmemonly {INACTIVE}"),
         }
@@ -163,7 +165,8 @@ impl Writer<'_> {
         let all = list(args.iter().map(|&arg| self.typed(arg)));
         let [first, result] =
             [args, results].map(|it| it.first().map_or(Type::BOOL, |&it| f.ty(it)));
-        let has_derivative = (0..args.len()).any(|operand| is_differentiable(f, inst, operand));
+        let has_derivative = (0..args.len())
+            .any(|it| is_differentiable(f, inst, it) && f.as_constant(args[it]).is_none());
         Ok(match *op {
             _ if let Some(opcode) = spelling::binary(op, first) => {
                 format!("{opcode} {}, {}", self.typed(args[0]), self.name(args[1]))
@@ -233,11 +236,16 @@ impl Writer<'_> {
         let f = self.f;
         let params: Vec<Type> = f[inst].args.iter().map(|&arg| f.ty(arg)).collect();
         let result = f[inst].results.first().map(|&value| f.ty(value));
-        let is_same =
-            |other: &&External| (&other.op, &other.params, other.result) == (&op, &params, result);
+        let is_same = |other: &&External| match &name {
+            Some(name) => other.name == *name,
+            None => {
+                other.name.starts_with(OPAQUE)
+                    && (&other.op, &other.params, other.result) == (&op, &params, result)
+            }
+        };
         let known = self.externals.iter().find(is_same).map(|external| external.name.clone());
         let name = known.unwrap_or_else(|| {
-            let name = name.unwrap_or_else(|| format!("kerngrad.{}", self.externals.len()));
+            let name = name.unwrap_or_else(|| format!("{OPAQUE}{}", self.externals.len()));
             self.externals.push(External { name: name.clone(), op, params, result });
             name
         });

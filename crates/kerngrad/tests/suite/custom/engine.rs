@@ -48,7 +48,11 @@ fn derivatives_and_refusals_of_a_real_plugin() {
     }
     let diff = "diff k.cl --engine enzyme -DTRIPS=get_num_groups(0) --kernel";
     sandbox.fails(&format!("{diff} recurrence"), 1, &["heap"]);
-    sandbox.fails(&format!("{diff} special"), 1, &["Enzyme refuses", "tgamma", "k.cl:24"]);
+    sandbox.fails(
+        &format!("{diff} special --mode forward"),
+        1,
+        &["Enzyme refuses", "tgamma", "k.cl:24"],
+    );
 }
 
 #[test]
