@@ -1,4 +1,4 @@
-//! The back end of kerngrad: IR to OpenCL C and CUDA C++.
+//! The back end of kerngrad: IR to OpenCL C, CUDA C++ and SYCL.
 //!
 //! `fit` rewrites a kernel until the target can spell each operation. `print` then writes it, and
 //! asks the `prelude` for the types and helper functions that it needs.
@@ -40,5 +40,5 @@ pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic>
     for kernel in kernels {
         definitions.push(print::kernel(&fit::fit(kernel, target)?, &mut prelude));
     }
-    Ok([prelude.finish(), definitions].concat().join("\n\n") + "\n")
+    Ok(prelude.file(definitions))
 }

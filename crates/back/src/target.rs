@@ -9,6 +9,17 @@ pub enum Dialect {
     /// Parameters have OpenCL's sizes. A `local` pointer parameter is a 32-bit unsigned byte offset
     /// into the launch's dynamic shared memory.
     Cuda,
+    /// SYCL 2020 without extensions. Each kernel gets a function of its name that queues it.
+    ///
+    /// Parameters have OpenCL's sizes, and a `local` pointer parameter is a `size_t` of bytes.
+    Sycl,
+}
+
+impl Dialect {
+    /// Whether it is C++, which has no address spaces, and only structs for vectors.
+    pub(crate) fn is_cpp(self) -> bool {
+        self != Self::OpenCl
+    }
 }
 
 /// Where a device's sub-groups come from.
@@ -39,6 +50,7 @@ impl Target {
         Self { dialect: Dialect::OpenCl, sub_groups: SubGroups::Emulated, max_group_size: None };
     pub const CUDA: Self =
         Self { dialect: Dialect::Cuda, sub_groups: SubGroups::Warps, max_group_size: Some(1024) };
+    pub const SYCL: Self = Self { dialect: Dialect::Sycl, ..Self::OPENCL };
 
     /// The best target for an OpenCL device with this `CL_DEVICE_EXTENSIONS` string. Its source
     /// needs no build option.

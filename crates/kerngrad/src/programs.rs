@@ -73,6 +73,9 @@ impl Form {
 fn target_for(device: &DeviceInfo) -> back::Target {
     match device.api {
         Api::Cuda => back::Target::CUDA,
+        Api::Sycl => {
+            back::Target { max_group_size: Some(device.max_group_size), ..back::Target::SYCL }
+        }
         Api::OpenCl => back::Target {
             max_group_size: Some(device.max_group_size),
             ..back::Target::opencl_with(&device.extensions.join(" "))

@@ -73,7 +73,7 @@ impl Queue {
         runtime::Device::open(None).map(Self::new).map_err(from_runtime)
     }
 
-    /// Opens `cuda` or `opencl`, optionally followed by `:INDEX` or by `:PART-OF-NAME` of the
+    /// Opens `cuda`, `opencl` or `sycl`, optionally followed by `:INDEX` or by `:PART-OF-NAME` of the
     /// device or its platform, in any letter case.
     pub fn open(selector: &str) -> Result<Self> {
         runtime::Device::open(Some(selector)).map(Self::new).map_err(from_runtime)

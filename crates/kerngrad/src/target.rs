@@ -13,6 +13,8 @@ pub enum Target {
     OpenCl,
     /// CUDA C++ that includes no header, for NVRTC and nvcc.
     Cuda,
+    /// SYCL 2020, with a function in the namespace `kerngrad` that queues each kernel.
+    Sycl,
     /// kerngrad's intermediate representation, whose text may change between versions.
     Ir,
 }
@@ -23,6 +25,7 @@ impl Target {
         match self {
             Self::OpenCl => source(back::Target::OPENCL),
             Self::Cuda => source(back::Target::CUDA),
+            Self::Sycl => source(back::Target::SYCL),
             Self::Ir => {
                 Ok(Vec::from_iter(kernels.iter().map(Function::to_string)).join("\n").into())
             }

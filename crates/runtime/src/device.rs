@@ -24,7 +24,7 @@ struct Shared {
 }
 
 impl Device {
-    /// Opens `cuda` or `opencl`, optionally followed by `:INDEX` or `:PART-OF-NAME` of the device
+    /// Opens `cuda`, `opencl` or `sycl`, optionally followed by `:INDEX` or `:PART-OF-NAME` of the device
     /// or platform in any letter case. Whatever is left open is a GPU if there is one.
     pub fn open(selector: Option<&str>) -> Result<Self> {
         Ok(Self::new(select::open(selector)?.into(), None))
@@ -65,7 +65,7 @@ impl Device {
         Ok(buffer)
     }
 
-    /// Compiles OpenCL C or CUDA C++, whichever the device's API takes.
+    /// Compiles OpenCL C, CUDA C++ or SYCL, whichever the device's API takes.
     pub fn build(&self, source: &str) -> Result<Program> {
         self.build_with_options(source, &[])
     }

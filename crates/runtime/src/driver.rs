@@ -8,13 +8,17 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use crate::memory::Memory;
-use crate::{Api, Arg, DeviceInfo, Error, Geometry, Handle, Result, Unit, cuda, opencl};
+use crate::{Api, Arg, DeviceInfo, Error, Geometry, Handle, Result, Unit, cuda, opencl, sycl};
 
 /// Among devices of one class, those of an earlier back end are preferred.
-pub const BACKENDS: [&dyn Backend; 2] = [&cuda::Cuda, &opencl::OpenCl];
+pub const BACKENDS: [&dyn Backend; 3] = [&cuda::Cuda, &opencl::OpenCl, &sycl::Sycl];
 
 pub trait Backend {
     fn api(&self) -> Api;
+    /// Whether its devices are looked for when no selector names it.
+    fn is_listed(&self) -> bool {
+        true
+    }
     /// At least one device, or the reason that there is none.
     fn devices(&self) -> Result<Vec<DeviceInfo>>;
     /// A queue in a context of its own. Takes one of its own `devices`.

@@ -40,7 +40,7 @@ impl Device {
     /// The handle must be valid in this device's context. A `cl_mem` is retained; a pointer must
     /// stay valid for that many bytes until the buffer is dropped and the work on it is done.
     pub unsafe fn borrow(&self, handle: Handle, bytes: usize) -> Result<Buffer> {
-        let (Handle::OpenCl(pointer) | Handle::Pointer(pointer)) = handle;
+        let pointer = handle.raw();
         if bytes == 0 {
             return Ok(Buffer::null(self));
         }

@@ -7,6 +7,7 @@ use std::fmt;
 pub enum Api {
     Cuda,
     OpenCl,
+    Sycl,
 }
 
 impl Api {
@@ -14,6 +15,7 @@ impl Api {
         match self {
             Self::Cuda => "cuda",
             Self::OpenCl => "opencl",
+            Self::Sycl => "sycl",
         }
     }
 }

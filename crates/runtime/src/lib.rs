@@ -27,6 +27,8 @@ mod opencl;
 mod pool;
 mod program;
 mod select;
+#[allow(unsafe_code)]
+mod sycl;
 
 pub use allocator::Allocator;
 pub use buffer::Buffer;

@@ -11,6 +11,13 @@ pub enum Handle {
     Pointer(*mut c_void),
 }
 
+impl Handle {
+    pub(crate) fn raw(self) -> *mut c_void {
+        let (Self::OpenCl(pointer) | Self::Pointer(pointer)) = self;
+        pointer
+    }
+}
+
 #[expect(unsafe_code, reason = "a handle is a pointer")]
 // SAFETY: the host never follows a handle, and drivers take them on any thread.
 unsafe impl Send for Handle {}
@@ -51,7 +58,6 @@ impl Memory {
 
     /// The address of one of its bytes, for an API that has only pointers.
     pub fn address(&self, offset: usize) -> *mut c_void {
-        let (Handle::OpenCl(start) | Handle::Pointer(start)) = self.handle;
-        start.wrapping_byte_add(offset)
+        self.handle.raw().wrapping_byte_add(offset)
     }
 }

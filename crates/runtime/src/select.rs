@@ -5,7 +5,11 @@ use crate::{DeviceInfo, Error, Result};
 
 /// Every device of every driver that is installed.
 pub fn devices() -> Vec<DeviceInfo> {
-    BACKENDS.iter().flat_map(|backend| backend.devices().unwrap_or_default()).collect()
+    listed().flat_map(|backend| backend.devices().unwrap_or_default()).collect()
+}
+
+fn listed() -> impl Iterator<Item = &'static dyn Backend> {
+    BACKENDS.into_iter().filter(|backend| backend.is_listed())
 }
 
 pub fn open(selector: Option<&str>) -> Result<Box<dyn Queue>> {
@@ -37,7 +41,7 @@ fn backend_named(name: &str) -> Result<&'static dyn Backend> {
 fn open_default() -> Result<Box<dyn Queue>> {
     let mut reasons = String::new();
     let mut candidates = Vec::new();
-    for backend in BACKENDS {
+    for backend in listed() {
         match backend.devices() {
             Ok(devices) => candidates.extend(devices.into_iter().map(|info| (info, backend))),
             Err(error) => reasons += &format!("\n  {error}"),

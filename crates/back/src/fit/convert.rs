@@ -1,12 +1,12 @@
-//! Conversions that are no cast: those of booleans and, in CUDA, those that round or saturate to
+//! Conversions that are no cast: those of booleans and, in C++, those that round or saturate to
 //! an integer.
 
 use kerngrad_ir::{
     Builder, Conversion, Inst, IntOp, MathFn, Op, Predicate, Rounding, Scalar, Type, Value,
 };
 
+use crate::Target;
 use crate::prelude::CType;
-use crate::{Dialect, Target};
 
 /// C's conversion of signed numbers, which adds nothing if `x` has that type.
 pub fn convert(b: &mut Builder, x: Value, ty: Type) -> Value {
@@ -28,7 +28,7 @@ pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
         to_bool(b, x)
     } else if !to.is_int() {
         return None;
-    } else if target.dialect != Dialect::Cuda {
+    } else if !target.dialect.is_cpp() {
         // Oclgrind rounds negative floats up where it should round them down, and the reverse.
         let is_directed = matches!(conversion.rounding, Rounding::Up | Rounding::Down);
         let whole = (is_directed && from.is_float()).then(|| rounded(b, conversion.rounding, x))?;

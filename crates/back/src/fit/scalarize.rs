@@ -3,9 +3,9 @@
 use kerngrad_ir::{Builder, Inst, Op, Scalar, Type, Value};
 
 use super::spelling::known_lane;
+use crate::Target;
 use crate::prelude::lane_name;
 use crate::print::has_vector_form;
-use crate::{Dialect, Target};
 
 fn lane(b: &mut Builder, x: Value, lane: u8) -> Value {
     if b.ty(x).is_vector() {
@@ -46,7 +46,7 @@ fn must_split(op: &Op, operand: Type, result: Type, target: &Target) -> bool {
         Math(function, _) if function.is_geometric() => false,
         Math(..) | Convert(_) if has_half => true,
         Neg | Add | Sub | Mul | Div | Scale | Int(_) | Math(..) | Compare(_) | Select
-        | Convert(_) => target.dialect == Dialect::Cuda || !has_vector_form(target, op, operand),
+        | Convert(_) => target.dialect.is_cpp() || !has_vector_form(target, op, operand),
         _ => false,
     }
 }

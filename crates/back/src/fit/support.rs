@@ -28,12 +28,15 @@ fn check_name(f: &Function, target: &Target) -> Result<(), Diagnostic> {
     let name = &f.name;
     let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$');
+    if !f.is_kernel && target.dialect == Dialect::Sycl {
+        let error = Diagnostic::new(f.location, "only kernels can be written in SYCL");
+        return Err(error.with_help("differentiate a kernel that calls this function"));
+    }
+    if is_identifier && (!target.dialect.is_cpp() || can_name_cuda_kernel(name)) {
+        return Ok(());
+    }
     let message =
-        if !is_identifier || (target.dialect == Dialect::Cuda && !can_name_cuda_kernel(name)) {
-            format!("the target language does not allow a kernel named `{}`", name.escape_debug())
-        } else {
-            return Ok(());
-        };
+        format!("the target language does not allow a kernel named `{}`", name.escape_debug());
     Err(Diagnostic::new(f.location, message).with_help("rename the function, or choose another"))
 }
 
@@ -49,6 +52,9 @@ fn value_refusal(f: &Function, value: Value, target: &Target) -> Option<Refusal>
         ),
         Type::Image(..) | Type::Sampler if target.dialect == Dialect::Cuda => {
             ("images are not supported in CUDA", USE_OPENCL)
+        }
+        Type::Image(..) | Type::Sampler if target.dialect == Dialect::Sycl => {
+            ("images are not supported in SYCL", USE_OPENCL)
         }
         Type::Image(..) | Type::Sampler if is_computed(f, value) => {
             ("an image or sampler cannot be chosen at run time", "use each one in its own branch")
@@ -78,6 +84,10 @@ fn op_refusal(f: &Function, inst: Inst, target: &Target) -> Option<Refusal> {
         Op::Group(GroupQuery::WorkDim) if cuda => {
             ("a CUDA launch does not record `get_work_dim`", "pass the number as an argument")
         }
+        Op::Group(GroupQuery::WorkDim) if target.dialect == Dialect::Sycl => {
+            ("a SYCL launch does not record `get_work_dim`", "pass the number as an argument")
+        }
+        Op::Printf(_) if target.dialect == Dialect::Sycl => ("SYCL has no `printf`", USE_OPENCL),
         Op::Printf(_) if cuda && types().any(Type::is_vector) => {
             ("CUDA's `printf` takes no vectors", "print the lanes one by one")
         }

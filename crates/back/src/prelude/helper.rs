@@ -9,6 +9,8 @@ use crate::SubGroups;
 /// How many work-items exchange values at a time, where the size of their group is not known.
 pub const SLOTS: u64 = 256;
 
+pub const SYCL_BARRIER: &str = "sycl::group_barrier(kg_item.get_group())";
+
 /// What a template is instantiated for. Each template looks at only some of it.
 #[derive(Clone, Copy)]
 pub struct Specialization {
@@ -65,7 +67,7 @@ impl Prelude {
         for &axis in &template.axes {
             match axis {
                 "variant" => stem += &format!("_{}", instance.variant),
-                "space" if self.is_cuda() => {}
+                "space" if self.is_cpp() => {}
                 "space" => stem += &format!("_{}", instance.space),
                 _ => stem += &format!("_{}", instance.ty.opencl_name()),
             }
@@ -76,7 +78,12 @@ impl Prelude {
         if !self.declared.contains_key(&own_name) {
             let text = choose_vendor(template.text, &self.target);
             let text = self.expand(&text, (name, &own_name), instance);
-            self.declare(&stem, |_| text.clone());
+            if self.is_sycl() {
+                self.declared.insert(own_name.clone(), text.clone());
+                self.members.push(text);
+            } else {
+                self.declare(&stem, |_| text.clone());
+            }
         }
         own_name
     }
@@ -102,6 +109,7 @@ impl Prelude {
         expanded += rest;
         let line = |line: &str| match line.strip_prefix("static ") {
             Some(rest) if self.is_cuda() => format!("static __device__ inline {rest}"),
+            Some(rest) if self.is_sycl() => rest.to_owned(),
             // LLVM moves a constant argument into a function that it does not inline, and PoCL then
             // gives all work-groups one copy of that local array.
             Some(rest) if rest.contains("local ") => {
@@ -135,6 +143,7 @@ impl Prelude {
             "SPACE" => self.qualifier(space).to_owned(),
             "LOCAL" => self.qualifier(Space::Local).to_owned(),
             "SLOTS" => SLOTS.to_string(),
+            "BARRIER" if self.is_sycl() => SYCL_BARRIER.to_owned(),
             "BARRIER" => either(cuda, "__syncthreads()", "barrier(CLK_LOCAL_MEM_FENCE)"),
             "ATOMIC" => self.atomic_prefix(scalar).to_owned(),
             "PTX_SPACE" => either(space == Space::Local, "shared", "global"),

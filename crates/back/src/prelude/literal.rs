@@ -13,7 +13,7 @@ impl Prelude {
         match ty.ty.lanes() {
             1 if matches!(ty.scalar().bits(), 8 | 16) => format!("({name}){lane}"),
             1 => lane,
-            lanes if self.is_cuda() => format!("{name}{{{}}}", vec![lane; lanes.into()].join(", ")),
+            lanes if self.is_cpp() => format!("{name}{{{}}}", vec![lane; lanes.into()].join(", ")),
             _ => format!("({name})({lane})"),
         }
     }
@@ -22,7 +22,7 @@ impl Prelude {
     pub fn lane_literal(&mut self, constant: Constant, ty: CType) -> String {
         let Constant { bits, .. } = constant;
         match ty.scalar() {
-            Scalar::Bool if constant.ty.is_vector() && !self.is_cuda() => {
+            Scalar::Bool if constant.ty.is_vector() && !self.is_cpp() => {
                 (-(bits as i64)).to_string()
             }
             Scalar::Bool => (bits != 0).to_string(),
@@ -33,7 +33,7 @@ impl Prelude {
     }
 
     fn int_literal(&self, constant: Constant, ty: CType) -> String {
-        let long = if self.is_cuda() { "LL" } else { "L" };
+        let long = if self.is_cpp() { "LL" } else { "L" };
         let suffix = match (ty.scalar(), ty.unsigned) {
             (Scalar::I64, true) => &format!("U{long}"),
             (Scalar::I64, false) => long,
@@ -55,9 +55,11 @@ impl Prelude {
         let (single, bits) = (constant.ty.element() == Type::F32, constant.bits);
         let value = constant.real().unwrap_or_default();
         let sign = if value < 0.0 { "-" } else { "" };
-        match (single, self.is_cuda()) {
+        match (single, self.is_cpp()) {
             (true, _) if value.is_finite() => format!("{:?}f", value as f32),
             (false, _) if value.is_finite() => format!("{value:?}"),
+            (true, _) if self.is_sycl() => format!("sycl::bit_cast<float>({bits:#x}u)"),
+            (false, _) if self.is_sycl() => format!("sycl::bit_cast<double>({bits:#x}ULL)"),
             (true, false) if value.is_infinite() => format!("{sign}INFINITY"),
             (false, false) if value.is_infinite() => format!("{sign}(double)INFINITY"),
             (true, false) => format!("as_float({bits:#x}u)"),

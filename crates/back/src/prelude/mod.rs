@@ -3,6 +3,7 @@
 
 mod helper;
 mod literal;
+mod sycl;
 mod template;
 mod types;
 
@@ -12,7 +13,8 @@ use std::sync::Arc;
 use kerngrad_ir::StructLayout;
 use rustc_hash::FxHashMap;
 
-pub use helper::{SLOTS, Specialization};
+pub use helper::{SLOTS, SYCL_BARRIER, Specialization};
+pub use sycl::Launcher;
 pub use template::has_helper;
 pub use types::{CType, lane_name};
 
@@ -23,6 +25,9 @@ pub struct Prelude {
     extensions: BTreeSet<&'static str>,
     /// In order of dependence.
     declarations: Vec<String>,
+    /// SYCL's helpers, which stand apart from the other declarations.
+    members: Vec<String>,
+    pub launchers: Vec<Launcher>,
     /// The text of each declared name, to tell a second request from a clash.
     declared: FxHashMap<String, String>,
     structs: FxHashMap<Arc<StructLayout>, String>,
@@ -34,6 +39,8 @@ impl Prelude {
             target,
             extensions: BTreeSet::new(),
             declarations: Vec::new(),
+            members: Vec::new(),
+            launchers: Vec::new(),
             declared: FxHashMap::default(),
             structs: FxHashMap::default(),
         }
@@ -43,9 +50,17 @@ impl Prelude {
         self.target.dialect == Dialect::Cuda
     }
 
+    pub fn is_sycl(&self) -> bool {
+        self.target.dialect == Dialect::Sycl
+    }
+
+    pub fn is_cpp(&self) -> bool {
+        self.target.dialect.is_cpp()
+    }
+
     /// Enables an OpenCL extension. Other dialects need none.
     pub fn enable(&mut self, extension: &'static str) {
-        if !self.is_cuda() {
+        if !self.is_cpp() {
             self.extensions.insert(extension);
         }
     }
@@ -66,6 +81,16 @@ impl Prelude {
             }
         }
         name
+    }
+
+    /// The whole file that holds these kernels.
+    pub fn file(self, kernels: Vec<String>) -> String {
+        let paragraphs = if self.is_sycl() {
+            self.sycl_file(kernels)
+        } else {
+            [self.finish(), kernels].concat()
+        };
+        paragraphs.join("\n\n") + "\n"
     }
 
     /// The paragraphs that start the file.

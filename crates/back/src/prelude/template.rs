@@ -27,11 +27,13 @@ macro_rules! files {
 files! {
     COMMON = "helpers/common.h",
     OPENCL = "helpers/opencl.h",
+    CPP = "helpers/cpp.h",
     CUDA = "helpers/cuda.h",
     CUDA_MATH = "helpers/cuda_math.h",
     EMULATED = "helpers/emulated.h",
     NATIVE = "helpers/native.h",
     SHUFFLES = "helpers/shuffles.h",
+    SYCL = "helpers/sycl.h",
     TURNS = "helpers/turns.h",
     WARPS = "helpers/warps.h",
 }
@@ -54,7 +56,8 @@ pub fn find(target: &Target, name: &str) -> Option<&'static Template> {
     };
     let dialect: &[&'static File] = match target.dialect {
         Dialect::OpenCl => &[&OPENCL],
-        Dialect::Cuda => &[&CUDA, &CUDA_MATH],
+        Dialect::Cuda => &[&CUDA, &CUDA_MATH, &CPP],
+        Dialect::Sycl => &[&SYCL, &CPP],
     };
     let turns: &[&'static File] = if target.max_group_size.is_none() { &[&TURNS] } else { &[] };
     [sub_groups, dialect, turns, &[&EMULATED, &COMMON]]
@@ -71,7 +74,7 @@ pub fn has_helper(target: &Target, name: &str) -> bool {
 pub fn choose_vendor(text: &str, target: &Target) -> String {
     let nvidia = match (target.dialect, target.sub_groups) {
         (Dialect::Cuda, _) | (_, SubGroups::Warps) => true,
-        (_, SubGroups::Intel) => false,
+        (Dialect::Sycl, _) | (_, SubGroups::Intel) => false,
         _ => return text.to_owned(),
     };
     let mut keeping_arm = None;

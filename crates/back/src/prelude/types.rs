@@ -8,7 +8,7 @@ use super::Prelude;
 use crate::print::identifier;
 
 /// CUDA has no load wider than this, and passes no parameter with a larger alignment reliably.
-const CUDA_MAX_ALIGN: u64 = 16;
+const CPP_MAX_ALIGN: u64 = 16;
 
 const MAY_ALIAS: &str = "__attribute__((may_alias))";
 
@@ -82,7 +82,7 @@ impl CType {
         }
     }
 
-    fn cuda_scalar_name(self) -> &'static str {
+    fn cpp_scalar_name(self) -> &'static str {
         match (self.scalar(), self.unsigned) {
             (Scalar::Bool, _) => "bool",
             (Scalar::I8, false) => "signed char",
@@ -99,15 +99,15 @@ impl CType {
     }
 }
 
-/// The name of a lane, in OpenCL's vectors and in the structs that stand for them in CUDA.
+/// The name of a lane, in OpenCL's vectors and in the structs that stand for them in C++.
 pub fn lane_name(lane: u8, lanes: u8) -> String {
     if lanes <= 4 { ["x", "y", "z", "w"][usize::from(lane)].into() } else { format!("s{lane:x}") }
 }
 
 impl Prelude {
-    /// The type that a declaration with this spelling has. CUDA's vectors have only signed lanes.
+    /// The type that a declaration with this spelling has. C++'s vectors have only signed lanes.
     pub fn declared_type(&self, ty: Type, unsigned: bool) -> CType {
-        CType::new(ty, unsigned && !(self.is_cuda() && ty.is_vector()))
+        CType::new(ty, unsigned && !(self.is_cpp() && ty.is_vector()))
     }
 
     /// The name of a number or handle type.
@@ -118,18 +118,18 @@ impl Prelude {
         match ty.ty {
             Type::Image(shape, access) => format!("{access} {shape}_t"),
             Type::Sampler => "sampler_t".into(),
-            _ if !self.is_cuda() => ty.opencl_name(),
-            _ if ty.ty.is_vector() => self.cuda_vector(CType::signed(ty.ty)),
-            _ => ty.cuda_scalar_name().into(),
+            _ if !self.is_cpp() => ty.opencl_name(),
+            _ if ty.ty.is_vector() => self.cpp_vector(CType::signed(ty.ty)),
+            _ => ty.cpp_scalar_name().into(),
         }
     }
 
     /// CUDA's own vectors stop at four lanes, and those of three are smaller than OpenCL's.
-    fn cuda_vector(&mut self, ty: CType) -> String {
+    fn cpp_vector(&mut self, ty: CType) -> String {
         let count = ty.ty.lanes();
         let stem = if ty.ty.is_bool() { format!("bool{count}") } else { ty.opencl_name() };
         let lanes: Vec<String> = (0..count).map(|lane| lane_name(lane, count)).collect();
-        let (element, lanes) = (ty.cuda_scalar_name(), lanes.join(", "));
+        let (element, lanes) = (ty.cpp_scalar_name(), lanes.join(", "));
         let align = self.alignment(ty.ty.align());
         self.declare(&stem, |name| {
             format!("struct{align} {MAY_ALIAS} {name} {{ {element} {lanes}; }};")
@@ -139,7 +139,7 @@ impl Prelude {
     /// A type through which memory of any declared type may be read and written.
     pub fn aliasing_type_name(&mut self, ty: CType) -> String {
         let base = self.type_name(ty);
-        if self.is_cuda() && ty.ty.is_vector() {
+        if self.is_cpp() && ty.ty.is_vector() {
             return base;
         }
         let stem = format!("any_{}", ty.opencl_name());
@@ -148,7 +148,7 @@ impl Prelude {
 
     pub fn qualifier(&self, space: Space) -> &'static str {
         match space {
-            _ if self.is_cuda() => "",
+            _ if self.is_cpp() => "",
             Space::Global => "global ",
             Space::Constant => "constant ",
             Space::Local => "local ",
@@ -158,8 +158,9 @@ impl Prelude {
 
     /// An attribute, with a space before it.
     pub fn alignment(&self, bytes: u64) -> String {
+        let bytes = if self.is_cpp() { bytes.min(CPP_MAX_ALIGN) } else { bytes };
         if self.is_cuda() {
-            format!(" __align__({})", bytes.min(CUDA_MAX_ALIGN))
+            format!(" __align__({bytes})")
         } else {
             format!(" __attribute__((aligned({bytes})))")
         }

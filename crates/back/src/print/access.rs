@@ -13,7 +13,7 @@ fn is_packed(ty: Type, access: Access) -> bool {
 
 impl Printer<'_> {
     pub(super) fn load(&mut self, pointer: Value, ty: Type, access: Access) -> Expr {
-        if is_packed(ty, access) && !self.prelude.is_cuda() {
+        if is_packed(ty, access) && !self.prelude.is_cpp() {
             let lanes = self.pointer(pointer, &Layout::of(ty.element()));
             return Expr::name(format!("vload{}(0, {lanes})", ty.lanes()), CType::signed(ty));
         }
@@ -22,7 +22,7 @@ impl Printer<'_> {
 
     pub(super) fn store(&mut self, pointer: Value, value: Value, access: Access) {
         let ty = self.f.ty(value);
-        let statement = if is_packed(ty, access) && !self.prelude.is_cuda() {
+        let statement = if is_packed(ty, access) && !self.prelude.is_cpp() {
             let lanes = self.pointer(pointer, &Layout::of(ty.element()));
             format!("vstore{}({}, 0, {lanes});", ty.lanes(), self.operand_as(value, false))
         } else {
@@ -43,19 +43,19 @@ impl Printer<'_> {
 
     pub(super) fn atomic(&mut self, op: AtomicOp, args: &[Value], ty: Type) -> Expr {
         use AtomicOp::*;
-        let (opencl, cuda) = match op {
+        let (opencl, cuda, sycl) = match op {
             Add if ty.is_float() => return self.float_atomic("fetch_add", "add", args[0], args[1]),
             Min | Max if ty.is_float() => {
                 return self.float_atomic("atomic", op.name(), args[0], args[1]);
             }
-            Exchange => ("xchg", "atomicExch"),
-            CompareExchange => ("cmpxchg", "atomicCAS"),
-            Add => ("add", "atomicAdd"),
-            Min | UMin => ("min", "atomicMin"),
-            Max | UMax => ("max", "atomicMax"),
-            And => ("and", "atomicAnd"),
-            Or => ("or", "atomicOr"),
-            Xor => ("xor", "atomicXor"),
+            Exchange => ("xchg", "atomicExch", "exchange"),
+            CompareExchange => ("cmpxchg", "atomicCAS", "swap_if"),
+            Add => ("add", "atomicAdd", "fetch_add"),
+            Min | UMin => ("min", "atomicMin", "fetch_min"),
+            Max | UMax => ("max", "atomicMax", "fetch_max"),
+            And => ("and", "atomicAnd", "fetch_and"),
+            Or => ("or", "atomicOr", "fetch_or"),
+            Xor => ("xor", "atomicXor", "fetch_xor"),
             Load | Store | Sub => unreachable!("fitting leaves no atomic {op}"),
         };
         let scalar = CType::signed(ty).scalar();
@@ -72,6 +72,13 @@ impl Printer<'_> {
         operands.extend(self.operands_as(&args[1..], unsigned));
         if self.prelude.is_cuda() {
             return Expr::call(cuda, &operands, ty);
+        }
+        if self.prelude.is_sycl() && op == CompareExchange {
+            return Expr::call(&self.prelude.helper(sycl, Specialization::NONE), &operands, ty);
+        }
+        if self.prelude.is_sycl() {
+            let helper = self.prelude.helper("atomic_at", Specialization::NONE);
+            return Expr::call(&format!("{helper}({}).{sycl}", operands[0]), &operands[1..], ty);
         }
         if scalar == Scalar::I64 && !matches!(op, Exchange | CompareExchange | Add) {
             self.prelude.enable("cl_khr_int64_extended_atomics");

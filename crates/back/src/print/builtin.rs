@@ -35,6 +35,10 @@ fn inexact_name(target: &Target, function: MathFn, accuracy: Accuracy, ty: Type)
     let row = INEXACT.iter().find(|row| row.0 == function);
     match (target.dialect, function) {
         (Dialect::Cuda, _) => row?.1.filter(|_| accuracy == Accuracy::Native).map(String::from),
+        (Dialect::Sycl, _) => {
+            let namespace = if accuracy == Accuracy::Native { "native" } else { "half_precision" };
+            row.map(|_| format!("sycl::{namespace}::{function}"))
+        }
         (_, MathFn::Distance | MathFn::Length | MathFn::Normalize) => {
             Some(format!("fast_{function}"))
         }
@@ -81,6 +85,8 @@ impl Printer<'_> {
             self.prelude.helper(function.name(), Specialization::of(CType::signed(float)))
         } else if self.prelude.is_cuda() && float == Type::F32 && !ty.is_bool() {
             format!("{function}f")
+        } else if self.prelude.is_sycl() {
+            format!("sycl::{function}")
         } else {
             function.to_string()
         };

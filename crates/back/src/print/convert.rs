@@ -4,6 +4,7 @@ use kerngrad_ir::{Conversion, Rounding, Scalar, Type, Value};
 
 use super::Printer;
 use super::expr::{Expr, Shape};
+use crate::Dialect;
 use crate::prelude::{CType, Specialization};
 
 impl Printer<'_> {
@@ -25,7 +26,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn convert(&mut self, conversion: Conversion, value: Value, ty: Type) -> Expr {
-        let (from, cuda) = (CType::signed(self.f.ty(value)), self.prelude.is_cuda());
+        let (from, dialect) = (CType::signed(self.f.ty(value)), self.prelude.target.dialect);
         let has_range = conversion.saturate || from.ty.is_float();
         let to = CType::new(ty, has_range && !conversion.to_signed);
         let truncates = ty.is_int() && !has_range && to.scalar().bits() <= from.scalar().bits();
@@ -43,11 +44,15 @@ impl Printer<'_> {
         let name = match (from.scalar(), to.scalar()) {
             (Scalar::F16, _) => self.prelude.helper("from_half", Specialization::NONE),
             (_, Scalar::F16) => {
-                let variant = half_rounding(rounding, cuda);
+                let variant = half_rounding(rounding, dialect);
                 self.prelude
                     .helper("to_half", Specialization { variant, ..Specialization::of(from) })
             }
-            _ if cuda => match cuda_intrinsic(operand.ty, to, rounding) {
+            _ if dialect == Dialect::Sycl && rounding != Rounding::Default => {
+                let helper = self.prelude.helper("convert", Specialization::NONE);
+                format!("{helper}<{}, sycl::rounding_mode::{rounding}>", self.prelude.type_name(to))
+            }
+            _ if dialect.is_cpp() => match cuda_intrinsic(operand.ty, to, rounding) {
                 Some(name) => name,
                 None => return self.cast(operand, to),
             },
@@ -69,6 +74,8 @@ impl Printer<'_> {
         let name = self.prelude.type_name(ty);
         let function = if self.prelude.is_cuda() {
             format!("{}<{name}>", self.prelude.helper("bitcast", Specialization::NONE))
+        } else if self.prelude.is_sycl() {
+            format!("sycl::bit_cast<{name}>")
         } else {
             format!("as_{name}")
         };
@@ -76,15 +83,19 @@ impl Printer<'_> {
     }
 }
 
-/// The rounding mode as `vstore_half` or PTX names it.
-fn half_rounding(rounding: Rounding, ptx: bool) -> &'static str {
-    let names = match rounding {
-        Rounding::Default | Rounding::NearestEven => ["rte", "rn"],
-        Rounding::TowardZero => ["rtz", "rz"],
-        Rounding::Up => ["rtp", "rp"],
-        Rounding::Down => ["rtn", "rm"],
+/// The rounding mode as `vstore_half` or PTX names it, or the function that rounds so.
+fn half_rounding(rounding: Rounding, dialect: Dialect) -> &'static str {
+    let (opencl, ptx, function) = match rounding {
+        Rounding::Default | Rounding::NearestEven => ("rte", "rn", "rint"),
+        Rounding::TowardZero => ("rtz", "rz", "trunc"),
+        Rounding::Up => ("rtp", "rp", "ceil"),
+        Rounding::Down => ("rtn", "rm", "floor"),
     };
-    names[usize::from(ptx)]
+    match dialect {
+        Dialect::OpenCl => opencl,
+        Dialect::Cuda => ptx,
+        Dialect::Sycl => function,
+    }
 }
 
 /// The intrinsic for a conversion to a float that a cast would round otherwise.

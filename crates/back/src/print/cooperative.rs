@@ -1,7 +1,8 @@
 //! Barriers, collectives and what a work-item knows of the launch.
 
 use kerngrad_ir::{
-    Collective, Combine, Fenced, GroupQuery, Inst, LaunchQuery, Op, Scope, Space, Type, Value,
+    Collective, Combine, Fenced, GroupQuery, Inst, LaunchQuery, Layout, Op, Scope, Space, Type,
+    Value,
 };
 
 use super::Printer;
@@ -9,7 +10,7 @@ use super::expr::Expr;
 use super::statement::Statement;
 use crate::SubGroups;
 use crate::memory::group_size;
-use crate::prelude::{CType, SLOTS, Specialization};
+use crate::prelude::{CType, SLOTS, SYCL_BARRIER, Specialization};
 
 const WARPS_PER_GROUP: u64 = 32;
 
@@ -20,6 +21,20 @@ fn flags(fenced: Fenced) -> &'static str {
         (true, false) => "CLK_LOCAL_MEM_FENCE",
         (false, false) => "0",
     }
+}
+
+/// SYCL's last dimension is the one along which neighbours lie.
+fn sycl_query(query: LaunchQuery, dimension: u8) -> String {
+    let name = match query {
+        LaunchQuery::GlobalId => "global_id",
+        LaunchQuery::GlobalSize => "global_range",
+        LaunchQuery::LocalId => "local_id",
+        LaunchQuery::LocalSize => "local_range",
+        LaunchQuery::GroupId => "group",
+        LaunchQuery::NumGroups => "group_range",
+        LaunchQuery::GlobalOffset => return "0ULL".into(),
+    };
+    format!("kg_item.get_{name}({})", 2 - dimension)
 }
 
 fn slots_name(ty: CType) -> String {
@@ -46,6 +61,7 @@ impl Printer<'_> {
     pub(super) fn barrier(&mut self, scope: Scope, fenced: Fenced) {
         let on_warps = self.prelude.target.sub_groups == SubGroups::Warps;
         let call = match (scope, self.prelude.is_cuda()) {
+            _ if self.prelude.is_sycl() => SYCL_BARRIER.to_owned(),
             (Scope::SubGroup, true) if on_warps => "__syncwarp()".to_owned(),
             (_, true) => "__syncthreads()".to_owned(),
             (Scope::SubGroup, _) if on_warps => self.call_plain_helper("sync_warp"),
@@ -59,6 +75,12 @@ impl Printer<'_> {
 
     pub(super) fn fence(&mut self, fenced: Fenced) {
         let call = match (fenced.global, self.prelude.is_cuda()) {
+            _ if self.prelude.is_sycl() => {
+                let scope = if fenced.global { "device" } else { "work_group" };
+                format!(
+                    "sycl::atomic_fence(sycl::memory_order::acq_rel, sycl::memory_scope::{scope})"
+                )
+            }
             (true, true) => "__threadfence()".to_owned(),
             (false, true) => "__threadfence_block()".to_owned(),
             (true, false) => self.call_plain_helper("device_fence"),
@@ -129,16 +151,15 @@ impl Printer<'_> {
     }
 
     pub(super) fn slot_declarations(&mut self) -> Vec<Statement> {
-        let space = self.storage_class(Space::Local);
-        let declaration = |(&ty, count)| {
+        let declared = self.slots.clone();
+        let declaration = |(ty, count)| {
             let ty = CType::unsigned(ty);
-            Statement::Line(format!(
-                "{space}{} {}[{count}];",
-                self.prelude.type_name(ty),
-                slots_name(ty)
-            ))
+            let slot =
+                Layout::Number { scalar: ty.scalar(), lanes: ty.ty.lanes(), unsigned: ty.unsigned };
+            let slots = Layout::Array(slot.into(), count);
+            Statement::Line(self.declaration(Space::Local, &slots, 1, &slots_name(ty)) + ";")
         };
-        self.slots.iter().map(declaration).collect()
+        declared.into_iter().map(declaration).collect()
     }
 
     /// Tells CUDA the required size, so that the helpers of collectives need no loops.
@@ -155,6 +176,10 @@ impl Printer<'_> {
 
     pub(super) fn launch_query(&mut self, query: LaunchQuery, dimension: u8) -> Expr {
         let long = CType::signed(Type::I64);
+        if self.prelude.is_sycl() {
+            // A `size_t` is another type than the `unsigned long long` that overloads expect.
+            return self.cast(Expr::name(sycl_query(query, dimension), long.bits()), long);
+        }
         if !self.prelude.is_cuda() {
             let call = Expr::name(format!("get_{query}({dimension})"), long.bits());
             return self.with_sign(call, false);

@@ -8,7 +8,6 @@ use kerngrad_ir::{Function, Inst, Op, Space, Type, Value};
 
 use super::Printer;
 use super::expr::Expr;
-use super::signature::NO_CONTRACTION;
 use super::statement::Statement;
 use crate::prelude::CType;
 use crate::{Dialect, SubGroups, Target};
@@ -22,13 +21,15 @@ pub struct Precautions {
 impl Precautions {
     pub fn of(f: &Function, target: &Target) -> Self {
         let insts = f.walk(f.body);
-        let is_at_risk = target.dialect == Dialect::OpenCl
-            && target.sub_groups != SubGroups::Warps
+        let is_at_risk = target.sub_groups != SubGroups::Warps
             && insts.iter().any(|&inst| f[inst].op.effects().convergent);
         let negates = |&inst: &Inst| {
             matches!(f[inst].op, Op::Neg | Op::Sub) && f.ty(f[inst].args[0]).is_float()
         };
-        Self { negation: is_at_risk && insts.iter().any(negates), local_arrays: is_at_risk }
+        Self {
+            negation: is_at_risk && insts.iter().any(negates),
+            local_arrays: is_at_risk && target.dialect == Dialect::OpenCl,
+        }
     }
 }
 
@@ -51,7 +52,7 @@ impl Printer<'_> {
 
     /// What the body must start with.
     pub(super) fn contraction_precaution(&self) -> Vec<Statement> {
-        only_on_intel(Vec::from_iter(self.precautions.negation.then(|| NO_CONTRACTION.to_owned())))
+        only_on_intel(Vec::from_iter(self.precautions.negation.then(|| self.no_contraction())))
     }
 
     /// Stores the address of each local array, once they are all declared.

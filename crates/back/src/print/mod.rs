@@ -16,6 +16,7 @@ mod plain;
 mod pointee;
 mod signature;
 mod statement;
+mod sycl;
 mod variable;
 mod vector;
 
@@ -49,6 +50,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
         names: Names::default(),
         exprs: FxHashMap::default(),
         slots: BTreeMap::new(),
+        local_bytes: 0,
         out: Vec::new(),
     };
     let head = printer.signature();
@@ -59,6 +61,9 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
     body.extend(printer.group_shape_hints());
     body.extend(printer.local_array_precaution());
     body.extend(statements);
+    if printer.prelude.is_sycl() {
+        printer.add_launcher();
+    }
     Statement::Block { head, body }.to_string().trim_end().to_owned()
 }
 
@@ -73,6 +78,8 @@ struct Printer<'a> {
     exprs: FxHashMap<Value, Expr>,
     /// How many values of each width collectives exchange through local memory.
     slots: BTreeMap<Type, u64>,
+    /// How much of SYCL's local block the variables fill so far.
+    local_bytes: u64,
     /// The statements of the innermost open block.
     out: Vec<Statement>,
 }

@@ -170,7 +170,7 @@ impl Printer<'_> {
         let is_scalar =
             f.as_variable(root).is_some_and(|it| !matches!(it.layout, Layout::Array(..)));
         let is_const = match self.space(root) {
-            Space::Constant => self.prelude.is_cuda() && f.root_layout(root).is_some(),
+            Space::Constant => self.prelude.is_cpp() && f.root_layout(root).is_some(),
             _ => matches!(kind, Some(ParamKind::Buffer { is_const: true, .. })),
         };
         let is_object = is_scalar || matches!(kind, Some(ParamKind::Struct(_)));

@@ -8,14 +8,23 @@ use crate::memory::{group_size, is_handed_over};
 use crate::prelude::{CType, Specialization};
 
 const LINE_WIDTH: usize = 100;
-pub const NO_CONTRACTION: &str = "#pragma OPENCL FP_CONTRACT OFF";
+
+/// The head of a function, on one line if it fits.
+pub fn with_parameters(head: &str, params: &[String]) -> String {
+    let one_line = format!("{head}({})", params.join(", "));
+    if one_line.lines().all(|line| line.len() <= LINE_WIDTH) {
+        one_line
+    } else {
+        format!("{head}(\n    {})", params.join(",\n    "))
+    }
+}
 
 impl Printer<'_> {
     /// Returns the head of the definition, and prints what the body must start with.
     pub(super) fn signature(&mut self) -> String {
         let f = self.f;
         if !f.may_contract && !self.prelude.is_cuda() {
-            self.line(NO_CONTRACTION.into());
+            self.line(self.no_contraction());
         } else {
             self.out.extend(self.contraction_precaution());
         }
@@ -32,12 +41,19 @@ impl Printer<'_> {
             }
         };
         let params: Vec<String> = (0..f.params.len()).map(|index| self.parameter(index)).collect();
-        let one_line = format!("{head} {}({})", f.name, params.join(", "));
-        if one_line.lines().all(|line| line.len() <= LINE_WIDTH) {
-            one_line
-        } else {
-            format!("{head} {}(\n    {})", f.name, params.join(",\n    "))
+        if self.prelude.is_sycl() {
+            return with_parameters(&format!("void {}_body", f.name), &params);
         }
+        with_parameters(&format!("{head} {}", f.name), &params)
+    }
+
+    pub(super) fn no_contraction(&self) -> String {
+        let pragma = if self.prelude.is_sycl() {
+            "clang fp contract(off)"
+        } else {
+            "OPENCL FP_CONTRACT OFF"
+        };
+        format!("#pragma {pragma}")
     }
 
     fn parameter(&mut self, index: usize) -> String {
@@ -68,19 +84,22 @@ impl Printer<'_> {
         is_const: bool,
         restrict: bool,
     ) -> String {
-        let (space, cuda) = (self.space(value), self.prelude.is_cuda());
-        let is_const = if space == Space::Constant { cuda } else { is_const };
+        let (space, cpp) = (self.space(value), self.prelude.is_cpp());
+        let is_const = if space == Space::Constant { cpp } else { is_const };
         let constness = if is_const { "const " } else { "" };
         let (qualifier, element) =
             (self.prelude.qualifier(space), self.prelude.element_name(element));
         let ty = format!("{qualifier}{constness}{element}*");
-        if cuda && space == Space::Local {
+        if cpp && space == Space::Local {
             let offset = self.names.fresh(Some(&format!("{name}_offset")));
-            let block = self.prelude.helper("dynamic_shared", Specialization::NONE);
+            let block = match self.prelude.is_sycl() {
+                true => "kg_local".into(),
+                false => self.prelude.helper("dynamic_shared", Specialization::NONE),
+            };
             self.line(format!("{ty} {name} = ({ty})({block} + {offset});"));
             return format!("{} {offset}", self.prelude.type_name(CType::unsigned(Type::I32)));
         }
-        match (restrict && !is_handed_over(self.f, value), cuda) {
+        match (restrict && !is_handed_over(self.f, value), cpp) {
             (true, true) => format!("{ty} __restrict__ {name}"),
             (true, false) => format!("{ty} restrict {name}"),
             (false, _) => format!("{ty} {name}"),

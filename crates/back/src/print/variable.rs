@@ -4,6 +4,7 @@ use kerngrad_ir::{Layout, Space, Type, Value, Variable};
 
 use super::expr::Expr;
 use super::{Printer, identifier};
+use crate::Dialect;
 use crate::memory::{element, scalars};
 use crate::prelude::CType;
 
@@ -19,7 +20,7 @@ impl Printer<'_> {
                 self.declare_constant(value, variable)
             } else {
                 let name = self.names.fresh(f[value].name.as_deref());
-                let declaration = self.declaration(space, variable, &name);
+                let declaration = self.declaration(space, &variable.layout, variable.align, &name);
                 self.line(format!("{declaration};"));
                 name
             };
@@ -27,26 +28,35 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn storage_class(&self, space: Space) -> &'static str {
-        match (space, self.prelude.is_cuda()) {
-            (Space::Local, true) => "__shared__ ",
+    fn storage_class(&self, space: Space) -> &'static str {
+        match (space, self.prelude.target.dialect) {
+            (Space::Local, Dialect::Cuda) => "__shared__ ",
             // `__constant__` is small, and slow when the lanes of a warp read different elements.
-            (Space::Constant, true) => "static __device__ const ",
+            (Space::Constant, Dialect::Cuda) => "static __device__ const ",
+            (Space::Constant, Dialect::Sycl) => "static constexpr ",
             _ => self.prelude.qualifier(space),
         }
     }
 
-    fn declaration(&mut self, space: Space, variable: &Variable, name: &str) -> String {
-        let is_overaligned = variable.align > variable.layout.align();
+    pub(super) fn declaration(
+        &mut self,
+        space: Space,
+        layout: &Layout,
+        align: u64,
+        name: &str,
+    ) -> String {
+        if space == Space::Local && self.prelude.is_sycl() {
+            return self.local_reference(layout, name);
+        }
         let align =
-            if is_overaligned { self.prelude.alignment(variable.align) } else { String::new() };
-        let declarator = self.prelude.declarator(&variable.layout, name);
+            if align > layout.align() { self.prelude.alignment(align) } else { String::new() };
+        let declarator = self.prelude.declarator(layout, name);
         format!("{}{declarator}{align}", self.storage_class(space))
     }
 
     fn declare_constant(&mut self, value: Value, variable: &Variable) -> String {
         const NAME: &str = "@";
-        let declaration = self.declaration(Space::Constant, variable, NAME);
+        let declaration = self.declaration(Space::Constant, &variable.layout, variable.align, NAME);
         let initializer = self.initializer(variable);
         let stem =
             format!("{}_data", identifier(self.f[value].name.as_deref().unwrap_or_default()));

@@ -10,7 +10,7 @@ impl Printer<'_> {
     pub(super) fn construct(&mut self, lanes: &[Value], ty: Type) -> Expr {
         let ty = CType::signed(ty);
         let name = self.prelude.type_name(ty);
-        if self.prelude.is_cuda() {
+        if self.prelude.is_cpp() {
             return Expr::name(format!("{name}{{{}}}", list(&self.operands_as(lanes, false))), ty);
         }
         if let Some(swizzle) = self.swizzle(lanes, ty.ty) {
@@ -47,7 +47,7 @@ impl Printer<'_> {
         let vector = self.operand(vector);
         let suffix = format!(".{}", lane_name(lane, vector.ty.ty.lanes()));
         let lane = vector.suffixed(&suffix, vector.ty.element());
-        if lane.ty.ty.is_bool() && !self.prelude.is_cuda() {
+        if lane.ty.ty.is_bool() && !self.prelude.is_cpp() {
             lane.binary("!=", &Expr::name("0".into(), lane.ty))
         } else {
             lane

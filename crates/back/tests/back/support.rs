@@ -38,7 +38,7 @@ pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: im
     on_every_device(&translate(text), |built| {
         let device = match built.0.device().info().api {
             Api::OpenCl => built.0.device().clone(),
-            Api::Cuda => Device::open(Some(&reference.selector())).unwrap(),
+            _ => Device::open(Some(&reference.selector())).unwrap(),
         };
         let original = Built(device.build_with_options(text, &["-cl-std=CL1.2"]).unwrap());
         compare(&launch(&original), &launch(built));
@@ -85,6 +85,7 @@ fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) 
     for info in devices {
         let targets = match info.api {
             Api::Cuda => vec![Target::CUDA],
+            Api::Sycl => vec![Target::SYCL],
             Api::OpenCl => {
                 let own = Target::opencl_with(&info.extensions.join(" "));
                 [portable, &[Target { max_group_size: Some(info.max_group_size), ..own }]].concat()

@@ -43,7 +43,7 @@ fn assert_fails<T: std::fmt::Debug>(outcome: Result<T, Error>, words: &str) {
 
 #[test]
 fn selectors_that_match_nothing_say_what_there_is() {
-    assert_fails(Device::open(Some("metal")), "use `cuda` or `opencl`");
+    assert_fails(Device::open(Some("metal")), "use `cuda` or `opencl` or `sycl`");
     assert_fails(Device::open(Some("opencl:no such device")), "opencl:0 ");
     assert!(matches!(Device::open(Some("cuda:99")), Err(Error::Unavailable(_))));
 }

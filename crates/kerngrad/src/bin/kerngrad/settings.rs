@@ -60,10 +60,11 @@ impl Target {
         match self {
             Self::Opencl => Ok(kerngrad::Target::OpenCl),
             Self::Cuda => Ok(kerngrad::Target::Cuda),
+            Self::Sycl => Ok(kerngrad::Target::Sycl),
             Self::Ir => Ok(kerngrad::Target::Ir),
             _ => Err(Failure::not_yet(
                 format!("the target `{}`", spelling(&self)),
-                "this version writes opencl, cuda and ir",
+                "this version writes opencl, cuda, sycl and ir",
             )),
         }
     }
@@ -163,7 +164,7 @@ impl LaunchOptions {
         self.emit.map(Target::supported).transpose()?;
         let device = self.device.as_deref().unwrap_or_default().to_lowercase();
         let (what, instead) = match device.split(':').next() {
-            Some(kind @ ("cpu" | "sycl")) => {
+            Some(kind @ "cpu") => {
                 (format!("the device `{kind}`"), "use opencl or cuda: see `kerngrad devices`")
             }
             _ if !self.tangent.is_empty() => ("--tangent".into(), "forward mode takes --seed"),

@@ -1,0 +1,99 @@
+//! The user's SYCL compiler, which turns source into a library that is loaded.
+
+use std::env;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+
+use libloading::Library;
+
+use crate::cache::{self, Stamp};
+use crate::driver::lock;
+use crate::{Error, Result};
+
+/// Names the compiler, and has its devices listed with the others.
+pub const VARIABLE: &str = "KERNGRAD_SYCL";
+/// Takes the place of [`USUAL_FLAGS`].
+const FLAGS_VARIABLE: &str = "KERNGRAD_SYCL_FLAGS";
+const USUAL_COMPILER: &str = "icpx";
+/// DPC++ would otherwise assume that no number is a NaN, and that ids fit in an `int`.
+const USUAL_FLAGS: &str = "-fsycl -ffp-model=precise -fno-sycl-id-queries-fit-in-int";
+const OWN_FLAGS: &[&str] =
+    &["-std=c++17", "-O2", "-w", "-fno-strict-aliasing", "-fPIC", "-shared", "-Wl,-Bsymbolic"];
+
+/// Builds and loads `source`. The library stays for good: SYCL's runtime keeps pointers into it.
+pub fn load(source: &str, options: &[&str]) -> Result<&'static Library> {
+    /// Kernels are registered by name for the whole process, so no program may be loaded twice.
+    static LOADED: Mutex<Vec<(String, &'static Library)>> = Mutex::new(Vec::new());
+    let (compiler, flags) = (find()?, flags(options));
+    let text = format!("// {}\n{source}", flags.join(" ").replace('\n', " "));
+    // A name of its own keeps its kernels apart from those of other programs.
+    let text = format!("#define kerngrad kerngrad_{:016x}\n{text}", cache::checksum(&text));
+    let mut loaded = lock(&LOADED);
+    if let Some((_, library)) = loaded.iter().find(|(other, _)| *other == text) {
+        return Ok(library);
+    }
+    let folder = tempfile::TempDir::with_prefix("kerngrad-").map_err(unwritable)?;
+    let key = ("sycl", &text, Stamp::of(&compiler));
+    let image = cache::recall_bytes_or(key, || compile(&compiler, &flags, &text, folder.path()))?;
+    let path = folder.path().join(libloading::library_filename("loaded"));
+    std::fs::write(&path, image).map_err(unwritable)?;
+    // SAFETY: the library is this source, whose initialisers only register its kernels.
+    let library = unsafe { Library::new(&path) }.map_err(|error| {
+        let cause =
+            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+        Error::Unavailable(format!(
+            "SYCL's runtime could not be loaded: {cause}\n\
+             help: put the `lib` folder of `{}` on the library path",
+            compiler.display()
+        ))
+    })?;
+    let library = Box::leak(Box::new(library));
+    loaded.push((text, library));
+    Ok(library)
+}
+
+pub fn named() -> Option<OsString> {
+    env::var_os(VARIABLE).filter(|name| !name.is_empty())
+}
+
+fn find() -> Result<PathBuf> {
+    let name = PathBuf::from(named().unwrap_or(USUAL_COMPILER.into()));
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let found = match name.components().count() {
+        1 => env::split_paths(&folders).map(|folder| folder.join(&name)).find(|it| it.is_file()),
+        _ => Some(name.clone()).filter(|path| path.is_file()),
+    };
+    found.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
+        Error::Unavailable(format!(
+            "the SYCL compiler `{}` was not found\nhelp: install DPC++, or set {VARIABLE} to a compiler",
+            name.display()
+        ))
+    })
+}
+
+fn flags(options: &[&str]) -> Vec<String> {
+    let chosen = env::var(FLAGS_VARIABLE).unwrap_or(USUAL_FLAGS.into());
+    let all =
+        OWN_FLAGS.iter().copied().chain(chosen.split_whitespace()).chain(options.iter().copied());
+    all.map(String::from).collect()
+}
+
+fn compile(compiler: &Path, flags: &[String], text: &str, folder: &Path) -> Result<Vec<u8>> {
+    let (input, output) = (folder.join("kernels.cpp"), folder.join("built"));
+    std::fs::write(&input, text).map_err(unwritable)?;
+    let mut command = Command::new(compiler);
+    command.args(flags).arg(input).arg("-o").arg(&output).stdin(Stdio::null());
+    let ran = command.output().map_err(|cause| {
+        Error::Unavailable(format!("cannot run `{}`: {cause}", compiler.display()))
+    })?;
+    let image = ran.status.success().then(|| std::fs::read(output).ok()).flatten();
+    image
+        .ok_or_else(|| Error::Build { log: String::from_utf8_lossy(&ran.stderr).trim_end().into() })
+}
+
+fn unwritable(cause: io::Error) -> Error {
+    Error::Driver(format!("cannot write a temporary file for the SYCL compiler: {cause}"))
+}
