@@ -41,6 +41,25 @@ pub struct Analysis {
 
 /// The request's `wrt` names the inputs that were rounded before the launch, and may be empty.
 pub fn analyse(kernel: &Function, request: &Request, model: Model) -> Result<Analysis, Diagnostic> {
+    // Errors pass through the code that runs, whatever a custom rule says of its derivative. Rules
+    // serve only where that code has none.
+    let mut bare = kernel.clone();
+    let has_rules = bare.rewrite(|b, inst| {
+        let InstData { op, args, .. } = &b.f[inst];
+        let is_rule = matches!(op, Op::Detach | Op::Slope(_) | Op::Refuse(_));
+        (is_rule && b.ty(args[0]).is_float()).then(|| vec![args[0]])
+    });
+    match analyse_as_it_is(&bare, request, model) {
+        Err(_) if has_rules => analyse_as_it_is(kernel, request, model),
+        outcome => outcome,
+    }
+}
+
+fn analyse_as_it_is(
+    kernel: &Function,
+    request: &Request,
+    model: Model,
+) -> Result<Analysis, Diagnostic> {
     let mut f = kernel.clone();
     let [inexact, of] = arguments::resolve(&mut f, request)?;
     drop_printing(&mut f);

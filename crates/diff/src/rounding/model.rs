@@ -6,7 +6,8 @@
 
 use kerngrad_ir::*;
 
-/// The ulps of `half_` functions, which also stand in for the undocumented ones of `native_`.
+/// The ulps of `half_` functions, which also stand in for the undocumented ones of `native_`
+/// functions, and of a function that is known only by its custom rule.
 const COARSE: f64 = 8192.0;
 const CORRECTLY_ROUNDED: f64 = 0.5;
 
@@ -52,6 +53,7 @@ pub(super) fn ulps(f: &Function, inst: Inst) -> Option<(String, f64)> {
     let (name, ulps) = match *op {
         Op::Mul | Op::Scale if args.iter().any(shifts) => return None,
         Op::Div if shifts(&args[1]) => return None,
+        Op::Detach => ("rule", COARSE),
         Op::Add => ("add", CORRECTLY_ROUNDED),
         Op::Sub => ("sub", CORRECTLY_ROUNDED),
         Op::Mul | Op::Scale => ("mul", CORRECTLY_ROUNDED),
