@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kerngrad_runtime::{Api, Arg, Buffer, Device, Geometry, Program, Result, Vendor};
+use kerngrad_runtime::{Api, Arg, Buffer, Device, Error, Geometry, Program, Result, Vendor};
 
 use crate::timing::Timing;
 use crate::workload::{Data, Problem, Shape, Workload};
@@ -119,6 +119,7 @@ pub fn build(device: &Device, source: &str) -> Result<Program> {
             device.build_with_options(&opencl(), &["-DFINDS_RACES"])
         }
         (Api::OpenCl, _) => device.build(&opencl()),
+        (Api::Sycl, _) => Err(Error::Invalid("the baselines are not written in SYCL".into())),
     }
 }
 
