@@ -77,6 +77,15 @@ impl Parameter {
         layout
     }
 
+    /// What a seed for it is laid out as: itself, except that a `half` buffer's holds `float`s.
+    pub fn seed(&self) -> Self {
+        let kind = match &self.kind {
+            ParameterKind::Buffer(layout) => ParameterKind::Buffer(layout.widened()),
+            kind => kind.clone(),
+        };
+        Self { kind, written: false, ..self.clone() }
+    }
+
     pub(crate) fn is_buffer(&self) -> bool {
         matches!(self.kind, ParameterKind::Buffer(_))
     }

@@ -73,6 +73,11 @@ impl Array {
         };
         (0..self.len(layout)).flat_map(of_element).collect()
     }
+
+    /// The place of every floating-point number.
+    pub fn floats(&self, layout: &Layout) -> Vec<Slot> {
+        self.slots(layout).into_iter().filter(|slot| slot.scalar.is_float()).collect()
+    }
 }
 
 /// One number in an array's bytes.
