@@ -32,12 +32,14 @@ pub mod prepare;
 mod primal_last;
 mod request;
 mod reverse;
+pub mod rounding;
 pub mod rules;
 mod schedule;
 mod shadow;
 mod steps;
 mod trees;
 mod unindex;
+pub mod widen;
 mod winners;
 mod wiring;
 
