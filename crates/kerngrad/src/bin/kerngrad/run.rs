@@ -1,17 +1,15 @@
 //! `run`: one launch of a kernel or its derivative.
 
-use std::path::Path;
+use kerngrad::{Derivative, Kernel};
 
-use kerngrad::{Derivative, Kernel, Layout};
-
-use crate::array::Array;
 use crate::failure::{Failure, Result};
 use crate::launch::{Launch, Resident, all_assigned, assigned};
 use crate::options::{Assignment, Mode, RunOptions};
-use crate::{npy, output};
+pub use crate::results::brief;
+use crate::results::{self, Output};
+use crate::settings::spelling;
+use crate::{matrix, output};
 
-/// How many numbers of each result a summary shows.
-const SHOWN: usize = 8;
 const NOT_TUNED: &str =
     "skipped, since the kernel prints or its outputs do not fit in memory twice";
 
@@ -38,6 +36,7 @@ pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> 
         let results = assigned("initial result", &initial_results, &kernel, derivative.results())?;
         launch.seeds = launch.shadows(derivative.seeds(), seeds.into_iter().map(Some))?;
         launch.results = launch.shadows(derivative.results(), results)?;
+        launch.allocate_matrix(derivative)?;
     }
 
     start(&launch, &kernel, derivative.as_ref())?;
@@ -48,14 +47,14 @@ pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> 
         output::warn(&format!("autotune: {choice}"));
     }
     let keeps_primal = options.derivative.primal || matches!(mode, None | Some(Mode::Split));
-    let outputs = outputs(&launch, keeps_primal)?;
+    let mut outputs = outputs(&launch, keeps_primal)?;
+    if let Some((mode, matrix)) = mode.zip(launch.matrix.as_ref()) {
+        outputs.push(matrix::output(&spelling(&mode), matrix)?);
+    }
     let median =
         time.map(|n| median_ms(&mut launch, &kernel, derivative.as_ref(), n, keeps_primal));
     let median = median.transpose()?;
-    match out {
-        Some(folder) => save(folder, &outputs)?,
-        None => output::print_lines(outputs.iter().map(Output::summary))?,
-    }
+    results::deliver(out.as_deref(), &outputs)?;
     output::print_lines(median.map(|median| format!("median_ms={median:.6}")))
 }
 
@@ -98,12 +97,6 @@ fn median_ms(
     Ok((times[(times.len() - 1) / 2] + times[times.len() / 2]).as_secs_f64() * 500.0)
 }
 
-struct Output {
-    name: String,
-    layout: Layout,
-    array: Array,
-}
-
 fn outputs(launch: &Launch, keeps_primal: bool) -> Result<Vec<Output>> {
     let read = |prefix: &str, resident: &Resident| {
         let (name, layout) = (resident.parameter.name(), resident.parameter.layout().clone());
@@ -111,47 +104,4 @@ fn outputs(launch: &Launch, keeps_primal: bool) -> Result<Vec<Output>> {
     };
     let written = launch.args.iter().filter(|arg| keeps_primal && arg.parameter.is_written());
     written.map(|arg| read("", arg)).chain(launch.results.iter().map(|it| read("d_", it))).collect()
-}
-
-fn save(folder: &Path, outputs: &[Output]) -> Result<()> {
-    let mut files = Vec::new();
-    for Output { name, array, .. } in outputs {
-        let path = folder.join(format!("{name}.npy"));
-        if files.iter().any(|(other, _)| *other == path) {
-            let message = format!("a buffer and a derivative would both be saved as `{name}.npy`");
-            return Err(Failure::refusal(message).with_help("rename the kernel's parameter"));
-        }
-        let bytes = npy::encode(array).map_err(|cause| output::cannot_write(&path, &cause))?;
-        files.push((path, bytes));
-    }
-    std::fs::create_dir_all(folder).map_err(|cause| output::cannot_write(folder, &cause))?;
-    output::write_files(&files)
-}
-
-impl Output {
-    fn summary(&self) -> String {
-        let slots = self.array.slots(&self.layout);
-        let values = Vec::from_iter(slots.iter().map(|slot| slot.get(&self.array.bytes)));
-        let shown = Vec::from_iter(values.iter().take(SHOWN).map(|&value| brief(value)));
-        let mut line = format!("{} = [{}", self.name, shown.join(", "));
-        if values.len() <= SHOWN {
-            return line + "]";
-        }
-        let least = brief(values.iter().copied().fold(f64::NAN, f64::min));
-        let most = brief(values.iter().copied().fold(f64::NAN, f64::max));
-        line += &format!(", …] ({} numbers from {least} to {most}", values.len());
-        match values.iter().filter(|value| value.is_nan()).count() {
-            0 => line + ")",
-            count => format!("{line}, {count} NaN)"),
-        }
-    }
-}
-
-/// A number to about seven digits, and a whole one in full.
-pub fn brief(value: f64) -> String {
-    match value.abs() {
-        size if size < 1e15 && value.fract() == 0.0 => format!("{value}"),
-        1e-4..1e7 => format!("{}", value as f32),
-        _ => format!("{value:.6e}"),
-    }
 }
