@@ -110,6 +110,11 @@ impl Derivative {
         self.0.variants.asked.programs.emit(target, self.0.kernel.files())
     }
 
+    /// As [`emit`](Self::emit), for any target, whether or not it is text.
+    pub fn emit_bytes(&self, target: Target) -> Result<Vec<u8>> {
+        self.0.variants.asked.programs.emit_bytes(target, self.0.kernel.files())
+    }
+
     /// The guards, scratch sizes and launches, for a host that runs the [source](Self::emit) itself.
     pub fn plan_json(&self) -> String {
         self.0.variants.asked.plan.to_json()

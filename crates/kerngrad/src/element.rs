@@ -149,7 +149,9 @@ impl Layout {
     /// their numbers, or is the bytes of a struct.
     pub fn admits(&self, scalar: Scalar) -> bool {
         let is_bytes = self.scalar().is_none() && scalar.size() == 1;
-        is_bytes || self.0.any_scalar(&|own| Scalar::from_ir(own, false).fits(scalar))
+        // SPIR-V need not say what an unused buffer holds.
+        let is_unknown = !self.0.any_scalar(&|_| true);
+        is_bytes || is_unknown || self.0.any_scalar(&|own| Scalar::from_ir(own, false).fits(scalar))
     }
 
     /// The same with `half` widened to `float`, as in the derivative of a buffer.
