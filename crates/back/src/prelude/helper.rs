@@ -9,8 +9,6 @@ use crate::SubGroups;
 /// How many work-items exchange values at a time, where the size of their group is not known.
 pub const SLOTS: u64 = 256;
 
-pub const SYCL_BARRIER: &str = "sycl::group_barrier(kg_item.get_group())";
-
 /// What a template is instantiated for. Each template looks at only some of it.
 #[derive(Clone, Copy)]
 pub struct Specialization {
@@ -143,8 +141,7 @@ impl Prelude {
             "SPACE" => self.qualifier(space).to_owned(),
             "LOCAL" => self.qualifier(Space::Local).to_owned(),
             "SLOTS" => SLOTS.to_string(),
-            "BARRIER" if self.is_sycl() => SYCL_BARRIER.to_owned(),
-            "BARRIER" => either(cuda, "__syncthreads()", "barrier(CLK_LOCAL_MEM_FENCE)"),
+            "BARRIER" => self.group_barrier("CLK_LOCAL_MEM_FENCE"),
             "ATOMIC" => self.atomic_prefix(scalar).to_owned(),
             "PTX_SPACE" => either(space == Space::Local, "shared", "global"),
             "REGISTER" => either(wide, "d", "f"),
@@ -152,6 +149,17 @@ impl Prelude {
                 "intel_sub_group_shuffle".to_owned()
             }
             _ => "sub_group_shuffle".to_owned(),
+        }
+    }
+
+    /// The call by which a work-group waits, with OpenCL's `flags`.
+    pub fn group_barrier(&mut self, flags: &str) -> String {
+        if self.is_sycl() {
+            "sycl::group_barrier(kg_item.get_group())".to_owned()
+        } else if self.is_cuda() || self.target.sub_groups == SubGroups::Warps {
+            format!("{}()", self.helper("sync_group", Specialization::NONE))
+        } else {
+            format!("barrier({flags})")
         }
     }
 

@@ -10,7 +10,7 @@ use super::expr::Expr;
 use super::statement::Statement;
 use crate::SubGroups;
 use crate::memory::group_size;
-use crate::prelude::{CType, SLOTS, SYCL_BARRIER, Specialization};
+use crate::prelude::{CType, SLOTS, Specialization};
 
 const WARPS_PER_GROUP: u64 = 32;
 
@@ -61,14 +61,12 @@ impl Printer<'_> {
     pub(super) fn barrier(&mut self, scope: Scope, fenced: Fenced) {
         let on_warps = self.prelude.target.sub_groups == SubGroups::Warps;
         let call = match (scope, self.prelude.is_cuda()) {
-            _ if self.prelude.is_sycl() => SYCL_BARRIER.to_owned(),
             (Scope::SubGroup, true) if on_warps => "__syncwarp()".to_owned(),
-            (_, true) => "__syncthreads()".to_owned(),
             (Scope::SubGroup, _) if on_warps => self.call_plain_helper("sync_warp"),
-            (Scope::SubGroup, _) if self.has_native_sub_groups() => {
+            (Scope::SubGroup, _) if !self.prelude.is_cpp() && self.has_native_sub_groups() => {
                 format!("sub_group_barrier({})", flags(fenced))
             }
-            _ => format!("barrier({})", flags(fenced)),
+            _ => self.prelude.group_barrier(flags(fenced)),
         };
         self.line(format!("{call};"));
     }

@@ -95,3 +95,9 @@ static unsigned @peers(unsigned active, unsigned long long address) {
   return 1u << @lane();
 #endif
 }
+
+//@ sync_group
+// After a loop of atomics, `__syncthreads` can let a warp through before all its lanes have come.
+static void @sync_group(void) {
+  __barrier_sync(0);
+}

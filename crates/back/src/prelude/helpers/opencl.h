@@ -107,6 +107,12 @@ static void @accumulate($SPACE$T* p, $T x) {
 #endif
 }
 
+//@ sync_group
+// After a loop of atomics, `barrier` can let a warp through before all its lanes have come.
+static void @sync_group(void) {
+  __asm__ __volatile__("barrier.sync 0;" ::: "memory");
+}
+
 //@ sync_warp
 static void @sync_warp(void) {
   __asm__ __volatile__("bar.warp.sync 0xffffffff;" ::: "memory");
