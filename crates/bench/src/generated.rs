@@ -13,10 +13,12 @@ pub struct Measurement {
 }
 
 /// How the derivatives differ from the usual ones.
+#[derive(Clone)]
 pub struct Passes {
     pub disabled: Vec<String>,
     pub autotune: bool,
     pub deterministic: bool,
+    pub width: Option<usize>,
 }
 
 /// A kernel with its arguments on the device.
@@ -71,14 +73,15 @@ impl<'a> Generated<'a> {
     pub fn derivative(
         &self,
         mode: Mode,
-        Passes { disabled, autotune, deterministic }: &Passes,
+        Passes { disabled, autotune, deterministic, width }: &Passes,
         seeds: &[Vec<f32>],
     ) -> Result<Measurement> {
         let Problem { wrt, of, .. } = *self.problem;
         let request = Request::new(mode).wrt(wrt.iter().copied()).of(of.iter().copied());
         let request = disabled.iter().fold(request, |request, pass| request.disable(pass));
         let request = request.autotune(*autotune).deterministic(*deterministic);
-        let derivative = self.kernel.derivative(&request)?;
+        let derivative =
+            self.kernel.derivative(&width.iter().copied().fold(request, Request::width))?;
 
         let (seeded, written) = if mode == Mode::Forward { (wrt, of) } else { (of, wrt) };
         let (mut arguments, mut results) = (self.arguments.clone(), Vec::new());
@@ -87,7 +90,8 @@ impl<'a> Generated<'a> {
         }
         for &name in written {
             // An element that the plan fails to write or clear must show.
-            let result = self.queue.upload(&vec![f32::NAN; self.problem.len(name)])?;
+            let result =
+                self.queue.upload(&vec![f32::NAN; self.problem.len(name) * width.unwrap_or(1)])?;
             arguments = arguments.result(name, &result);
             results.push(result);
         }

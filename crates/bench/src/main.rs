@@ -5,6 +5,7 @@ mod ceilings;
 mod chart;
 mod compare;
 mod generated;
+mod lanes;
 mod markdown;
 mod reference;
 mod report;
@@ -61,6 +62,9 @@ struct Options {
     /// Asks for derivatives that have the same bits on every run
     #[arg(long, conflicts_with_all = ["autotune", "from"])]
     deterministic: bool,
+    /// In place of the usual table, times N seeds in one launch against N launches
+    #[arg(long, value_name = "N", conflicts_with_all = ["json", "markdown", "chart", "from"])]
+    width: Option<usize>,
     /// Also writes the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -74,6 +78,13 @@ struct Options {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     #[arg(conflicts_with_all = ["workloads", "device", "size", "repeats", "disable", "autotune", "json"])]
     from: Vec<PathBuf>,
+}
+
+impl Options {
+    fn chosen(&self) -> Vec<&'static Workload> {
+        let is_named = |workload: &Workload| self.workloads.iter().any(|it| it == workload.name);
+        WORKLOADS.iter().filter(|it| self.workloads.is_empty() || is_named(it)).collect()
+    }
 }
 
 struct Bench {
@@ -103,6 +114,7 @@ impl Bench {
                 disabled: options.disable.clone(),
                 autotune: options.autotune,
                 deterministic: options.deterministic,
+                width: None,
             },
         })
     }
@@ -154,12 +166,9 @@ fn measure(options: &Options) -> Result<(Report, bool), Box<dyn Error>> {
         ceilings: Ceilings::measure(&bench.device, bench.size, bench.timing)?,
         rows: Vec::new(),
     };
-    let is_chosen = |workload: &&Workload| {
-        options.workloads.is_empty() || options.workloads.iter().any(|name| name == workload.name)
-    };
     let mut all_ran = true;
     table::print_header(&report)?;
-    for workload in WORKLOADS.iter().filter(is_chosen) {
+    for workload in options.chosen() {
         match bench.row(workload) {
             Ok(row) => {
                 table::print_row(&row, &report)?;
@@ -192,6 +201,9 @@ fn save(path: Option<&Path>, text: &str) -> Result<(), String> {
 
 /// Whether every row ran, and was right or refused.
 fn run(options: Options) -> Result<bool, Box<dyn Error>> {
+    if let Some(width) = options.width {
+        return lanes::measure(&Bench::new(&options)?, &options.chosen(), width);
+    }
     let (reports, all_ran) = if options.from.is_empty() {
         let (report, all_ran) = measure(&options)?;
         save(options.json.as_deref(), &(serde_json::to_string_pretty(&report)? + "\n"))?;

@@ -48,3 +48,14 @@ fn every_workload_is_right_on_every_device_and_its_report_can_be_redrawn() {
     assert_eq!(chart.matches(">wave<").count(), 1, "{chart}");
     assert_eq!(chart.matches("x</text>").count(), 2 * 12, "{chart}");
 }
+
+#[test]
+fn seeds_in_one_launch_match_separate_launches() {
+    let device = &selectors()[0];
+    let text =
+        bench(&[&"--device", device, &"--size=check", &"--repeats=0", &"--width=2", &"duffing"]);
+    assert_eq!(
+        text.lines().filter(|line| line.starts_with("duffing") && line.ends_with('x')).count(),
+        2
+    );
+}
