@@ -79,3 +79,28 @@ fn every_group_of_a_coarsened_launch_runs_once_with_its_own_ids() {
         });
     }
 }
+
+#[test]
+fn a_barrier_holds_lanes_that_leave_a_loop_of_swaps_at_different_times() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+        kernel void k(global const double* x, global double* y, global double* z, global long* top) {
+          int i = get_global_id(0), l = get_local_id(0);
+          long old;
+          do old = atom_add(top, 0L);
+          while (atom_cmpxchg(top, old, as_long(fmax(as_double(old), x[i]))) != old);
+          z[i] = y[i - l + (l + (int)(1.5 + sin(x[i]))) % 8];
+          barrier(CLK_GLOBAL_MEM_FENCE);
+          y[i] = -1.0;
+        }";
+    let kernel = Source::opencl(source).build().unwrap().kernel("k").unwrap();
+    let rising: Vec<f64> = (0..256).map(|i| f64::from(i) / 1024.0).collect();
+    let expected: Vec<f64> = (0..256).map(|i| rising[i / 8 * 8 + (i + 1) % 8]).collect();
+    devices::on_each(|queue| {
+        let [x, y, z] = [(); 3].map(|()| queue.upload(&rising).unwrap());
+        let top = queue.zeros::<i64>(1).unwrap();
+        let arguments = Arguments::new().arg("x", &x).arg("y", &y).arg("z", &z).arg("top", &top);
+        // SAFETY: each group stays within its own eight elements.
+        unsafe { kernel.launch(queue, &Range::new([256]).local([8]), &arguments).unwrap() };
+        assert_eq!(z.read().unwrap(), expected);
+    });
+}
