@@ -19,9 +19,11 @@ pub fn assigned(
     for Assignment { name, value } in assignments {
         let position = kernel.parameter(name)?.position();
         let Some(index) = expected.iter().position(|it| it.position() == position) else {
-            let names = Vec::from_iter(expected.iter().map(Parameter::name)).join(", ");
-            return Err(Failure::wrong_call(format!("`{name}` takes no {option}"))
-                .with_help(format!("those that take one: {names}")));
+            let help = match Vec::from_iter(expected.iter().map(Parameter::name)).join(", ") {
+                names if names.is_empty() => "no argument does in this mode".into(),
+                names => format!("those that take one: {names}"),
+            };
+            return Err(Failure::wrong_call(format!("`{name}` takes no {option}")).with_help(help));
         };
         if values[index].replace(Value::parse(option, &expected[index], value)?).is_some() {
             return Err(Failure::wrong_call(format!("{option} is given twice for `{name}`")));
@@ -115,6 +117,8 @@ pub struct Launch {
     pub args: Vec<Resident>,
     pub seeds: Vec<Resident>,
     pub results: Vec<Resident>,
+    pub tangents: Vec<Resident>,
+    pub gradients: Vec<Resident>,
     /// Where a derivative that gives a matrix puts it.
     pub matrix: Option<Matrix>,
 }
@@ -123,14 +127,30 @@ pub struct Launch {
 impl Launch {
     pub fn new(queue: &Queue, range: Range, kernel: &Kernel, args: Vec<Value>) -> Result<Self> {
         let args = Resident::all(queue, kernel.parameters(), args)?;
+        let [seeds, results, tangents, gradients] = Default::default();
         Ok(Self {
             queue: queue.clone(),
             range,
             args,
-            seeds: Vec::new(),
-            results: Vec::new(),
+            seeds,
+            results,
+            tangents,
+            gradients,
             matrix: None,
         })
+    }
+
+    /// Places the direction that a Hessian multiplies, and makes room for the gradients.
+    pub fn aim(
+        &mut self,
+        kernel: &Kernel,
+        derivative: &Derivative,
+        tangents: &[Assignment],
+    ) -> Result<()> {
+        let tangents = all_assigned("--tangent", tangents, kernel, derivative.tangents())?;
+        self.tangents = self.shadows(derivative.tangents(), tangents.into_iter().map(Some))?;
+        self.gradients = self.shadows(derivative.gradients(), [])?;
+        Ok(())
     }
 
     /// Seeds or results on the device, zero where no value is given.
@@ -174,6 +194,8 @@ impl Launch {
         let all =
             self.args.iter().map(pair).fold(Arguments::new(), |all, (at, it)| all.arg(at, it));
         let all = self.seeds.iter().map(pair).fold(all, |all, (at, it)| all.seed(at, it));
+        let all = self.tangents.iter().map(pair).fold(all, |all, (at, it)| all.tangent(at, it));
+        let all = self.gradients.iter().map(pair).fold(all, |all, (at, it)| all.gradient(at, it));
         self.results.iter().map(pair).fold(all, |all, (at, it)| all.result(at, it))
     }
 

@@ -104,6 +104,12 @@ pub struct DerivativeOptions {
     pub of: Vec<String>,
     #[command(flatten)]
     pub matrix: MatrixOptions,
+    /// In forward mode, differentiate this many times along the seeds
+    #[arg(long, value_name = "K")]
+    pub order: Option<u32>,
+    /// With --mode hvp, give the gradient too
+    #[arg(long)]
+    pub gradient: bool,
     /// Add to the results, where they are otherwise overwritten
     #[arg(long)]
     pub accumulate: bool,
@@ -131,6 +137,9 @@ pub struct LaunchOptions {
     /// A cotangent of --of or, in forward mode, a tangent of --wrt
     #[arg(long = "seed", value_name = "NAME=VALUE", value_parser = assignment)]
     pub seeds: Vec<Assignment>,
+    /// With --mode hvp, the direction: a tangent of --wrt
+    #[arg(long = "tangent", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub tangents: Vec<Assignment>,
     /// cuda or opencl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
     #[arg(long)]
     pub device: Option<String>,
@@ -139,8 +148,6 @@ pub struct LaunchOptions {
     pub memory_budget: Option<u64>,
     #[arg(long, hide = true)]
     pub emit: Option<Target>,
-    #[arg(long, hide = true)]
-    pub tangent: Vec<String>,
     /// The size of a CUDA kernel's dynamic shared memory
     #[arg(long, value_name = "BYTES", value_parser = byte_count)]
     pub shared_bytes: Option<u64>,
@@ -203,9 +210,8 @@ pub enum Mode {
     Forward,
     Split,
     Jacobian,
-    #[value(hide = true)]
     Hessian,
-    #[value(hide = true)]
+    HessianDiagonal,
     Hvp,
     #[value(hide = true)]
     Error,

@@ -78,6 +78,9 @@ impl DerivativeOptions {
             Mode::Forward => kerngrad::Mode::Forward,
             Mode::Split => kerngrad::Mode::Split,
             Mode::Jacobian => kerngrad::Mode::Jacobian,
+            Mode::Hvp => kerngrad::Mode::Hvp,
+            Mode::Hessian => kerngrad::Mode::Hessian,
+            Mode::HessianDiagonal => kerngrad::Mode::HessianDiagonal,
             _ => {
                 let what = format!("the mode `{}`", spelling(&mode));
                 return Err(Failure::not_yet(what, "this version has reverse, forward and split"));
@@ -85,6 +88,7 @@ impl DerivativeOptions {
         };
         let mut request = Request::new(mode).accumulate(self.accumulate).keep_primal(self.primal);
         request = self.matrix.apply(request.deterministic(self.deterministic));
+        request = self.order.into_iter().fold(request.gradient(self.gradient), Request::order);
         if !self.wrt.is_empty() {
             request = request.wrt(&self.wrt);
         }
@@ -117,6 +121,9 @@ impl LaunchOptions {
             ("--seed", !self.seeds.is_empty()),
             ("--width", self.derivative.matrix.width.is_some()),
             ("--per-item", self.derivative.matrix.per_item.is_some()),
+            ("--tangent", !self.tangents.is_empty()),
+            ("--order", self.derivative.order.is_some()),
+            ("--gradient", self.derivative.gradient),
             ("--accumulate", *accumulate),
             ("--deterministic", *deterministic),
             ("--disable", !disable.is_empty()),
@@ -167,7 +174,6 @@ impl LaunchOptions {
             Some(kind @ "cpu") => {
                 (format!("the device `{kind}`"), "use opencl or cuda: see `kerngrad devices`")
             }
-            _ if !self.tangent.is_empty() => ("--tangent".into(), "forward mode takes --seed"),
             _ => return Ok(()),
         };
         Err(Failure::not_yet(what, instead))
