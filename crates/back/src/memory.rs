@@ -1,7 +1,7 @@
 //! How the generated source declares memory.
 
 use kerngrad_ir::{
-    Constant, Field, Function, Layout, Op, Scalar, Space, StructLayout, Type, Value,
+    Access, Constant, Field, Function, Layout, Op, Scalar, Space, StructLayout, Type, Value,
 };
 
 pub const BYTE: Layout = Layout::Number { scalar: Scalar::I8, lanes: 1, unsigned: true };
@@ -20,6 +20,11 @@ pub fn declared_number(f: &Function, pointer: Value) -> Option<Type> {
         &Layout::Number { scalar, lanes, .. } => Some(Type::Number(scalar, lanes)),
         _ => None,
     }
+}
+
+/// Whether an access needs `vloadN` or `vstoreN`. C would also touch the padding of three lanes.
+pub fn is_packed(ty: Type, access: Access) -> bool {
+    ty.is_vector() && (ty.lanes() == 3 || access.align < ty.align())
 }
 
 /// The fields that the C struct has, with their names. Packed ones are left as plain bytes, since

@@ -19,12 +19,14 @@ pub struct Precautions {
 impl Precautions {
     pub fn of(f: &Function, target: &Target) -> Self {
         let insts = f.walk(f.body);
-        let is_at_risk = target.dialect == Dialect::OpenCl
-            && target.sub_groups != SubGroups::Warps
+        let is_at_risk = target.sub_groups != SubGroups::Warps
             && insts.iter().any(|&inst| f[inst].op.effects().convergent);
         let negates = |&inst: &Inst| {
             matches!(f[inst].op, Op::Neg | Op::Sub) && f.ty(f[inst].args[0]).is_float()
         };
-        Self { negation: is_at_risk && insts.iter().any(negates), local_arrays: is_at_risk }
+        Self {
+            negation: is_at_risk && insts.iter().any(negates),
+            local_arrays: is_at_risk && target.dialect == Dialect::OpenCl,
+        }
     }
 }

@@ -173,7 +173,7 @@ impl Prelude {
     }
 }
 
-fn identity(combine: Combine, ty: CType) -> Constant {
+pub fn identity(combine: Combine, ty: CType) -> Constant {
     match combine {
         Combine::Add | Combine::Or | Combine::Xor => Constant::int(ty.ty, 0),
         Combine::Mul if ty.ty.is_float() => Constant::float(ty.ty, 1.0),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use kerngrad_ir::StructLayout;
 use rustc_hash::FxHashMap;
 
-pub use helper::{SLOTS, Specialization};
+pub use helper::{SLOTS, Specialization, identity};
 pub use sycl::Launcher;
 pub use template::has_helper;
 pub use types::{CType, lane_name};

@@ -4,12 +4,8 @@ use kerngrad_ir::{Access, AtomicOp, Contention, Layout, Scalar, Type, Value};
 
 use super::Printer;
 use super::expr::Expr;
+use crate::memory::is_packed;
 use crate::prelude::{CType, Specialization};
-
-/// Whether an access needs `vloadN` or `vstoreN`. C would also touch the padding of three lanes.
-fn is_packed(ty: Type, access: Access) -> bool {
-    ty.is_vector() && (ty.lanes() == 3 || access.align < ty.align())
-}
 
 impl Printer<'_> {
     pub(super) fn load(&mut self, pointer: Value, ty: Type, access: Access) -> Expr {
