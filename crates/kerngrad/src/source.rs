@@ -152,6 +152,7 @@ impl Source {
     fn read(&self, text: &front::Source) -> Result<Result<Reading, front::Error>> {
         Ok(match self.language {
             Language::OpenCl => front::read_opencl_kernels(text, &self.options),
+            Language::SpirV => front::read_spirv(&self.bytes, &self.name),
             language => {
                 let message = format!("reading {language:?} is not supported yet");
                 return Err(Error::new(ErrorKind::Refused, message));
