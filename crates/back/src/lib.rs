@@ -1,17 +1,20 @@
-//! The back end of kerngrad: IR to OpenCL C, CUDA C++ and SYCL.
+//! The back end of kerngrad: IR to OpenCL C, CUDA C++, SYCL and SPIR-V.
 //!
 //! `fit` rewrites a kernel until the target can spell each operation. `print` then writes it, and
-//! asks the `prelude` for the types and helper functions that it needs.
+//! asks the `prelude` for the types and helper functions that it needs; or `spirv` writes it.
 
 mod fit;
 mod memory;
 mod plain;
+mod precautions;
 mod prelude;
 mod print;
+mod spirv;
 mod target;
 
 use kerngrad_ir::{Diagnostic, Function};
 
+pub use spirv::emit_spirv;
 pub use target::{Dialect, SubGroups, Target};
 
 impl Target {

@@ -16,6 +16,7 @@ mod pipeline;
 mod pointers;
 mod promote;
 mod query;
+mod restore;
 
 use kerngrad_ir::{Diagnostic, Function, Module};
 
