@@ -7,6 +7,7 @@ mod lanes;
 mod llvm;
 mod lower;
 mod mentions;
+mod ptx;
 mod reading;
 mod source;
 mod spirv;
@@ -34,8 +35,21 @@ pub fn read_opencl(source: &Source, options: &Options) -> Result<Module, Error> 
 
 /// Reads OpenCL C, setting aside the kernels that cannot be translated.
 pub fn read_opencl_kernels(source: &Source, options: &Options) -> Result<Reading, Error> {
-    let clang::Compiled { text, warnings, included, rules } =
-        clang::compile_opencl(source, options)?;
+    read_compiled(source, clang::compile_opencl(source, options)?)
+}
+
+/// Reads the device code of CUDA C++, setting aside the kernels that cannot be translated.
+pub fn read_cuda(source: &Source, options: &Options) -> Result<Reading, Error> {
+    read_compiled(source, clang::compile_cxx(source, options, clang::Dialect::Cuda)?)
+}
+
+/// Reads SYCL's free-function kernels, setting aside those that cannot be translated.
+pub fn read_sycl(source: &Source, options: &Options) -> Result<Reading, Error> {
+    read_compiled(source, clang::compile_cxx(source, options, clang::Dialect::Sycl)?)
+}
+
+fn read_compiled(source: &Source, compiled: clang::Compiled) -> Result<Reading, Error> {
+    let clang::Compiled { text, warnings, included, rules } = compiled;
     let mut reading = lower::read_llvm(&text, source.name())
         .map_err(|diagnostic| Error::Refused { diagnostic, files: vec![source.name().into()] })?;
     mentions::add_missing(&mut reading.module, rules);

@@ -14,15 +14,19 @@ mod inline;
 mod loops;
 mod pipeline;
 mod pointers;
+mod predicate;
 mod promote;
 mod query;
 mod restore;
+pub mod trips;
+mod warps;
 
 use kerngrad_ir::{Diagnostic, Function, Module};
 
 pub use fold::compute;
 pub use inline::inline;
 pub use pipeline::simplify;
+pub use predicate::{Attendance, predicate};
 
 /// Inlines every call in `function` and simplifies it.
 ///
@@ -33,6 +37,9 @@ pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnos
     let mut flat = function.clone();
     inline::inline_calls(module, &mut flat)?;
     simplify(&mut flat);
+    if flat.warps {
+        warps::settle(&mut flat)?;
+    }
     Ok(flat)
 }
 

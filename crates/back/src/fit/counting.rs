@@ -1,6 +1,7 @@
 //! Counted loops that C's `for` cannot run as they are.
 
-use kerngrad_ir::{Builder, Counting, Inst, IntOp, Op, Predicate, Value, ValueMap};
+use kerngrad_ir::{Builder, Counting, Inst, Op, Value, ValueMap};
+use kerngrad_opt::trips;
 
 use crate::Target;
 use crate::prelude::CType;
@@ -15,10 +16,10 @@ pub fn unit_steps(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>>
         return None;
     }
     let (ty, region) = (b.ty(args[0]), b.f[inst].regions[0]);
-    let bounds = [b.zero(ty), trips(b, counting, &args), b.int(ty, 1)];
+    let bounds = [b.zero(ty), trips::count(b, counting, &args), b.int(ty, 1)];
     let by_trips = Counting { unsigned: true, ..counting };
     Some(b.for_loop(by_trips, bounds, &args[3..], |b, trip, carried| {
-        let (index, params) = (index(b, &args, trip), b.f[region].params.clone());
+        let (index, params) = (trips::index(b, &args, trip), b.f[region].params.clone());
         let mut map = ValueMap::default();
         map.insert_all(&params, &[&[index], carried].concat());
         for param in params {
@@ -38,39 +39,5 @@ fn steps_past_limit(b: &Builder, counting: Counting, end: Value, step: Value) ->
     match (number(end), number(step)) {
         (Some(end), Some(step)) => end + step - 1 > highest.bits.into(),
         _ => b.ty(end).bytes() < 4,
-    }
-}
-
-/// How often a loop with the operands `(start, end, step, …)` runs, as an unsigned number.
-pub fn trips(b: &mut Builder, counting: Counting, args: &[Value]) -> Value {
-    let (start, end, ty) = (args[0], args[1], b.ty(args[0]));
-    let (zero, one) = (b.zero(ty), b.int(ty, 1));
-    let runs =
-        b.compare(if counting.unsigned { Predicate::ULt } else { Predicate::Lt }, start, end);
-    let mut trips = if start == zero { end } else { b.int_op(IntOp::WrappingSub, &[end, start]) };
-    if args[2] != one {
-        // The step of a loop that does not run may be zero.
-        let step =
-            if b.f.as_constant(args[2]).is_some() { args[2] } else { b.select(runs, args[2], one) };
-        let last = b.int_op(IntOp::WrappingSub, &[trips, one]);
-        let steps = b.int_op(IntOp::UDiv, &[last, step]);
-        trips = b.int_op(IntOp::WrappingAdd, &[steps, one]);
-    }
-    let trips = b.select(runs, trips, zero);
-    b.named("trips", trips)
-}
-
-/// The index of such a loop on a trip that is counted upwards.
-pub fn index(b: &mut Builder, args: &[Value], trip: Value) -> Value {
-    let (start, step) = (args[0], args[2]);
-    let distance = if b.f.as_int(step) == Some(1) {
-        trip
-    } else {
-        b.int_op(IntOp::WrappingMul, &[trip, step])
-    };
-    if b.f.as_int(start) == Some(0) {
-        distance
-    } else {
-        b.int_op(IntOp::WrappingAdd, &[start, distance])
     }
 }

@@ -3,7 +3,7 @@
 use kerngrad_ir::{Diagnostic, Function, GroupQuery, Inst, Op, Space, Type, Value};
 
 use crate::print::can_name_cuda_kernel;
-use crate::{Dialect, Target};
+use crate::{Dialect, SubGroups, Target};
 
 /// A cause and the way out.
 type Refusal = (&'static str, &'static str);
@@ -75,6 +75,10 @@ fn op_refusal(f: &Function, inst: Inst, target: &Target) -> Option<Refusal> {
         Op::Call(_) | Op::CallDerivative(_) => {
             ("this call has not been inlined", "define the function in the same source")
         }
+        Op::Assembly(_) if target.sub_groups != SubGroups::Warps => (
+            "this assembly is not understood, so it runs only on NVIDIA's devices",
+            "write it in C++, or use such a device or `--emit cuda`",
+        ),
         Op::CastSpace => ("a pointer cannot change its address space", "keep it in one space"),
         Op::Atomic(..) | Op::Accumulate(..) | Op::Take(_)
             if f.ty(data.args[0]).space() != Some(Space::Private) && types().any(is_narrow) =>

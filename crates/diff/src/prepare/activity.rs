@@ -115,7 +115,7 @@ impl Flow {
         let moves_bits = match f[inst].op {
             Op::Collective(..) => operand == 0,
             Op::Add | Op::Sub | Op::Mul | Op::Int(_) | Op::Convert(_) | Op::Bitcast => true,
-            Op::Select | Op::Construct | Op::Extract(_) => true,
+            Op::Select | Op::Construct | Op::Extract(_) | Op::Assembly(_) => true,
             _ => false,
         };
         rules::is_differentiable(f, inst, operand)

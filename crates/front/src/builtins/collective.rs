@@ -2,13 +2,16 @@
 
 use kerngrad_ir::{
     Builder, Collective, Combine, Conversion, GroupQuery, IntOp, LaunchQuery, Predicate, Scalar,
-    Scope, Value,
+    Scope, Type, Value,
 };
 
 use super::{Builtin, is_nonzero};
 
 pub fn lower(b: &mut Builder, call: &Builtin) -> Option<Vec<Value>> {
     let (&x, operands) = call.args.split_first()?;
+    if call.name == "ballot" {
+        return Some(vec![ballot(b, x)]);
+    }
     let name = call.name.strip_prefix("intel_").unwrap_or(call.name);
     let (scope, name) = Scope::ALL
         .iter()
@@ -23,6 +26,14 @@ pub fn lower(b: &mut Builder, call: &Builtin) -> Option<Vec<Value>> {
         _ => return None,
     };
     Some(vec![value])
+}
+
+/// A bit for each lane of a warp in which the condition holds.
+pub fn ballot(b: &mut Builder, holds: Value) -> Value {
+    let (lane, zero, one) = (b.member(Scope::SubGroup), b.zero(Type::I32), b.int(Type::I32, 1));
+    let own = b.int_op(IntOp::Shl, &[one, lane]);
+    let vote = b.select(holds, own, zero);
+    b.collective(Scope::SubGroup, Collective::Reduce(Combine::Or), &[vote])
 }
 
 fn combine(b: &mut Builder, call: &Builtin, scope: Scope, name: &str, x: Value) -> Option<Value> {

@@ -13,6 +13,7 @@ mod name;
 mod relational;
 mod work_item;
 
+pub use collective::ballot;
 use kerngrad_ir::{Builder, Op, Predicate, Space, Type, Value};
 pub use name::Name;
 pub use relational::{is_ordered, less_or_greater};

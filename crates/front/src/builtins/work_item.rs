@@ -34,6 +34,10 @@ fn in_dimension(b: &mut Builder, query: LaunchQuery, dimension: Value) -> Value 
 }
 
 pub fn synchronise(b: &mut Builder, call: &Builtin) -> Option<Vec<Value>> {
+    if let ("rendezvous", &[mask]) = (call.name, &call.args[..]) {
+        b.effect(Op::Rendezvous, &[mask]);
+        return Some(Vec::new());
+    }
     let fenced = fenced(b, *call.args.first()?);
     let op = match call.name {
         "barrier" | "work_group_barrier" => Op::Barrier(Scope::WorkGroup, fenced),

@@ -1,6 +1,9 @@
 //! Runs clang to turn source into LLVM text.
 
+mod cxx;
 mod find;
+mod headers;
+mod host_code;
 mod opencl;
 mod process;
 mod workspace;
@@ -9,7 +12,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use cxx::{Dialect, REGISTERED_PREFIX, compile_cxx};
 pub use find::clang as clang_path;
+pub use headers::HEADER_PREFIX;
 pub use opencl::compile_opencl;
 use workspace::Workspace;
 
@@ -50,18 +55,24 @@ struct Job<'a> {
     flags: Vec<OsString>,
     options: &'a Options,
     workspace: Option<&'a Workspace>,
+    /// Whether to keep `static` and `inline` functions that nothing calls, which is slow in C++.
+    keeps_unused: bool,
     crash_help: &'static str,
 }
 
 impl Job<'_> {
     /// Compiles `file` to unoptimised LLVM text. The file `-` is `input`.
     fn compile(&self, file: &Path, input: String) -> Result<Compiled, Error> {
-        // Nothing calls a rule, or perhaps the function whose derivative is asked for.
-        let mut compiled =
-            self.run(&["-S", "-emit-llvm", "-femit-all-decls"], file, input.clone())?;
+        let emit = |all: bool| {
+            let action = ["-S", "-emit-llvm"].into_iter().chain(all.then_some("-femit-all-decls"));
+            self.run(&Vec::from_iter(action), file, input.clone())
+        };
+        let mut compiled = emit(self.keeps_unused)?;
         let paths = compiled.included.iter().map(PathBuf::as_path).chain([file]);
         let in_memory = self.options.include_files.iter().map(|(_, text)| text).chain([&input]);
         if mentions::may_be_in(paths, in_memory) {
+            // Nothing calls a rule.
+            compiled = if self.keeps_unused { compiled } else { emit(true)? };
             compiled.rules = mentions::find(&self.run(&["-E"], file, input)?.text);
         }
         Ok(compiled)

@@ -77,7 +77,7 @@ fn compile(
     let mut flags = Vec::from_iter(FLAGS.iter().map(OsString::from));
     flags.extend(language_flags(standard, declarations).into_iter().map(OsString::from));
     let crash_help = crash_help(source, standard);
-    let job = Job { flags, options, workspace: workspace.as_ref(), crash_help };
+    let job = Job { flags, options, workspace: workspace.as_ref(), keeps_unused: true, crash_help };
     match source.path() {
         Some(path) => job.compile(&as_operand(path), String::new()),
         None => job.compile("-".as_ref(), with_line_directive(source.name(), source.text())),

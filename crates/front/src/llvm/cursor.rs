@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use super::Parsed;
 use super::lexer::Token;
+use super::{Machine, Parsed};
 
 /// Types and constants nested deeper are refused, to bound the stack.
 const MAX_DEPTH: u32 = 64;
@@ -11,11 +11,12 @@ const MAX_DEPTH: u32 = 64;
 pub struct Cursor<'t, 'a> {
     rest: &'t [Token<'a>],
     depth: u32,
+    pub machine: Machine,
 }
 
 impl<'t, 'a> Cursor<'t, 'a> {
-    pub fn new(tokens: &'t [Token<'a>]) -> Self {
-        Self { rest: tokens, depth: 0 }
+    pub fn new(tokens: &'t [Token<'a>], machine: Machine) -> Self {
+        Self { rest: tokens, depth: 0, machine }
     }
 
     pub fn rest(&self) -> &'t [Token<'a>] {
@@ -82,6 +83,10 @@ impl<'t, 'a> Cursor<'t, 'a> {
 
     pub fn global(&mut self) -> Parsed<&'a str> {
         self.take(|token| if let Token::Global(name) = token { Some(name) } else { None })
+    }
+
+    pub fn text(&mut self) -> Parsed<&'a str> {
+        self.take(|token| if let Token::Text(text) = token { Some(text) } else { None })
     }
 
     /// Takes a comma, unless only the alignment or metadata of the statement follows it.

@@ -26,6 +26,32 @@ pub struct Module<'a> {
     /// Those that have a body.
     pub functions: Vec<Function<'a>>,
     pub metadata: Metadata<'a>,
+    pub machine: Machine,
+    /// The globals and functions that each function names.
+    pub mentions: FxHashMap<&'a str, Vec<&'a str>>,
+}
+
+/// What clang compiled for. Once parsed, address spaces have SPIR's numbers on either.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Machine {
+    #[default]
+    Spir,
+    /// For C++, where every pointer is generic, even one to a variable on the stack.
+    Nvptx,
+}
+
+const CONSTANT_SPACE: u32 = 2;
+const GENERIC_SPACE: u32 = 4;
+
+impl Machine {
+    fn space(self, number: u32) -> u32 {
+        match (self, number) {
+            (Self::Nvptx, 0) => GENERIC_SPACE,
+            (Self::Nvptx, 4) => CONSTANT_SPACE,
+            (Self::Nvptx, 5) => 0,
+            _ => number,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,6 +166,15 @@ pub struct Call<'a> {
     pub arguments: Vec<Argument<'a>>,
 }
 
+/// A statement of inline assembly, whose strings keep their escapes.
+#[derive(Clone, Debug)]
+pub struct Assembly<'a> {
+    pub returns: Type<'a>,
+    pub template: &'a str,
+    pub constraints: &'a str,
+    pub operands: Vec<Operand<'a>>,
+}
+
 #[derive(Clone, Debug)]
 pub struct MemoryAccess<'a> {
     pub pointer: Operand<'a>,
@@ -203,6 +238,7 @@ pub enum Operation<'a> {
         access: MemoryAccess<'a>,
     },
     Call(Call<'a>),
+    Assembly(Assembly<'a>),
     /// The source declares `variable` here, and it lives at this local address.
     Declare {
         address: &'a str,

@@ -39,7 +39,8 @@ impl<'a> Cursor<'_, 'a> {
     }
 
     pub fn address_space(&mut self) -> Parsed<u32> {
-        if self.eat_word("addrspace") { self.parenthesised(Self::number) } else { Ok(0) }
+        let number = if self.eat_word("addrspace") { self.parenthesised(Self::number)? } else { 0 };
+        Ok(self.machine.space(number))
     }
 
     /// Skips linkage, calling convention and the like, up to a type.
@@ -102,10 +103,7 @@ impl<'a> Cursor<'_, 'a> {
             "false" | "null" | "zeroinitializer" => Value::Zero,
             "undef" | "poison" => Value::Undefined,
             "splat" => Value::Splat(Box::new(self.parenthesised(Self::operand)?)),
-            "c" => self.take(|token| match token {
-                Token::Text(text) => Some(Value::Bytes(unescape_bytes(text))),
-                _ => None,
-            })?,
+            "c" => Value::Bytes(unescape_bytes(self.text()?)),
             _ if is_expression_opcode(word) => Value::Expression(Box::new(self.expression(word)?)),
             _ => Value::Bits(literal(word, ty).ok_or_else(|| format!("the constant `{word}`"))?),
         })

@@ -3,7 +3,10 @@
 use super::cursor::Cursor;
 use super::lexer::Token;
 use super::metadata::{attachments, reference};
-use super::{Call, Exit, Flags, Instruction, MemoryAccess, Operand, Operation, Parsed, Value};
+use super::{
+    Assembly, Call, Exit, Flags, Instruction, Machine, MemoryAccess, Operand, Operation, Parsed,
+    Type, Value,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -36,7 +39,7 @@ pub fn is_expression_opcode(word: &str) -> bool {
     form(word).is_some()
 }
 
-pub fn instruction<'a>(tokens: &[Token<'a>]) -> Instruction<'a> {
+pub fn instruction<'a>(tokens: &[Token<'a>], machine: Machine) -> Instruction<'a> {
     let (result, body) = match tokens {
         [Token::Local(name), Token::Mark('='), body @ ..] => (Some(*name), body),
         _ => (None, tokens),
@@ -47,7 +50,7 @@ pub fn instruction<'a>(tokens: &[Token<'a>]) -> Instruction<'a> {
             (Ok(declaration(body)), reference(location))
         }
         [Token::Hash(_), ..] => (Ok(Operation::Nothing), None),
-        _ => (Cursor::new(body).operation(), attached),
+        _ => (Cursor::new(body, machine).operation(), attached),
     };
     Instruction { result, operation, location }
 }
@@ -160,11 +163,22 @@ impl<'a> Cursor<'_, 'a> {
             Token::Global("llvm.dbg.declare") => return Ok(declaration(self.rest())),
             Token::Global(name) if name.starts_with("llvm.dbg.") => return Ok(Operation::Nothing),
             Token::Global(name) => name,
+            Token::Word("asm") if self.machine == Machine::Nvptx => return self.assembly(returns),
             Token::Word("asm") => return Err("inline assembly".into()),
             _ => return Err("a call through a function pointer or block".into()),
         };
         self.expect('(')?;
         Ok(Operation::Call(Call { returns, callee, arguments: self.list(')', Self::argument)? }))
+    }
+
+    fn assembly(&mut self, returns: Type<'a>) -> Parsed<Operation<'a>> {
+        while self.word().is_ok() {}
+        let template = self.text()?;
+        self.expect(',')?;
+        let constraints = self.text()?;
+        self.expect('(')?;
+        let operands = self.list(')', |cursor| Ok(cursor.argument()?.operand))?;
+        Ok(Operation::Assembly(Assembly { returns, template, constraints, operands }))
     }
 
     fn alloca(&mut self) -> Parsed<Operation<'a>> {

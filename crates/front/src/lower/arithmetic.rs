@@ -69,6 +69,7 @@ impl<'a> Body<'a, '_> {
             ("bitcast", _) => bitcast(b, x, to),
             ("addrspacecast", _) => match b.f.as_constant(x) {
                 Some(constant) if constant.bits == 0 => b.zero(to),
+                _ if b.ty(x) == to => x,
                 _ => b.value(Op::CastSpace, &[x], to),
             },
             ("inttoptr", _) => {

@@ -1,6 +1,8 @@
 //! Walks the blocks of one function.
 
-use kerngrad_ir::{Builder, Constant, Diagnostic, Function, Layout, Type, Value};
+use kerngrad_ir::{
+    Access, Builder, Constant, Diagnostic, Function, Layout, Op, Space, Type, Value,
+};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 use rustc_hash::FxHashMap;
@@ -18,6 +20,7 @@ pub struct Body<'a, 'u> {
     labels: FxHashMap<&'a str, BlockId>,
     /// The parts of each LLVM value: one, unless it is an aggregate.
     locals: FxHashMap<&'a str, Vec<Value>>,
+    /// The address of each global that has been used, or that is passed in.
     pub globals: FxHashMap<&'a str, Value>,
     /// The source variable that lives at each local address.
     pub declarations: FxHashMap<&'a str, MetadataId>,
@@ -40,6 +43,10 @@ pub fn lower<'a>(
     let mut blocks: Vec<Block> = source.blocks.iter().map(|_| unreached(f.add_region())).collect();
     let mut body = Body::new(unit, source, f);
     let returns = body.part_types(&source.returns).map_err(|refusal| refusal.at(location))?;
+    if let Some(entry) = blocks.first().filter(|_| body.unit.is_cxx()) {
+        body.b.region = entry.region;
+        body.copy_struct_params().map_err(|refusal| refusal.at(location))?;
+    }
     for id in body.reverse_postorder() {
         body.b.region = blocks[id].region;
         let terminator = body.block(&source.blocks[id]);
@@ -60,11 +67,13 @@ impl<'a, 'u> Body<'a, 'u> {
             Ok(Operation::Declare { address, variable }) => Some((address, variable)),
             _ => None,
         };
+        let supplied = unit.supplied.reached_from(source.name);
+        let extra_params = f.param_values().iter().copied().skip(source.params.len());
         Self {
             labels: source.blocks.iter().map(|block| block.label).zip(0..).collect(),
             locals: source.params.iter().zip(f.param_values()).filter_map(named).collect(),
             declarations: instructions.filter_map(declared).collect(),
-            globals: FxHashMap::default(),
+            globals: supplied.iter().copied().zip(extra_params).collect(),
             handles: FxHashMap::default(),
             markers: FxHashMap::default(),
             phis: FxHashMap::default(),
@@ -72,6 +81,21 @@ impl<'a, 'u> Body<'a, 'u> {
             unit,
             source,
         }
+    }
+
+    /// In C++ the caller passes a pointer to its own struct, which may be in any space.
+    fn copy_struct_params(&mut self) -> Lowered<()> {
+        for llvm::Argument { operand, attributes } in &self.source.params {
+            if let (Some(ty), &llvm::Value::Local(name)) = (&attributes.by_value, &operand.value) {
+                let (original, copy) = (self.value(operand)?, self.alloca(name, ty, None)?);
+                let layout = self.unit.types.layout(ty)?;
+                let bytes = self.b.int(Type::I64, layout.size().cast_signed());
+                let access = Access::aligned(attributes.align.unwrap_or(1));
+                self.b.effect(Op::CopyBytes(access), &[copy, original, bytes]);
+                self.locals.insert(name, vec![copy]);
+            }
+        }
+        Ok(())
     }
 
     /// The reachable blocks, in an order that has every definition before its uses.
@@ -130,6 +154,7 @@ impl<'a, 'u> Body<'a, 'u> {
                 self.atomic(operator, operands, access)?
             }
             Operation::Call(call) => self.call(call)?,
+            Operation::Assembly(assembly) => self.assembly(assembly)?,
             Operation::Declare { address, variable } => {
                 self.begin_lifetime(address, *variable);
                 Vec::new()
@@ -205,6 +230,16 @@ impl<'a, 'u> Body<'a, 'u> {
 
     /// An operand that is not an aggregate.
     pub fn value(&mut self, operand: &Operand<'a>) -> Lowered<Value> {
+        const GENERIC: Type = Type::Pointer(Space::Generic);
+        let value = self.in_own_space(operand)?;
+        let is_hidden = value_type(&operand.ty)? == GENERIC
+            && self.b.ty(value).space().is_some_and(|space| space != Space::Generic);
+        Ok(if is_hidden { self.b.value(Op::CastSpace, &[value], GENERIC) } else { value })
+    }
+
+    /// The same, but a pointer that LLVM calls generic keeps its space where that is known. A
+    /// variable that is only accessed so never seems to escape.
+    pub fn in_own_space(&mut self, operand: &Operand<'a>) -> Lowered<Value> {
         let ty = value_type(&operand.ty)?;
         let parts = match &operand.value {
             llvm::Value::Local(name) => self.local(name)?.to_vec(),

@@ -46,14 +46,19 @@ impl<'a> Body<'a, '_> {
         }
         let results = self.part_types(&call.returns)?;
         if let Some(callee) = self.unit.function(call.callee) {
-            let args = self.arguments(call)?;
+            let mut args = self.arguments(call)?;
             if args.len() != callee.params.len() {
                 return Err(Refusal::unsupported(format!(
                     "a call of the variadic function `{name}`"
                 )));
             }
+            let supplied = self.unit.supplied.reached_from(callee.name);
+            args.extend(supplied.iter().map(|symbol| self.globals[symbol]));
             let inst = self.b.inst(Op::Call(unescape(callee.name).into()), &args, &results, &[]);
             return Ok(self.b.f[inst].results.clone());
+        }
+        if self.unit.is_cxx() && !name.starts_with("llvm.") {
+            return self.call_from_cxx(call, results.first().copied());
         }
         if let Some((_, feature)) = FEATURES.iter().find(|row| name.contains(row.0)) {
             return Err(Refusal::unsupported(feature));
@@ -70,6 +75,18 @@ impl<'a> Body<'a, '_> {
         } else {
             self.runtime_function(name, &args, result)
         }
+    }
+
+    /// Our headers declare each built-in with a symbol made of its OpenCL name and its sign.
+    fn call_from_cxx(&mut self, call: &Call<'a>, result: Option<Type>) -> Lowered<Vec<Value>> {
+        let args = self.arguments(call)?;
+        let Some(name) = call.callee.strip_prefix("kerngrad.") else {
+            let name = Name::demangle(call.callee).map_or(call.callee, |name| name.plain);
+            return self.runtime_function(name, &args, result);
+        };
+        let (name, unsigned) = name.strip_suffix("_u").map_or((name, false), |name| (name, true));
+        builtins::lower(&mut self.b, Builtin { name, args, element: None, unsigned, result })
+            .ok_or_else(|| Refusal::unsupported(format!("`{name}` on this type")))
     }
 
     fn arguments(&mut self, call: &Call<'a>) -> Lowered<Vec<Value>> {
@@ -117,6 +134,8 @@ impl<'a> Body<'a, '_> {
     ) -> Option<Vec<Value>> {
         match (name, &args[..]) {
             ("assume" | "lifetime" | "experimental", _) if result.is_none() => Some(Vec::new()),
+            // What follows is unreachable.
+            ("trap", []) => Some(Vec::new()),
             ("expect", &[value, ..]) => Some(vec![value]),
             ("fmuladd", &[x, y, z]) => {
                 let product = self.b.mul(x, y);

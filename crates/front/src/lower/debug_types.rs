@@ -3,17 +3,27 @@
 
 use std::sync::Arc;
 
-use kerngrad_ir::{Field, ImageAccess, ImageShape, Layout, Scalar, StructLayout, Type};
+use kerngrad_ir::{Field, ImageAccess, ImageShape, Layout, Scalar, Space, StructLayout, Type};
 use rustc_hash::FxHashMap;
 
 use super::types::{MAX_LAYOUT_DEPTH, space};
-use crate::llvm::{Metadata, MetadataId, Node, unescape};
+use crate::clang::HEADER_PREFIX;
+use crate::llvm::{Machine, Metadata, MetadataId, Node, unescape};
 
 const MAX_ALIASES: usize = 256;
 
 pub struct DebugTypes<'a> {
     metadata: &'a Metadata<'a>,
+    machine: Machine,
     layouts: FxHashMap<MetadataId, Option<Layout>>,
+}
+
+/// A data member or a base class.
+pub struct Member<'a> {
+    /// `None` for a base class or an anonymous member.
+    pub name: Option<&'a str>,
+    pub offset: u64,
+    pub ty: Option<MetadataId>,
 }
 
 /// A type with its typedefs and qualifiers peeled off.
@@ -21,6 +31,7 @@ pub struct Bare<'a> {
     /// `None` for `void`.
     node: Option<Node<'a>>,
     pub is_const: bool,
+    pub restrict: bool,
     /// The innermost typedef's name.
     alias: Option<&'a str>,
 }
@@ -28,24 +39,25 @@ pub struct Bare<'a> {
 impl Bare<'_> {
     /// Whether it is known to be something other than a pointer.
     pub fn is_object(&self) -> bool {
-        self.node.as_ref().is_some_and(|node| tag(node) != "pointer_type")
+        self.node.as_ref().is_some_and(|node| !is_pointer(node))
     }
 }
 
 impl<'a> DebugTypes<'a> {
-    pub fn new(metadata: &'a Metadata<'a>) -> Self {
-        Self { metadata, layouts: FxHashMap::default() }
+    pub fn new(metadata: &'a Metadata<'a>, machine: Machine) -> Self {
+        Self { metadata, machine, layouts: FxHashMap::default() }
     }
 
     pub fn bare(&self, id: Option<MetadataId>) -> Bare<'a> {
         let node = id.and_then(|id| self.metadata.node(id));
-        let mut bare = Bare { node, is_const: false, alias: None };
+        let mut bare = Bare { node, is_const: false, restrict: false, alias: None };
         for _ in 0..MAX_ALIASES {
             let Some(node) = &bare.node else { break };
             match tag(node) {
                 "typedef" => bare.alias = node.text("name"),
                 "const_type" => bare.is_const = true,
-                "volatile_type" | "restrict_type" | "atomic_type" | "enumeration_type" => {}
+                "restrict_type" => bare.restrict = true,
+                "volatile_type" | "atomic_type" | "enumeration_type" => {}
                 _ => break,
             }
             bare.node = self.metadata.child(node, "baseType");
@@ -55,7 +67,38 @@ impl<'a> DebugTypes<'a> {
 
     /// What the pointer type `id` points to; `None` for `void`.
     pub fn pointee(&self, id: Option<MetadataId>) -> Option<MetadataId> {
-        self.bare(id).node.filter(|node| tag(node) == "pointer_type")?.reference("baseType")
+        self.bare(id).node.filter(is_pointer)?.reference("baseType")
+    }
+
+    /// Whether an object of this type, or each element of it, is `const`.
+    pub fn is_read_only(&self, id: Option<MetadataId>) -> bool {
+        let Bare { node, is_const, .. } = self.bare(id);
+        let array = node.filter(|node| tag(node) == "array_type");
+        is_const || array.is_some_and(|array| self.is_read_only(array.reference("baseType")))
+    }
+
+    /// The type of an array's elements.
+    pub fn element(&self, id: Option<MetadataId>) -> Option<MetadataId> {
+        self.bare(id).node.filter(|node| tag(node) == "array_type")?.reference("baseType")
+    }
+
+    /// What each object of a struct or class holds.
+    pub fn members(&self, id: Option<MetadataId>) -> Vec<Member<'a>> {
+        let nodes = self.bare(id).node.map(|node| self.member_nodes(&node)).unwrap_or_default();
+        let member = |node: Node<'a>| Member {
+            name: node.text("name"),
+            offset: bytes(&node, "offset").unwrap_or(0),
+            ty: node.reference("baseType"),
+        };
+        nodes.into_iter().map(member).collect()
+    }
+
+    fn member_nodes(&self, record: &Node) -> Vec<Node<'a>> {
+        let mut nodes = self.metadata.children(record, "elements");
+        nodes.retain(|node| {
+            matches!(tag(node), "member" | "inheritance") && !node.has_flag("DIFlagStaticMember")
+        });
+        nodes
     }
 
     /// The name of one of OpenCL's opaque types, such as `image2d_ro` or `sampler`.
@@ -82,12 +125,20 @@ impl<'a> DebugTypes<'a> {
         let Bare { node, alias, .. } = self.bare(Some(id));
         let node = node?;
         match tag(&node) {
+            _ if is_pointer(&node) && self.machine == Machine::Nvptx => {
+                Some(Layout::Pointer(Space::Generic))
+            }
             "pointer_type" => match node.number("dwarfAddressSpace") {
                 Some(number) => space(number).ok().map(Layout::Pointer),
                 None => Some(Layout::of(Type::I64)),
             },
             "array_type" => self.array(&node, depth),
-            "structure_type" | "union_type" => self.record(&node, alias, depth),
+            "structure_type" | "class_type" | "union_type" => {
+                let layout = self.record(&node, alias, depth)?;
+                let file = self.metadata.child(&node, "file").and_then(|it| it.text("filename"));
+                let is_ours = file.is_some_and(|name| name.starts_with(HEADER_PREFIX));
+                is_ours.then(|| as_number(&layout)).flatten().or(Some(layout))
+            }
             _ => number(&node),
         }
     }
@@ -111,11 +162,13 @@ impl<'a> DebugTypes<'a> {
     fn record(&mut self, node: &Node, alias: Option<&str>, depth: u32) -> Option<Layout> {
         let size = bytes(node, "size")?;
         let (mut fields, mut asked) = (Vec::new(), bytes(node, "align").unwrap_or(1));
-        for member in self.metadata.children(node, "elements") {
+        for member in self.member_nodes(node) {
             if member.has_flag("DIFlagBitField") {
                 return None;
-            } else if tag(&member) == "member" {
-                let layout = self.layout_at(member.reference("baseType")?, depth)?;
+            }
+            let layout = self.layout_at(member.reference("baseType")?, depth)?;
+            // In C++ an empty struct has a byte, which it may share with its neighbour.
+            if self.machine == Machine::Spir || !is_empty(&layout) {
                 fields.push(Field { offset: bytes(&member, "offset").unwrap_or(0), layout });
                 asked = asked.max(bytes(&member, "align").unwrap_or(1));
             }
@@ -134,6 +187,33 @@ impl<'a> DebugTypes<'a> {
 
 fn tag<'a>(node: &Node<'a>) -> &'a str {
     node.text("tag").and_then(|tag| tag.strip_prefix("DW_TAG_")).unwrap_or_default()
+}
+
+fn is_pointer(node: &Node) -> bool {
+    matches!(tag(node), "pointer_type" | "reference_type" | "rvalue_reference_type")
+}
+
+pub fn is_empty(layout: &Layout) -> bool {
+    matches!(layout, Layout::Struct(layout) if layout.fields.is_empty())
+}
+
+/// The scalar or vector that a struct such as `float4` or `__half` stands for.
+fn as_number(layout: &Layout) -> Option<Layout> {
+    let lanes = (layout.size() == layout.align()).then(|| layout.leaves())?;
+    let (first, count) = (lanes.first()?.ty, u8::try_from(lanes.len()).ok()?);
+    let is_vector = lanes.iter().all(|lane| lane.ty == first) && Type::is_lane_count(count);
+    let mut inner = layout;
+    let number = loop {
+        inner = match inner {
+            Layout::Struct(layout) => &layout.fields.first()?.layout,
+            Layout::Array(element, _) => element,
+            &Layout::Number { scalar, unsigned, .. } => {
+                break Layout::Number { scalar, lanes: count, unsigned };
+            }
+            Layout::Pointer(_) => return None,
+        };
+    };
+    (is_vector && number.size() == layout.size()).then_some(number)
 }
 
 fn bytes(node: &Node, field: &str) -> Option<u64> {

@@ -28,7 +28,7 @@ impl<'a> Body<'a, '_> {
             global.debug.and_then(|id| self.unit.module.metadata.node(id)?.reference("var"));
         let (name, layout) = self.describe_variable(declaration, &global.ty)?;
         let layout = if name.is_some() { layout } else { without_split(layout) };
-        let space = space(global.space)?;
+        let space = space_of(global)?;
         let variable = Variable {
             align: layout.align().max(global.align.unwrap_or(1)),
             initial: (space != Space::Local)
@@ -91,6 +91,17 @@ impl<'a> Body<'a, '_> {
         }
         Ok(())
     }
+}
+
+/// A variable of C++ without an address space is in local memory if SYCL's type says so.
+pub fn space_of(global: &llvm::Global) -> Lowered<Space> {
+    Ok(match (space(global.space)?, &global.ty) {
+        (Space::Generic, llvm::Type::Named(name)) if name.contains("::work_group_static") => {
+            Space::Local
+        }
+        (Space::Generic, _) => Space::Global,
+        (space, _) => space,
+    })
 }
 
 /// Clang names the initial value of a private array `__const.FUNCTION.ARRAY`, perhaps with a number.

@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use kerngrad_ir::Location;
 use rustc_hash::FxHashMap;
 
+use crate::clang::HEADER_PREFIX;
 use crate::llvm::{Metadata, MetadataId, Node, unescape};
 
 pub struct Locations<'a> {
@@ -39,6 +40,10 @@ impl<'a> Locations<'a> {
             return Some(file);
         }
         let path = path_of(&self.metadata.child(&self.metadata.node(scope)?, "file")?)?;
+        // What our headers do is blamed on the line that calls them.
+        if path.starts_with(HEADER_PREFIX) {
+            return None;
+        }
         let known = self.files.iter().position(|other| components(other).eq(components(&path)));
         let file = known.unwrap_or_else(|| {
             self.files.push(path);

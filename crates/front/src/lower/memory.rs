@@ -64,7 +64,7 @@ impl<'a> Body<'a, '_> {
         base: &Operand<'a>,
         indices: &[Operand<'a>],
     ) -> Lowered<Value> {
-        let mut pointer = self.value(base)?;
+        let mut pointer = self.in_own_space(base)?;
         let mut layout = Layout::array(self.unit.types.layout(pointee)?, 0);
         for index in self.values(indices)? {
             if let Layout::Struct(_) = layout {
@@ -106,7 +106,7 @@ impl<'a> Body<'a, '_> {
                 return Ok(parts.iter().map(|part| self.b.zero(part.ty)).collect());
             }
         }
-        let pointer = self.value(&access.pointer)?;
+        let pointer = self.in_own_space(&access.pointer)?;
         Ok(match &parts[..] {
             [part] if access.flags.atomic => {
                 vec![self.b.value(
@@ -132,7 +132,7 @@ impl<'a> Body<'a, '_> {
     }
 
     pub fn store(&mut self, operand: &Operand<'a>, access: &MemoryAccess<'a>) -> Lowered<()> {
-        let pointer = self.value(&access.pointer)?;
+        let pointer = self.in_own_space(&access.pointer)?;
         for (part, value) in self.parts_of(&operand.ty)?.into_iter().zip(self.parts(operand)?) {
             let address = self.advance(pointer, part.offset);
             if access.flags.atomic {

@@ -4,8 +4,10 @@
 
 mod aggregate;
 mod arithmetic;
+mod assembly;
 mod body;
 mod call;
+mod cxx;
 mod debug_types;
 mod enzyme;
 mod globals;
@@ -63,9 +65,14 @@ struct Unit<'a> {
     types: Types<'a>,
     debug_types: DebugTypes<'a>,
     locations: Locations<'a>,
+    supplied: cxx::Supplied<'a>,
 }
 
 impl<'a> Unit<'a> {
+    fn is_cxx(&self) -> bool {
+        self.module.machine == llvm::Machine::Nvptx
+    }
+
     fn function(&self, symbol: &str) -> Option<&'a llvm::Function<'a>> {
         self.functions.get(symbol.strip_prefix(KERNEL_BODY_PREFIX).unwrap_or(symbol)).copied()
     }
@@ -84,13 +91,20 @@ pub fn lower_module(mut module: llvm::Module, main_file: &str) -> Reading {
         module: &module,
         functions: module.functions.iter().map(|function| (function.name, function)).collect(),
         types: Types::new(&module),
-        debug_types: DebugTypes::new(&module.metadata),
+        debug_types: DebugTypes::new(&module.metadata, module.machine),
         locations: Locations::new(&module.metadata, main_file),
+        supplied: cxx::Supplied::default(),
     };
+    if unit.is_cxx() {
+        unit.supplied = cxx::Supplied::find(&mut unit);
+    }
     let lowered: Vec<_> =
         module.functions.iter().map(|function| lower_function(&mut unit, function)).collect();
     let names: Vec<_> = module.functions.iter().map(|f| llvm::unescape(f.name)).collect();
     let settled = support::settle(&names, lowered);
+    if unit.is_cxx() {
+        return cxx::with_kernels(unit, settled);
+    }
 
     let (mut functions, mut refused) = (Vec::new(), Vec::new());
     for ((source, name), outcome) in module.functions.iter().zip(names).zip(settled) {

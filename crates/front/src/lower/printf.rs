@@ -4,6 +4,7 @@ use kerngrad_ir::{Op, Type, Value};
 
 use super::body::Body;
 use super::{Lowered, Refusal};
+use crate::builtins::before_generic_cast;
 
 /// Wider fields are refused, not allocated.
 const MAX_WIDTH: usize = 4096;
@@ -36,7 +37,7 @@ impl Body<'_, '_> {
     }
 
     fn literal(&self, pointer: Value) -> Lowered<String> {
-        let address = self.b.f.address(pointer);
+        let address = self.b.f.address(before_generic_cast(&self.b, pointer));
         let bytes =
             self.b.f.as_variable(address.root).and_then(|variable| variable.initial.as_deref());
         let text = bytes

@@ -28,6 +28,12 @@ pub fn declare<'a>(unit: &mut Unit<'a>, source: &llvm::Function<'a>) -> Lowered<
         let (kind, ty) = param(unit, argument, declared_type)?;
         f.add_param(Param { name, kind }, ty);
     }
+    for &symbol in unit.supplied.reached_from(source.name) {
+        let kind =
+            ParamKind::Buffer { element: Layout::of(Type::I8), is_const: false, restrict: false };
+        let name = unit.supplied.param(symbol).0.name.clone();
+        f.add_param(Param { name, kind }, Type::Pointer(Space::Generic));
+    }
     Ok(f)
 }
 
@@ -40,7 +46,7 @@ fn llvm_name<'a>(argument: &llvm::Argument<'a>) -> &'a str {
 }
 
 /// The `DILocalVariable` of each parameter that LLVM passes: it leaves out empty structs.
-fn declared_params<'a>(unit: &mut Unit<'a>, source: &llvm::Function) -> Vec<Node<'a>> {
+pub fn declared_params<'a>(unit: &mut Unit<'a>, source: &llvm::Function) -> Vec<Node<'a>> {
     let metadata = &unit.module.metadata;
     let Some(subprogram) = source.attachment("dbg").and_then(|id| metadata.node(id)) else {
         return Vec::new();
@@ -74,7 +80,12 @@ fn param<'a>(
     }
     let kind = if let Some(copied) = &attributes.by_value {
         let layout = unit.debug_types.layout(declared);
-        ParamKind::Struct(layout.map_or_else(|| unit.types.layout(copied), Ok)?)
+        let layout = layout.map_or_else(|| unit.types.layout(copied), Ok)?;
+        if unit.is_cxx() {
+            ParamKind::Buffer { element: layout, is_const: true, restrict: false }
+        } else {
+            ParamKind::Struct(layout)
+        }
     } else if let Some(returned) = &attributes.returned {
         ParamKind::Buffer {
             element: unit.types.layout(returned)?,
@@ -82,7 +93,7 @@ fn param<'a>(
             restrict: false,
         }
     } else if argument.operand.ty == llvm::Type::Handle
-        || (ty.is_pointer() && unit.debug_types.bare(declared).is_object())
+        || (ty.is_pointer() && !unit.is_cxx() && unit.debug_types.bare(declared).is_object())
     {
         // Clang 16 passes a pipe as a pointer, and describes it as its packet.
         return Err(Refusal::unsupported("a parameter that is a pipe or other opaque object"));

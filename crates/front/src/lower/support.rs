@@ -6,7 +6,9 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-type Outcome = Result<Function, Diagnostic>;
+use crate::builtins::Name;
+
+pub type Outcome = Result<Function, Diagnostic>;
 
 /// Afterwards, a function that is not refused reaches neither itself nor one that is.
 pub fn settle(names: &[String], mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
@@ -18,7 +20,11 @@ pub fn settle(names: &[String], mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
                 if cycle.contains(&call.target()) {
                     Some(recursion(&names[call.target().index()], *call.weight()))
                 } else {
-                    outcomes[call.target().index()].as_ref().err().cloned()
+                    let mut refusal = outcomes[call.target().index()].as_ref().err()?.clone();
+                    if !refusal.location.is_known() {
+                        refusal.location = *call.weight();
+                    }
+                    Some(refusal)
                 }
             });
             if let Some(diagnostic) = refusal {
@@ -48,6 +54,7 @@ fn call_graph(names: &[String], outcomes: &[Outcome]) -> DiGraph<(), Location> {
 }
 
 fn recursion(callee: &str, location: Location) -> Diagnostic {
+    let callee = Name::demangle(callee).map_or(callee, |name| name.plain);
     Diagnostic::new(location, format!("this call of `{callee}` is recursive"))
-        .with_help("OpenCL C forbids recursion: write it as a loop")
+        .with_help("kernels cannot recurse: write it as a loop")
 }

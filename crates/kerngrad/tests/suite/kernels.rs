@@ -24,6 +24,16 @@ fn cooperative() {
     check_folder("cooperative");
 }
 
+#[test]
+fn cuda() {
+    check_folder("cuda");
+}
+
+#[test]
+fn sycl() {
+    check_folder("sycl");
+}
+
 fn check_folder(name: &str) {
     let entries = std::fs::read_dir(case::folder().join(name)).unwrap();
     let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
@@ -54,6 +64,18 @@ fn check_folder(name: &str) {
 fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
     let small = Case::read(path, 1);
     let device = queue.device();
+    // What differs between languages is settled before a driver sees it, and CPU drivers build slowly.
+    let is_slow = !device.is_gpu() && !devices::is_simulator(device.platform());
+    let is_asked = path.extension() == Some("cl".as_ref())
+        || small.option("drivers").is_some()
+        || std::env::var_os("KERNGRAD_TEST_DEVICES").is_some();
+    if is_slow && !is_asked {
+        eprintln!(
+            "{}: skipped on this driver, unless KERNGRAD_TEST_DEVICES names it",
+            path.display()
+        );
+        return Vec::new();
+    }
     let is_forced = std::env::var_os("KERNGRAD_TEST_LARGE").is_some();
     let runs_large = device.is_gpu() || (is_forced && !devices::is_simulator(device.platform()));
     let large = small.option("large").filter(|_| runs_large);

@@ -12,14 +12,17 @@ use crate::oracle::{Truth, dot};
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 pub fn faults_of(case: &Case, queue: &Queue) -> Vec<String> {
-    let mut source = Source::opencl_file(&case.path).unwrap();
+    let mut source = Source::file(&case.path).unwrap();
+    source = case.option("kernel").into_iter().fold(source, Source::register);
     if let Some(standard) = case.option("std") {
         source = source.standard(if standard == "CL2.0" { Standard::Cl20 } else { Standard::Cl30 });
     }
-    let kernel = match source.build().and_then(|bundle| bundle.kernel("k")) {
-        Ok(kernel) => kernel,
-        Err(error) => return vec![error.to_string()],
-    };
+    let kernel =
+        match source.build().and_then(|bundle| bundle.kernel(case.option("kernel").unwrap_or("k")))
+        {
+            Ok(kernel) => kernel,
+            Err(error) => return vec![error.to_string()],
+        };
     let range = Range::new(case.sizes("grid")).local(case.sizes("group"));
     let trial = Trial { case, queue, kernel, range, truth: Truth::of(case) };
     let modes = [Mode::Forward, Mode::Reverse, Mode::Split];
