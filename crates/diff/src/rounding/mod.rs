@@ -16,6 +16,7 @@ use kerngrad_plan::{Binding, Expr, FORMAT_VERSION, Kind, Operator, Plan, Role, S
 use meters::Meters;
 pub use meters::{STRIPES, Source};
 pub use model::{Model, Operation, Roundoff, unit_roundoff};
+pub(crate) use model::{magnitude, ulps};
 pub use owners::Owner;
 use rounds::{MAX_OUTPUTS, Rounds, Survey};
 

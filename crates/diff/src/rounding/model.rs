@@ -45,7 +45,7 @@ pub fn unit_roundoff(scalar: Scalar) -> f64 {
 }
 
 /// The name and the ulps of an instruction whose float result may be inexact.
-pub(super) fn ulps(f: &Function, inst: Inst) -> Option<(String, f64)> {
+pub(crate) fn ulps(f: &Function, inst: Inst) -> Option<(String, f64)> {
     let InstData { op, args, results, .. } = &f[inst];
     let scalar = f.ty(*results.first()?).scalar().filter(|scalar| scalar.is_float())?;
     // In `half` even these lose bits, as its range is so small.
@@ -138,7 +138,7 @@ fn built_in(function: MathFn, scalar: Scalar, n: f64) -> Option<f64> {
 }
 
 /// What the instruction's error is relative to: its result, unless terms inside it may cancel.
-pub(super) fn magnitude(b: &mut Builder, inst: Inst) -> Value {
+pub(crate) fn magnitude(b: &mut Builder, inst: Inst) -> Value {
     let InstData { op, args, results, .. } = b.f[inst].clone();
     let (result, ty) = (results[0], b.ty(results[0]));
     let abs = |b: &mut Builder, value| b.math(MathFn::Fabs, &[value]);
