@@ -61,7 +61,7 @@ impl Floats {
     ) -> Result<()> {
         let mut bytes = residents[self.resident].array().bytes.clone();
         values.into_iter().for_each(|(at, value)| self.slots[at].set(&mut bytes, value));
-        residents[self.resident].set(&bytes)
+        Ok(residents[self.resident].set(&bytes)?)
     }
 }
 
