@@ -37,6 +37,7 @@ pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> 
         launch.seeds = launch.shadows(derivative.seeds(), seeds.into_iter().map(Some))?;
         launch.results = launch.shadows(derivative.results(), results)?;
         launch.allocate_matrix(derivative)?;
+        launch.aim(&kernel, derivative, &options.tangents)?;
     }
 
     start(&launch, &kernel, derivative.as_ref())?;
@@ -103,5 +104,7 @@ fn outputs(launch: &Launch, keeps_primal: bool) -> Result<Vec<Output>> {
         Ok(Output { name: format!("{prefix}{name}"), layout, array: resident.read()? })
     };
     let written = launch.args.iter().filter(|arg| keeps_primal && arg.parameter.is_written());
-    written.map(|arg| read("", arg)).chain(launch.results.iter().map(|it| read("d_", it))).collect()
+    let results = launch.results.iter().map(|it| read("d_", it));
+    let gradients = launch.gradients.iter().map(|it| read("gradient_", it));
+    written.map(|arg| read("", arg)).chain(results).chain(gradients).collect()
 }
