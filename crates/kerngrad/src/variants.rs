@@ -30,8 +30,10 @@ pub(crate) struct Variant {
 
 impl Variant {
     fn new(kernel: &Kernel, request: diff::Request, aliasing: Aliasing) -> Result<Arc<Self>> {
+        let differentiate =
+            if request.is_foreign { crate::engine::differentiate } else { diff::differentiate };
         let diff::Derivative { kernels, plan, mut notes } =
-            diff::differentiate(kernel.function(), &request)
+            differentiate(kernel.function(), &request)
                 .map_err(|diagnostic| kernel.files().refusal(diagnostic))?;
         notes.sort();
         notes.dedup();
