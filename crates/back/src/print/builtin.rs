@@ -132,7 +132,7 @@ impl Printer<'_> {
     }
 }
 
-fn string_literal(bytes: &[u8]) -> String {
+pub(super) fn string_literal(bytes: &[u8]) -> String {
     let escaped = |&byte: &u8| match byte {
         b'\n' => "\\n".to_owned(),
         b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),
