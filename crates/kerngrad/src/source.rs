@@ -136,7 +136,7 @@ impl Source {
         let text = self.text()?;
         let include_files = self.options.include_files.clone();
         let files = |paths| Files { paths, main_text: text.text(), include_files: &include_files };
-        match self.read(&text)? {
+        match self.read(&text) {
             Ok(reading) => Ok(Contents { reading, text: text.text().into(), include_files }),
             Err(front::Error::Refused { diagnostic, files: paths }) => {
                 Err(files(&paths).refusal(diagnostic))
@@ -149,15 +149,13 @@ impl Source {
         }
     }
 
-    fn read(&self, text: &front::Source) -> Result<Result<Reading, front::Error>> {
-        Ok(match self.language {
+    fn read(&self, text: &front::Source) -> Result<Reading, front::Error> {
+        match self.language {
             Language::OpenCl => front::read_opencl_kernels(text, &self.options),
             Language::SpirV => front::read_spirv(&self.bytes, &self.name),
-            language => {
-                let message = format!("reading {language:?} is not supported yet");
-                return Err(Error::new(ErrorKind::Refused, message));
-            }
-        })
+            Language::Cuda => front::read_cuda(text, &self.options),
+            Language::Sycl => front::read_sycl(text, &self.options),
+        }
     }
 
     /// What clang reads, and messages quote.
