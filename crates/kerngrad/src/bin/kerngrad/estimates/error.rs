@@ -33,7 +33,10 @@ pub fn analysis(options: &DerivativeOptions, kernel: &Kernel) -> Result<ErrorAna
 #[expect(unsafe_code, reason = "the command runs the user's kernel unchecked")]
 pub fn error(run: &RunOptions) -> Result<()> {
     let options = &run.launch;
-    refuse_any(Mode::Error, [("--autotune", run.autotune)])?;
+    refuse_any(
+        Mode::Error,
+        [("--autotune", run.autotune), ("--tangent", !options.tangents.is_empty())],
+    )?;
     let request = request(&options.derivative)?;
     let request = options.memory_budget.into_iter().fold(request, ErrorRequest::memory_budget);
     let kernel = options.derivative.source.kernel()?;

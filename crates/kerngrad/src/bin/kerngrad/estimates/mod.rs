@@ -43,10 +43,15 @@ impl EstimateOptions {
 
 /// Refuses the options that shape a derivative's kernel.
 fn refuse_shaping(options: &DerivativeOptions, mode: Mode) -> Result<()> {
-    refuse_any(
-        mode,
-        [("--accumulate", options.accumulate), ("--deterministic", options.deterministic)],
-    )
+    let given = [
+        ("--accumulate", options.accumulate),
+        ("--deterministic", options.deterministic),
+        ("--width", options.matrix.width.is_some()),
+        ("--per-item", options.matrix.per_item.is_some()),
+        ("--order", options.order.is_some()),
+        ("--gradient", options.gradient),
+    ];
+    refuse_any(mode, given)
 }
 
 fn refuse_any<const N: usize>(mode: Mode, options: [(&str, bool); N]) -> Result<()> {
@@ -90,7 +95,7 @@ fn timed(options: &RunOptions, mut run: impl FnMut() -> Result<()>) -> Result<Op
         run().map(|()| start.elapsed())
     };
     let times = (0..repeats).map(&mut time).collect::<Result<_>>()?;
-    Ok(Some(format!("median_ms={:.6}", crate::run::median_of(times))))
+    Ok(Some(format!("median_ms={:.6}", crate::timing::median_of(times))))
 }
 
 /// An error on one line.
