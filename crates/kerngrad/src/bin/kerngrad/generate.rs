@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use kerngrad::{Location, Note};
 
 use crate::failure::{Failure, Result};
-use crate::options::{CompileOptions, DerivativeOptions, DiffOptions};
-use crate::output;
+use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, Mode};
+use crate::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
     let target = emit.emit.supported()?;
@@ -21,9 +21,15 @@ pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
 }
 
 pub fn diff(DiffOptions { derivative: options, emit }: &DiffOptions) -> Result<()> {
-    let (target, request) = (emit.emit.supported()?, options.request()?);
-    let derivative = options.source.kernel()?.derivative(&request)?;
-    let text = derivative.emit(target)?;
+    let target = emit.emit.supported()?;
+    let (text, plan) = if options.mode == Some(Mode::Error) {
+        let analysis = estimates::analysis(options, &options.source.kernel()?)?;
+        (analysis.emit(target)?, analysis.plan_json())
+    } else {
+        let request = options.request()?;
+        let derivative = options.source.kernel()?.derivative(&request)?;
+        (derivative.emit(target)?, derivative.plan_json())
+    };
     let Some(path) = &emit.output else { return output::print(&text) };
     let plan_path = path.with_extension("json");
     if plan_path == *path {
@@ -32,7 +38,7 @@ pub fn diff(DiffOptions { derivative: options, emit }: &DiffOptions) -> Result<(
     }
     let mut files = vec![(path.clone(), text.into())];
     if !output::is_stream(path) {
-        files.push((plan_path, derivative.plan_json().into()));
+        files.push((plan_path, plan.into()));
     }
     save(&options.source.file, &files)
 }
@@ -49,9 +55,12 @@ fn save(input: &Path, files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
 }
 
 pub fn explain(options: &DerivativeOptions) -> Result<()> {
-    let request = options.request()?;
+    let request = (options.mode != Some(Mode::Error)).then(|| options.request()).transpose()?;
     let kernel = options.source.kernel()?;
-    let notes = kernel.derivative(&request)?.notes();
+    let notes = match request {
+        Some(request) => kernel.derivative(&request)?.notes(),
+        None => estimates::analysis(options, &kernel)?.notes(),
+    };
     if notes.is_empty() {
         return output::print("nothing is taped, recomputed or accumulated atomically\n");
     }

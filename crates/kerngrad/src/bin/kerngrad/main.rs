@@ -2,6 +2,7 @@
 
 mod array;
 mod check;
+mod estimates;
 mod failure;
 mod generate;
 mod launch;
@@ -12,6 +13,7 @@ mod output;
 mod results;
 mod run;
 mod settings;
+mod timing;
 mod value;
 
 use std::process::ExitCode;

@@ -140,6 +140,8 @@ pub struct LaunchOptions {
     /// With --mode hvp, the direction: a tangent of --wrt
     #[arg(long = "tangent", value_name = "NAME=VALUE", value_parser = assignment)]
     pub tangents: Vec<Assignment>,
+    #[command(flatten)]
+    pub estimates: crate::estimates::EstimateOptions,
     /// cuda or opencl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
     #[arg(long)]
     pub device: Option<String>,
@@ -213,8 +215,6 @@ pub enum Mode {
     Hessian,
     HessianDiagonal,
     Hvp,
-    #[value(hide = true)]
     Error,
-    #[value(hide = true)]
     Numerical,
 }
