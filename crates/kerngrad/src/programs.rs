@@ -65,7 +65,7 @@ impl Form {
     fn write(self, kernels: &[Function], target: &back::Target) -> Result<Unit, Diagnostic> {
         match self {
             Self::Source => back::emit(kernels, target).map(Unit::Source),
-            Self::SpirV => Err(Diagnostic::new(Default::default(), "SPIR-V is not supported yet")),
+            Self::SpirV => back::emit_spirv(kernels, target).map(Unit::Il),
         }
     }
 }

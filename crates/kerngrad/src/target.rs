@@ -17,6 +17,8 @@ pub enum Target {
     Sycl,
     /// kerngrad's intermediate representation, whose text may change between versions.
     Ir,
+    /// A SPIR-V 1.0 module for `clCreateProgramWithIL`. It is not text, so only `emit_bytes` gives it.
+    SpirV,
 }
 
 impl Target {
@@ -26,6 +28,7 @@ impl Target {
             Self::OpenCl => source(back::Target::OPENCL),
             Self::Cuda => source(back::Target::CUDA),
             Self::Sycl => source(back::Target::SYCL),
+            Self::SpirV => back::emit_spirv(kernels, &back::Target::OPENCL),
             Self::Ir => {
                 Ok(Vec::from_iter(kernels.iter().map(Function::to_string)).join("\n").into())
             }

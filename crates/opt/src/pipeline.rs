@@ -2,7 +2,9 @@
 
 use kerngrad_ir::{Function, verify};
 
-use crate::{atomics, branches, copies, dead_code, fold, forward, loops, pointers, promote};
+use crate::{
+    atomics, branches, copies, dead_code, fold, forward, loops, pointers, promote, restore,
+};
 
 /// A pass returns whether it changed anything.
 pub(crate) type Pass = (&'static str, fn(&mut Function) -> bool);
@@ -15,6 +17,7 @@ pub(crate) const CLEAN_UP: [Pass; 2] =
 const STAGES: &[&[Pass]] = &[
     &[PROMOTE, ("type copies", copies::type_fixed_copies)],
     &[
+        ("narrow indices", restore::narrow_indices),
         ("root pointers", pointers::root_pointers),
         ("flatten branches", branches::flatten_cheap),
         ("merge branches", branches::merge),
@@ -24,6 +27,8 @@ const STAGES: &[&[Pass]] = &[
     &[
         ("recognise atomics", atomics::recognise),
         ("count loops", loops::count),
+        ("count rotated loops", restore::count_rotated_loops),
+        ("merge last values", restore::merge_last_values),
         ("rotate flag loops", loops::rotate_flag_loops),
         ("close inductions", loops::close_inductions),
     ],

@@ -183,7 +183,9 @@ impl Evidence {
     fn verdict(self, align: Option<u64>) -> Layout {
         let is_struct = |layout: &Layout| matches!(layout, Layout::Struct(_));
         let fits = |layout: &Layout| align.is_none_or(|align| layout.align() <= align);
-        let rank = |layout: &Layout| (is_struct(layout), layout.has_float(), layout.size());
+        // Halves are often packed into wider integers.
+        let has_wide_float = |it: &Layout| it.any_scalar(&|own| own.is_float() && own.bits() > 16);
+        let rank = |it: &Layout| (is_struct(it), has_wide_float(it), it.size(), it.has_float());
         let scalars = self.accesses.iter().map(|&(_, ty)| Layout::of(ty.element()));
         let best = self.views.iter().cloned().chain(self.fields()).chain(scalars).filter(fits);
         let Some(best) = best.max_by_key(rank) else { return unknown(align.unwrap_or(1)) };

@@ -1,16 +1,24 @@
 //! Standard streams, and files that appear whole or not at all.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Result};
 
-/// A reader that has gone away, as `head` does, is no failure.
 pub fn print(text: &str) -> Result<()> {
+    print_code(text.as_bytes())
+}
+
+/// Only text goes to a terminal. A reader that has gone away, as `head` does, is no failure.
+pub fn print_code(code: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() && code.contains(&0) {
+        return Err(Failure::wrong_call("the output is binary, and would go to a terminal")
+            .with_help("name a file with -o"));
+    }
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(code).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::refusal(format!("cannot write to standard output: {cause}")))
         }
