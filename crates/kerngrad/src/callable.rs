@@ -21,8 +21,42 @@ impl Bundle {
     /// # Ok::<(), kerngrad::Error>(())
     /// ```
     pub fn emit_function(&self, name: &str, request: &Request, target: Target) -> Result<String> {
+        let kind = match request.mode {
+            Mode::Forward => Kind::Pushforward,
+            Mode::Reverse => Kind::Pullback,
+            Mode::Jacobian => Kind::Jacobian,
+            Mode::Hessian => Kind::Hessian,
+            Mode::Hvp => Kind::HessianProduct,
+            _ => {
+                return Err(Error::usage("a function has no derivative in this mode").with_help(
+                    "its modes are forward, reverse, jacobian, hessian, hvp and error",
+                ));
+            }
+        };
+        self.emit_callable(name, kind, request, target)
+    }
+
+    /// Source for a function that bounds the rounding error of each output of the function `name`.
+    ///
+    /// The request's mode is not used. Its `wrt` names inputs that were rounded before the call.
+    pub fn emit_function_error(
+        &self,
+        name: &str,
+        request: &Request,
+        target: Target,
+    ) -> Result<String> {
+        self.emit_callable(name, Kind::Error, request, target)
+    }
+
+    fn emit_callable(
+        &self,
+        name: &str,
+        kind: Kind,
+        request: &Request,
+        target: Target,
+    ) -> Result<String> {
         let refusal = |diagnostic| self.files().refusal(diagnostic);
-        let kind = kind(request)?;
+        check_options(request)?;
         let symbol = &find(&self.0.reading.module, name)?.name;
         let module = kerngrad_diff::apply_rules(&self.0.reading.module);
         let source = module.function(symbol).expect("rules remove no function");
@@ -40,7 +74,10 @@ impl Bundle {
                     .filter(|it| !it.is_empty())
                     .ok_or_else(|| refusal(Diagnostic::new(source.location, message)))
             };
-        let wrt = choose(&request.wrt, "wrt", callable.default_wrt(), Callable::may_be_input)?;
+        let wrt = match (kind, &request.wrt) {
+            (Kind::Error, None) => Vec::new(),
+            (_, keys) => choose(keys, "wrt", callable.default_wrt(), Callable::may_be_input)?,
+        };
         let of = choose(&request.of, "of", callable.default_of(), Callable::may_be_output)?;
         let derivative = callable.derivative(kind, &wrt, &of).map_err(refusal)?;
         target.text(|| target.emit(&[derivative]).map_err(refusal))
@@ -49,19 +86,13 @@ impl Bundle {
 
 type Eligible = fn(&Callable, usize) -> bool;
 
-fn kind(request: &Request) -> Result<Kind> {
+fn check_options(request: &Request) -> Result<()> {
     let mut plain = Request::new(request.mode);
     (plain.wrt, plain.of) = (request.wrt.clone(), request.of.clone());
     if *request != plain {
         return Err(Error::usage("a function's derivative takes only a mode, `wrt` and `of`"));
     }
-    match request.mode {
-        Mode::Forward => Ok(Kind::Pushforward),
-        Mode::Reverse => Ok(Kind::Pullback),
-        Mode::Jacobian => Ok(Kind::Jacobian),
-        _ => Err(Error::usage("a function has no derivative in this mode")
-            .with_help("its modes are forward, reverse, jacobian, hessian and hvp")),
-    }
+    Ok(())
 }
 
 /// The function with this symbol or full name, or else the only one whose name ends so.

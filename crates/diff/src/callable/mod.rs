@@ -2,6 +2,9 @@
 //!
 //! They run in place, as `__enzyme_autodiff` does, and have the signatures of custom rules.
 
+mod bounds;
+mod handles;
+mod map;
 mod matrices;
 mod products;
 
@@ -23,9 +26,12 @@ pub enum Kind {
     Jacobian,
     Hessian,
     HessianProduct,
+    /// Bounds on rounding errors, for which `wrt` holds the inputs that were rounded.
+    Error,
 }
 
 /// A function in the form that its derivatives are made from.
+#[derive(Clone)]
 pub struct Callable {
     /// It returns nothing: floats that it returned go to a last parameter. It takes structs by
     /// pointer, and pointers that have no address space are private.
@@ -108,6 +114,7 @@ impl Callable {
             Kind::Jacobian => matrices::jacobian(self, wrt, of),
             Kind::Hessian => matrices::hessian(self, wrt, of),
             Kind::HessianProduct => matrices::hessian_product(self, wrt, of),
+            Kind::Error => bounds::bounds(self, wrt, of),
         }?;
         kerngrad_opt::simplify(&mut derivative);
         verify(&derivative).map(|()| derivative)

@@ -23,6 +23,7 @@ use std::borrow::Cow;
 
 use find::Ruled;
 use kerngrad_ir::*;
+pub(crate) use outputs::values_alone;
 use outputs::{Bar, Surrogates};
 pub(crate) use rule::blank_like;
 use subject::Subject;

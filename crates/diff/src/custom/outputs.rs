@@ -149,3 +149,14 @@ pub fn refuse(b: &mut Builder, value: Value, refusal: &Diagnostic) -> Value {
     let b = &mut Builder { location: refusal.location, ..b.at(b.region) };
     b.value(Op::Refuse(text.into()), &[value], b.ty(value))
 }
+
+/// A flattened function as it would be if nothing that it called had a rule or a mark.
+pub fn values_alone(f: &Function) -> Function {
+    let mut f = f.clone();
+    f.rewrite(|b, inst| {
+        let is_copy = matches!(b.f[inst].op, Op::Detach | Op::Slope(_) | Op::Refuse(_));
+        is_copy.then(|| vec![b.f[inst].args[0]])
+    });
+    kerngrad_opt::remove_dead_code(&mut f);
+    f
+}

@@ -7,7 +7,7 @@ use kerngrad_ir::*;
 
 use super::additions::slope_additions;
 use super::linear::{self, sloped};
-use super::outputs::Surrogates;
+use super::outputs::{Surrogates, values_alone};
 use super::rule::{Fitted, blank_like};
 use super::signature::{Line, is_buffer, layout, returned_floats};
 use super::subject::{Slot, Subject, declared_floats, slot, stand_in};
@@ -160,15 +160,4 @@ fn refuse_reads_of_results(
         }
     }
     Ok(())
-}
-
-/// The rule without the surrogates of the functions that it calls.
-fn values_alone(rule: &Function) -> Function {
-    let mut rule = rule.clone();
-    rule.rewrite(|b, inst| {
-        let is_copy = matches!(b.f[inst].op, Op::Detach | Op::Slope(_) | Op::Refuse(_));
-        is_copy.then(|| vec![b.f[inst].args[0]])
-    });
-    kerngrad_opt::remove_dead_code(&mut rule);
-    rule
 }

@@ -1,17 +1,36 @@
-//! Rewrites OpenCL's built-ins as the scalar functions of the C library, which Enzyme knows.
+//! Rewrites a kernel in what Enzyme knows: loops that count up, and the C library's scalar functions.
 
 use std::f64::consts::{LN_10, PI};
 
 use kerngrad_ir::MathFn::*;
 use kerngrad_ir::*;
 
-pub fn built_ins(f: &mut Function) {
+pub fn kernel(f: &mut Function) {
+    f.walk(f.body).into_iter().for_each(|inst| count_up(f, inst));
     for rule in [composite, lane_by_lane] {
         f.rewrite(|b, inst| {
             let InstData { op, args, .. } = b.f[inst].clone();
             rule(b, &op, &args)
         });
     }
+}
+
+/// The trip of a descending loop that counts `start + k * step` gets the index `last - k * step`.
+fn count_up(f: &mut Function, inst: Inst) {
+    let Op::For(counting @ Counting { descending: true, .. }) = f[inst].op else { return };
+    f[inst].op = Op::For(Counting { descending: false, ..counting });
+    let (body, [start, end, step]) = (f[inst].regions[0], [0, 1, 2].map(|it| f[inst].args[it]));
+    let (count, front) = (f[body].params[0], f.add_region());
+    let b = &mut Builder::new(f, front);
+    let minus = |b: &mut Builder, x, y| b.int_op(IntOp::WrappingSub, &[x, y]);
+    let one = b.int(b.ty(count), 1);
+    let top = minus(b, end, one);
+    let span = minus(b, top, start);
+    let excess = b.int_op(IntOp::URem, &[span, step]);
+    let (last, passed) = (minus(b, top, excess), minus(b, count, start));
+    let index = minus(b, last, passed);
+    f.replace_uses(body, |value| if value == count { index } else { value });
+    f[body].insts = [&f[front].insts[..], &f[body].insts].concat();
 }
 
 fn composite(b: &mut Builder, op: &Op, args: &[Value]) -> Option<Vec<Value>> {

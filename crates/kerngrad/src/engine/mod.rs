@@ -41,7 +41,7 @@ pub(crate) fn differentiate(
 ) -> Result<diff::Derivative, Diagnostic> {
     diff::foreign::differentiate(kernel, request, |task| {
         let mut function = task.function.clone();
-        expand::built_ins(&mut function);
+        expand::kernel(&mut function);
         let unit = write::unit(&function, task)?;
         let text = plugin::run(&unit.text, function.location)?;
         read::derivative(&text, &unit.externals, function.location)

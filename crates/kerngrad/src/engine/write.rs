@@ -147,7 +147,7 @@ impl Writer<'_> {
             match f[inst].op {
                 Op::Forget | Op::Comment(_) => {}
                 Op::If => self.branch(inst)?,
-                Op::For(Counting { descending: false, .. }) | Op::Loop => self.repetition(inst)?,
+                Op::For(_) | Op::Loop => self.repetition(inst)?,
                 _ => {
                     let text = self.instruction(inst)?;
                     let target = f[inst].results.first().map(|&it| format!("{} = ", self.name(it)));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kerngrad::{Location, Note};
 
 use crate::failure::{Failure, Result};
-use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, Mode};
+use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, EmitOptions, Mode};
 use crate::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
@@ -14,13 +14,31 @@ pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
         Some(_) => source.kernel()?.emit(target)?,
         None => source.bundle()?.emit(target)?,
     };
+    deliver(&source.file, emit, text)
+}
+
+fn deliver(input: &Path, emit: &EmitOptions, text: String) -> Result<()> {
     match &emit.output {
-        Some(path) => save(&source.file, &[(path.clone(), text.into())]),
+        Some(path) => save(input, &[(path.clone(), text.into())]),
         None => output::print(&text),
     }
 }
 
-pub fn diff(DiffOptions { derivative: options, emit }: &DiffOptions) -> Result<()> {
+fn diff_function(name: &str, options: &DerivativeOptions, emit: &EmitOptions) -> Result<()> {
+    let (target, bundle) = (emit.emit.supported()?, options.source.bundle()?);
+    let text = match options.mode {
+        Some(Mode::Error) => {
+            bundle.emit_function_error(name, &options.request_in(Mode::Reverse)?, target)
+        }
+        _ => bundle.emit_function(name, &options.request()?, target),
+    };
+    deliver(&options.source.file, emit, text?)
+}
+
+pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -> Result<()> {
+    if let Some(name) = function {
+        return diff_function(name, options, emit);
+    }
     let target = emit.emit.supported()?;
     let (text, plan) = if options.mode == Some(Mode::Error) {
         let analysis = estimates::analysis(options, &options.source.kernel()?)?;

@@ -36,6 +36,9 @@ pub struct CompileOptions {
 pub struct DiffOptions {
     #[command(flatten)]
     pub derivative: DerivativeOptions,
+    /// Differentiate this plain function, into a function to call from a kernel
+    #[arg(long, value_name = "NAME", conflicts_with = "kernel")]
+    pub function: Option<String>,
     #[command(flatten)]
     pub emit: EmitOptions,
 }
@@ -119,6 +122,9 @@ pub struct DerivativeOptions {
     /// Give the same bits on every run, or refuse
     #[arg(long)]
     pub deterministic: bool,
+    /// What makes the derivative; `enzyme` runs the plugin that KERNGRAD_ENZYME names [default: kerngrad]
+    #[arg(long)]
+    pub engine: Option<Engine>,
     /// Switch off an optional pass
     #[arg(long, value_name = "PASS,…", value_delimiter = ',')]
     pub disable: Vec<String>,
@@ -173,6 +179,12 @@ fn byte_count(text: &str) -> Result<u64, &'static str> {
     let bytes =
         digits.parse::<u64>().ok().zip(unit).and_then(|(n, i)| n.checked_mul(1 << (10 * i)));
     bytes.ok_or("expected a number of bytes, optionally followed by K, M or G")
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Engine {
+    Kerngrad,
+    Enzyme,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -25,7 +25,7 @@ kernel void tiled(global const float* x, Gain a, global float* y) {
 }
 kernel void recurrence(global const float* x, float a, global float* y) {
   float v = x[get_global_id(0)];
-  for (int j = 0; j < TRIPS; j++) v += 0.1f * sin(a * v);
+  for (int j = TRIPS; j > 0; j--) v += 0.1f * sin(a * v + j);
   y[get_global_id(0)] = v;
 }
 kernel void special(global const float* x, global float* y) {

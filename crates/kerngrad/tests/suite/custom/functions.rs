@@ -110,6 +110,43 @@ fn jacobians_by_rows_and_by_columns() {
 }
 
 #[test]
+fn second_derivatives() {
+    let [a, b, _] = X;
+    let requests = [Mode::Hessian, Mode::Hvp].map(Request::new);
+    let (cross, curve) = (3.0 * a * a * b.cos(), -a.powi(3) * b.sin());
+    assert_gives(
+        "float f(float2 v, int n) { float p = sin(v.y); while (n--) p *= v.x; return p; }",
+        &requests,
+        "float h[4], along[2] = {0, 2}, product[2];
+         f_hessian((float2)(a, b), three, h); vstore4(vload4(0, h), 0, y);
+         f_hvp((float2)(a, b), three, along, product); vstore2(vload2(0, product), 2, y);",
+        &[6.0 * a * b.sin(), cross, cross, curve, 2.0 * cross, 2.0 * curve],
+    );
+    assert_gives(
+        "float g(float v) { return hidden(exp(v)); }
+         float g_pushforward(float v, float d_v) { return g(v) * d_v; }
+         float2 f(float v) { return (float2)(v * v, g(v)); }",
+        &requests[..1],
+        "float seed[2] = {10, 100}, h; f_hessian(a, seed, &h); y[0] = h;",
+        &[20.0 + 100.0 * a.exp()],
+    );
+}
+
+#[test]
+fn bounds_on_rounding_errors() {
+    let [a, b, c] = X;
+    let sandbox = Sandbox::new();
+    sandbox.write("f.cl", "float2 f(float u, float v, float w) { return (float2)(u * v + w, u); }");
+    let pasted = sandbox.ok("diff f.cl --function f --mode error --wrt u");
+    assert_gives(
+        &pasted,
+        &[],
+        "float e[2]; f_error(a, b, c, e); vstore2(vload2(0, e) * 0x1p24f, 0, y);",
+        &[2.0 * (a * b).abs() + (a * b + c).abs(), a],
+    );
+}
+
+#[test]
 fn the_command_writes_a_function_or_says_why_not() {
     let sandbox = Sandbox::new();
     sandbox.write(

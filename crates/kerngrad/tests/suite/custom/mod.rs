@@ -1,6 +1,8 @@
 //! Custom rules, derivatives of plain functions, and Enzyme as the engine.
 
+mod engine;
 mod faults;
+mod functions;
 mod rules;
 
 /// Only a rule can give a derivative to what has passed through `hidden`.
