@@ -180,7 +180,8 @@ impl Derivative {
         arguments: &Arguments,
     ) -> Result<()> {
         let launch = self.prepare(queue, range, arguments)?;
-        self.run(&launch, arguments, matrix.bind(&self.shape(&launch)?)?)
+        let shape = self.shape(&launch)?;
+        self.run(&launch, arguments, matrix.bind(&shape)?).map_err(|error| shape.explain(error))
     }
 
     /// Queues the primal of a [split](Mode::Split) derivative, which keeps what the reverse sweep

@@ -75,11 +75,10 @@ impl Variants {
 
     /// The one for this kind of device, size of group and sharing of buffers, made at first need.
     pub fn for_launch(&self, launch: &Launch<'_>, switched: &Switched) -> Result<Arc<Variant>> {
-        let Launch { kernel, queue, geometry, memory_budget, .. } = launch;
+        let Launch { kernel, queue, geometry, .. } = launch;
         let (mut request, aliasing) = self.under_first_names(launch);
         if let Some(shape) = Shape::of(launch, &request)? {
-            shape
-                .fit(&mut request, memory_budget.unwrap_or(queue.0.info().default_memory_budget()));
+            shape.fit(launch, &mut request);
         }
         // A group that no device allows is left for the runtime to explain.
         let fits = geometry.local().iter().product::<u64>() <= queue.0.info().max_group_size;

@@ -90,8 +90,8 @@ impl Port {
         self.limit_alignment(f, |root| later.iter().any(|&(_, own)| own == root));
         replace_from_the_start(f, |b, starts| {
             for &(lane, root) in &later {
-                let lane = b.int(Type::I64, lane);
-                let start = b.mul(length, lane);
+                let factor = b.int(Type::I64, lane);
+                let start = if lane == 1 { length } else { b.mul(length, factor) };
                 starts.insert(root, b.offset(whole, start, element));
             }
         });

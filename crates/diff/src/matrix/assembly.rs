@@ -5,59 +5,15 @@ use std::collections::BTreeMap;
 use kerngrad_ir::*;
 use kerngrad_plan::{Binding, Expr, FORMAT_VERSION, Fact, Kind, Operator, Plan, Role, Step};
 
-use super::USUAL_WIDTH;
 use super::axis::{Axis, Items, precision};
 use super::kernels::Walk;
+use super::{Form, Pass, USUAL_WIDTH};
 use crate::interface::{Interface, fresh};
 use crate::schedule::Program;
 use crate::steps::{self, add_kernel};
 use crate::{Derivative, Mode, Note, Request, arguments};
 
-/// Which entries a matrix has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// `of` by `wrt`.
-    Jacobian,
-    /// `wrt` by `wrt`.
-    Square,
-    /// The diagonal of that.
-    Diagonal,
-}
-
-impl Form {
-    /// The matrix that a mode gives, if any.
-    pub fn of(mode: Mode) -> Option<Self> {
-        match mode {
-            Mode::Jacobian => Some(Self::Jacobian),
-            Mode::Hessian => Some(Self::Square),
-            Mode::HessianDiagonal => Some(Self::Diagonal),
-            _ => None,
-        }
-    }
-}
-
-/// A vector derivative that gives columns of the matrix (`Forward`) or rows (`Reverse`).
-pub(crate) struct Pass {
-    pub derivative: Derivative,
-    pub direction: Direction,
-    /// The bindings that take the unit vectors, and those that give the answers, in the order of
-    /// their axes. Any other stays a binding of the matrix's plan.
-    pub seeds: Vec<String>,
-    pub results: Vec<String>,
-}
-
-impl Pass {
-    /// One that is driven by all of its seeds.
-    pub fn of(derivative: Derivative, direction: Direction) -> Self {
-        let [seeds, results] = [Role::Seed, Role::Result].map(|role| {
-            let bindings = derivative.plan.bindings.iter().filter(|it| it.role == role);
-            bindings.map(|binding| binding.name.clone()).collect()
-        });
-        Self { derivative, direction, seeds, results }
-    }
-}
-
-pub(crate) struct Assembly<'a> {
+pub(super) struct Assembly<'a> {
     pub(super) original: &'a Function,
     pub(super) rows: Axis,
     pub(super) columns: Axis,
@@ -68,7 +24,7 @@ pub(crate) struct Assembly<'a> {
     request: &'a Request,
     /// The kernel with its buffers under their first names.
     primal: Function,
-    form: Form,
+    pub(super) form: Form,
     bindings: Vec<Binding>,
     /// The names of the bindings that belong to no parameter.
     pub(super) matrix: String,
@@ -128,82 +84,6 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    /// The steps that fill the matrix by a pass of this width.
-    pub fn sweep(&mut self, pass: Pass, width: u32) -> Vec<Step> {
-        let (seeds, results, direction) =
-            (pass.seeds.clone(), pass.results.clone(), pass.direction);
-        let (mut steps, launch) = self.absorb(pass);
-        let seeded = if direction == Direction::Forward { &self.columns } else { &self.rows };
-        let (end, name) = (seeded.length.clone(), self.fresh("first_seeded"));
-        let [first, stride] = [Expr::variable(&name), i64::from(width).into()];
-        let after = first.clone() + stride.clone();
-        let seeding = self.seed(direction, &seeds, [first.clone(), after.clone()]);
-        let filing =
-            self.file(direction, &results, [first, after.apply(Operator::Min, end.clone())]);
-        steps.push(Step::For {
-            name,
-            end,
-            stride,
-            body: [vec![seeding], launch, vec![filing]].concat(),
-        });
-        steps
-    }
-
-    /// Sets each lane of the seeds to the unit vector for one of a range of columns or rows.
-    fn seed(&mut self, direction: Direction, seeds: &[String], range: [Expr; 2]) -> Step {
-        let axis = if direction == Direction::Forward { &self.columns } else { &self.rows };
-        let mut walk = self.walk("seed");
-        let buffers = walk.buffers(axis, seeds, false);
-        let range = walk.range(range);
-        walk.finish(&mut self.kernels, axis, &buffers, |b, float| {
-            float.in_each_lane(b, range, |b, seeded, place| {
-                let is_own = b.compare(Predicate::Eq, seeded, float.position);
-                let (one, zero) = (b.float(float.ty, 1.0), b.zero(float.ty));
-                let seed = b.select(is_own, one, zero);
-                float.store(b, place, seed);
-            });
-        })
-    }
-
-    /// Copies the lanes of the results into a range of columns or rows.
-    fn file(&mut self, direction: Direction, results: &[String], range: [Expr; 2]) -> Step {
-        let is_forward = direction == Direction::Forward;
-        let axis = if is_forward { &self.rows } else { &self.columns };
-        let mut walk = self.walk("file");
-        let buffers = walk.buffers(axis, results, true);
-        let matrix = walk.buffer(&self.matrix, Layout::of(self.entry.into()), false);
-        let range = walk.range(range);
-        let rows = walk.number("rows", self.rows.length.clone());
-        let columns = walk.number("columns", self.columns.length.clone());
-        let (form, entry) = (self.form, self.entry);
-        walk.finish(&mut self.kernels, axis, &buffers, |b, float| {
-            float.in_each_lane(b, range, |b, seeded, place| {
-                let copy_to = |b: &mut Builder, index| {
-                    let (value, to) =
-                        (float.load(b, place), b.offset(matrix, index, entry.bytes()));
-                    let value = b.convert(value, entry);
-                    b.store(to, value);
-                };
-                if form == Form::Diagonal {
-                    let is_diagonal = b.compare(Predicate::Eq, seeded, float.position);
-                    let skipped = b.mul(float.item, rows);
-                    let index = b.add(skipped, seeded);
-                    return b.when(is_diagonal, |b| copy_to(b, index));
-                }
-                let (row, column) =
-                    if is_forward { (float.position, seeded) } else { (seeded, float.position) };
-                let index = [(rows, row), (columns, column)].into_iter().fold(
-                    float.item,
-                    |outer, (size, own)| {
-                        let skipped = b.mul(outer, size);
-                        b.add(skipped, own)
-                    },
-                );
-                copy_to(b, index);
-            });
-        })
-    }
-
     /// Takes over the kernels of a pass, whose seeds and results become scratch. Returns the steps
     /// to run once, and those to run for each seed.
     pub(super) fn absorb(&mut self, pass: Pass) -> (Vec<Step>, Vec<Step>) {
@@ -213,35 +93,37 @@ impl<'a> Assembly<'a> {
         [&mut plan.steps, &mut plan.resume].into_iter().for_each(|it| relaunch(it, &names));
 
         let mut once = Vec::new();
-        for binding in plan.bindings.into_iter().filter(|it| it.role != Role::Argument) {
-            let is_seed = pass.seeds.contains(&binding.name);
-            match binding.bytes.clone().filter(|_| is_seed || pass.results.contains(&binding.name))
-            {
-                Some(bytes) => {
-                    once.push(Step::Allocate { buffer: binding.name.clone(), bytes });
-                    // What lies between the floats of a struct is copied along with them.
-                    once.extend(
-                        is_seed.then(|| Step::Clear { buffer: binding.name, start: 0.into() }),
-                    );
-                }
+        for binding in plan.bindings.drain(..).filter(|it| it.role != Role::Argument) {
+            let (buffer, is_seed) = (binding.name.clone(), pass.seeds.contains(&binding.name));
+            match binding.bytes.clone().filter(|_| is_seed || pass.results.contains(&buffer)) {
+                Some(bytes) => once.push(Step::Allocate { buffer: buffer.clone(), bytes }),
                 None if self.bindings.contains(&binding) => {}
                 None => self.bindings.push(binding),
             }
+            // What lies between the floats of a struct is copied along with them.
+            once.extend(is_seed.then(|| Step::Clear { buffer, start: 0.into() }));
         }
         if plan.resume.is_empty() {
             return (once, plan.steps);
         }
         self.has_recorded = true;
-        for binding in self.bindings.iter().filter(|it| it.written && !self.request.keep_primal) {
-            let (from, to) =
-                (binding.name.clone(), self.fresh(&format!("{}_recorded", binding.name)));
-            [&mut plan.steps, &mut plan.resume]
-                .into_iter()
-                .for_each(|it| steps::redirect(it, &from, &to));
-            once.push(Step::Allocate { buffer: to.clone(), bytes: Expr::bytes(&from) });
-            once.push(Step::Copy { from, to, start: 0.into() });
+        if !self.request.keep_primal {
+            self.record_on_copies(&mut plan);
         }
         ([once, plan.steps].concat(), plan.resume)
+    }
+
+    /// Makes a split plan leave the caller's buffers as they are.
+    fn record_on_copies(&self, Plan { steps, resume, .. }: &mut Plan) {
+        for Binding { name, .. } in self.bindings.iter().filter(|binding| binding.written) {
+            let copy = self.fresh(&format!("{name}_recorded"));
+            [&mut *steps, resume].into_iter().for_each(|it| steps::redirect(it, name, &copy));
+            let allocate = Step::Allocate { buffer: copy.clone(), bytes: Expr::bytes(name) };
+            steps.splice(
+                ..0,
+                [allocate, Step::Copy { from: name.clone(), to: copy, start: 0.into() }],
+            );
+        }
     }
 
     /// Returns the name that each has here.
@@ -271,12 +153,8 @@ impl<'a> Assembly<'a> {
             Binding { name, role, parameter, kind, written, alias: None, bytes }
         };
         bindings.extend(items.map(|name| own(name, Role::Seed, Kind::Value, None)));
-        bindings.push(own(
-            matrix,
-            Role::Result,
-            Kind::Buffer,
-            Some(entries * entry.bytes() as i64),
-        ));
+        let bytes = entries * entry.bytes() as i64;
+        bindings.push(own(matrix, Role::Result, Kind::Buffer, Some(bytes)));
         let (kernel, steps) = (original.name.clone(), [checks, steps, primal].concat());
         let plan = Plan { version: FORMAT_VERSION, kernel, bindings, steps, resume: Vec::new() };
         notes.sort();

@@ -12,19 +12,44 @@ mod axis;
 mod hessian;
 mod jacobian;
 mod kernels;
+mod sweep;
 pub(crate) mod tags;
 
-pub use assembly::Form;
-pub(crate) use assembly::{Assembly, Pass};
+use assembly::Assembly;
 pub use axis::{floats_in, precision};
 pub(crate) use hessian::hessian;
 pub(crate) use jacobian::jacobian;
 use kerngrad_ir::Direction;
+use sweep::Pass;
 
+use crate::Mode;
 pub use crate::lanes::MAX_WIDTH;
 
 /// The rows or columns that a pass gives, unless the request has a width.
 pub const USUAL_WIDTH: u32 = 8;
+
+/// Which entries a matrix has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// `of` by `wrt`.
+    Jacobian,
+    /// `wrt` by `wrt`.
+    Square,
+    /// The diagonal of that.
+    Diagonal,
+}
+
+impl Form {
+    /// The matrix that a mode gives, if any.
+    pub fn of(mode: Mode) -> Option<Self> {
+        match mode {
+            Mode::Jacobian => Some(Self::Jacobian),
+            Mode::Hessian => Some(Self::Square),
+            Mode::HessianDiagonal => Some(Self::Diagonal),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {

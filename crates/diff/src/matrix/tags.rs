@@ -8,7 +8,7 @@
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Operator, Step};
 
-use super::Assembly;
+use super::{Assembly, Pass};
 use crate::rules::{derivative_type, pushforward};
 use crate::{Mode, Request, differentiate};
 
@@ -100,7 +100,7 @@ impl Assembly<'_> {
         };
         let mut traced = differentiate(self.original, &request)?;
         traced.notes.clear();
-        let pass = super::Pass::of(traced, Direction::Forward);
+        let pass = Pass::of(traced, Direction::Forward);
         let (seeds, results) = (pass.seeds.clone(), pass.results.clone());
         let (mut steps, launch) = self.absorb(pass);
         let verdict = self.fresh("mixed");
@@ -143,8 +143,8 @@ impl Assembly<'_> {
 fn dependence(output: &str) -> String {
     format!(
         "the items are not independent: some of `{output}` depends on another item's inputs, or on \
-         an atomic sum\nhelp: name as `shared` the inputs that all items read; give the number of \
-         items if the launch does not; choose `planar` if element k of item i is at k * items + i; \
-         or ask for the dense matrix"
+         an atomic sum\nhelp: name the inputs that all items read (`--shared`), state their number \
+         (`--per-item=N`), say if element k of item i is at k * N + i (`--planar`), or ask for the \
+         dense matrix"
     )
 }

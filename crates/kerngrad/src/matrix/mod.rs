@@ -2,6 +2,7 @@
 
 mod items;
 mod shape;
+mod width;
 
 use bytemuck::cast_slice;
 pub use items::Items;

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use kerngrad_diff as diff;
-use kerngrad_diff::matrix::{Form, USUAL_WIDTH, cheaper_direction, floats_in, precision};
+use kerngrad_diff::matrix::{Form, cheaper_direction, floats_in, precision};
 use kerngrad_ir::Direction;
 
+use super::width;
 use crate::launch::Launch;
-use crate::{Error, Parameter, Result, Scalar};
+use crate::{Error, ErrorKind, Parameter, Result, Scalar};
 
 pub(crate) struct Shape {
     form: Form,
@@ -18,8 +19,6 @@ pub(crate) struct Shape {
     pub scalar: Scalar,
     /// The mode that must be used, whatever it costs.
     direction: Option<Direction>,
-    /// About what the seeds and results of one lane take.
-    lane_bytes: u64,
 }
 
 /// An argument along one side.
@@ -59,16 +58,15 @@ impl Shape {
             columns: columns.iter().map(|part| part.floats(items)).sum(),
             scalar,
             direction: (has_shared || form != Form::Jacobian).then_some(Direction::Forward),
-            lane_bytes: parts().map(|part| part.floats(None) * scalar.size() as u64).sum(),
         }))
     }
 
-    /// Chooses the mode, and unless the request has a width, the least that takes as few passes as
-    /// the usual one and fits in `budget` bytes.
-    pub fn fit(&self, request: &mut diff::Request, budget: u64) {
+    /// Chooses the mode and, unless the request has one, the least width that takes as few passes
+    /// as the greatest that the launch can afford.
+    pub fn fit(&self, launch: &Launch<'_>, request: &mut diff::Request) {
         let direction = self.direction.unwrap_or(cheaper_direction(self.rows, self.columns));
         let seeded = if direction == Direction::Forward { self.columns } else { self.rows }.max(1);
-        let affordable = (budget / self.lane_bytes.max(1)).clamp(1, USUAL_WIDTH.into());
+        let affordable = width::affordable(launch, &[&request.wrt[..], &request.of].concat());
         let even = seeded.div_ceil(seeded.div_ceil(affordable));
         request.width.get_or_insert(even as u32);
         request.matrix.direction = Some(direction);
@@ -84,6 +82,17 @@ impl Shape {
         extents.fold(self.scalar.size() as u128, u128::saturating_mul)
     }
 
+    /// Adds to a refusal what the launch took the items to be.
+    pub fn explain(&self, error: Error) -> Error {
+        let Self { rows, columns, .. } = self;
+        match self.items.filter(|_| error.kind() == ErrorKind::Refused && error.log().is_none()) {
+            Some(items) => {
+                error.with_log(format!("There were {items} items, of {rows} × {columns}."))
+            }
+            None => error,
+        }
+    }
+
     /// What to ask for if it is too large.
     pub fn alternative(&self) -> &'static str {
         match (self.form, self.items) {
@@ -92,8 +101,8 @@ impl Shape {
                  (`--per-item`); otherwise take its products with vectors, in forward or reverse mode"
             }
             (Form::Jacobian, Some(_)) => {
-                "state the number of items if there are more (`--per-item=N`), or name fewer \
-                 arguments in `wrt` and `of`"
+                "state the number of items if there are more (`--per-item=N`), and name the inputs \
+                 that all of them read (`--shared`)"
             }
             _ => {
                 "take its products with vectors (`--mode hvp`), its diagonal alone (`--mode \
