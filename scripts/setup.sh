@@ -2,8 +2,9 @@
 # Installs what kerngrad lacks on Debian and Ubuntu, and names it elsewhere.
 #
 #   setup.sh             a linker, clang 16 or newer, and PoCL if there is no driver at all
-#   setup.sh --test DIR  also PoCL and Oclgrind; Python tools and Intel's CPU runtime in DIR/venv;
-#                        and DIR/icd, which lists every driver for OCL_ICD_VENDORS
+#   setup.sh --test DIR  also PoCL, Oclgrind, SPIR-V tools and OpenCL's headers; Python tools and
+#                        Intel's CPU runtime in DIR/venv; and DIR/icd, which lists every driver
+#                        for OCL_ICD_VENDORS
 set -eu
 
 vendors=/etc/OpenCL/vendors
@@ -59,12 +60,26 @@ missing() {
   first_file "$vendors"/pocl*.icd >/dev/null || echo pocl-opencl-icd
   oclgrind_driver >/dev/null || echo oclgrind
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
+  has spirv-val || echo spirv-tools
+  first_file /usr/bin/llvm-spirv* /usr/local/bin/llvm-spirv* >/dev/null || echo llvm-spirv
+  first_file /usr/include/CL/cl.h /usr/local/include/CL/cl.h >/dev/null || echo opencl-c-headers
 }
 
-# The package `clang` is too old on some releases. Clang 19 is the best tested.
+# Prints N for the package NAME-N. LLVM 19 is the best tested, and after it the newest.
+best_version() {
+  versions=$(apt-cache search --names-only "^$1-[0-9]+\$" | sed "s/^$1-\([0-9]*\).*/\1/")
+  echo "$versions" | grep -x 19 || echo "$versions" | sort -n | tail -n 1
+}
+
+# llvm-spirv reads only what the clang of its own version writes. Without it, some tests are skipped.
+translator_packages() {
+  version=$(best_version llvm-spirv)
+  [ -z "$version" ] || echo "llvm-spirv-$version clang-$version"
+}
+
+# The package `clang` is too old on some releases.
 clang_package() {
-  versions=$(apt-cache search --names-only '^clang-[0-9]+$' | sed 's/^clang-\([0-9]*\).*/\1/')
-  version=$(echo "$versions" | grep -x 19 || echo "$versions" | sort -n | tail -n 1)
+  version=$(best_version clang)
   [ "${version:-0}" -ge 16 ] ||
     fail "this release has no clang 16 or newer; install one, and put it on PATH"
   echo "clang-$version"
@@ -85,6 +100,7 @@ install_packages() {
   packages=
   for package; do
     if [ "$package" = clang ]; then package=$(clang_package); fi
+    if [ "$package" = llvm-spirv ]; then package=$(translator_packages); fi
     packages="$packages $package"
   done
   $apt install -y --no-install-recommends $packages
