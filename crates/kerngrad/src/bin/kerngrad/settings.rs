@@ -81,9 +81,11 @@ impl DerivativeOptions {
             Mode::Hvp => kerngrad::Mode::Hvp,
             Mode::Hessian => kerngrad::Mode::Hessian,
             Mode::HessianDiagonal => kerngrad::Mode::HessianDiagonal,
-            _ => {
-                let what = format!("the mode `{}`", spelling(&mode));
-                return Err(Failure::not_yet(what, "this version has reverse, forward and split"));
+            Mode::Error | Mode::Numerical => {
+                let name = spelling(&mode);
+                let message = format!("the mode `{name}` has no derivative kernel");
+                let help = format!("use `kerngrad run --mode {name}`");
+                return Err(Failure::wrong_call(message).with_help(help));
             }
         };
         let mut request = Request::new(mode).accumulate(self.accumulate).keep_primal(self.primal);
