@@ -12,6 +12,10 @@ pub fn spelling(value: &impl ValueEnum) -> String {
 
 impl SourceOptions {
     pub fn bundle(&self) -> Result<Bundle> {
+        Ok(self.source()?.build()?)
+    }
+
+    pub fn source(&self) -> Result<Source> {
         let mut source = Source::file_in(self.language()?, &self.file)?;
         if let Some(instance) = self.kernel.as_ref().filter(|name| name.contains('<')) {
             source = source.register(instance);
@@ -26,7 +30,7 @@ impl SourceOptions {
             Standard::Cl20 => kerngrad::Standard::Cl20,
             Standard::Cl30 => kerngrad::Standard::Cl30,
         });
-        Ok(standard.into_iter().fold(source, Source::standard).build()?)
+        Ok(standard.into_iter().fold(source, Source::standard))
     }
 
     /// The kernel that is named, or the only one.
@@ -91,6 +95,9 @@ impl DerivativeOptions {
         let mut request = Request::new(mode).accumulate(self.accumulate).keep_primal(self.primal);
         request = self.matrix.apply(request.deterministic(self.deterministic));
         request = self.order.into_iter().fold(request.gradient(self.gradient), Request::order);
+        if self.engine == Some(Engine::Enzyme) {
+            request = request.engine(kerngrad::Engine::Enzyme);
+        }
         if !self.wrt.is_empty() {
             request = request.wrt(&self.wrt);
         }
@@ -128,6 +135,7 @@ impl LaunchOptions {
             ("--gradient", self.derivative.gradient),
             ("--accumulate", *accumulate),
             ("--deterministic", *deterministic),
+            ("--engine", self.derivative.engine.is_some()),
             ("--disable", !disable.is_empty()),
             ("--memory-budget", self.memory_budget.is_some()),
         ];
