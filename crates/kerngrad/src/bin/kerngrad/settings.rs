@@ -65,10 +65,11 @@ impl Target {
             Self::Opencl => Ok(kerngrad::Target::OpenCl),
             Self::Cuda => Ok(kerngrad::Target::Cuda),
             Self::Sycl => Ok(kerngrad::Target::Sycl),
+            Self::Spirv => Ok(kerngrad::Target::SpirV),
             Self::Ir => Ok(kerngrad::Target::Ir),
             _ => Err(Failure::not_yet(
                 format!("the target `{}`", spelling(&self)),
-                "this version writes opencl, cuda, sycl and ir",
+                "this version writes opencl, cuda, sycl, spirv and ir",
             )),
         }
     }
@@ -170,6 +171,7 @@ impl LaunchOptions {
         let queue = self.device.as_deref().map_or_else(Queue::preferred, Queue::open)?;
         let selector = queue.device().selector();
         match self.emit.as_ref().map(spelling) {
+            _ if self.emit == Some(Target::Spirv) => Ok(queue.with_spirv()?),
             Some(target) if !selector.starts_with(&target) => {
                 Err(Failure::wrong_call(format!("`{selector}` cannot run the target `{target}`")))
             }
