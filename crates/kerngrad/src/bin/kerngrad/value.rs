@@ -24,6 +24,10 @@ impl Value {
         let stream = option.bytes().map(u64::from).sum::<u64>() << 32 | parameter.position() as u64;
         let rng = &mut fastrand::Rng::with_seed(stream);
         let value = match parameter.kind() {
+            // In vector mode, the tangents of a by-value argument are a buffer.
+            ParameterKind::Buffer(layout) if parameter.width().is_some() && is_list(text) => {
+                numbers(layout, parameter.width(), text).map(Self::Buffer)
+            }
             ParameterKind::Buffer(layout) => buffer(layout, text, rng).map(Self::Buffer),
             ParameterKind::Value(layout) => by_value(layout, text, rng).map(Self::Direct),
             ParameterKind::Local(_) => match text.strip_prefix("local:") {
@@ -67,7 +71,7 @@ fn by_value(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Arra
         return generate(layout, fill, None, rng);
     }
     if !is_file(text) {
-        return numbers(layout, text);
+        return numbers(layout, None, text);
     }
     let mut array = file(layout, text, "")?;
     let unpadded = layout.numbers().last().map_or(0, |(offset, scalar)| offset + scalar.size());
@@ -76,6 +80,10 @@ fn by_value(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Arra
     }
     array.bytes.resize(layout.size(), 0);
     Ok(array)
+}
+
+fn is_list(text: &str) -> bool {
+    text.split(',').all(|number| number.trim().parse::<f64>().is_ok())
 }
 
 fn is_file(text: &str) -> bool {
@@ -140,8 +148,8 @@ fn generate(
 }
 
 /// One number for all the lanes or fields, or one for each.
-fn numbers(layout: &Layout, text: &str) -> Result<Array, String> {
-    let mut array = Array::zeros(layout, None).ok_or("it does not fit in memory")?;
+fn numbers(layout: &Layout, count: Option<usize>, text: &str) -> Result<Array, String> {
+    let mut array = Array::zeros(layout, count).ok_or("it does not fit in memory")?;
     let (slots, texts) = (array.slots(layout), Vec::from_iter(text.split(',').map(str::trim)));
     if texts.len() != 1 && texts.len() != slots.len() {
         return Err(format!("it has {} numbers and not {}", texts.len(), slots.len()));
