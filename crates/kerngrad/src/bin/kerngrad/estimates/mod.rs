@@ -50,6 +50,7 @@ fn refuse_shaping(options: &DerivativeOptions, mode: Mode) -> Result<()> {
         ("--per-item", options.matrix.per_item.is_some()),
         ("--order", options.order.is_some()),
         ("--gradient", options.gradient),
+        ("--engine", options.engine.is_some()),
     ];
     refuse_any(mode, given)
 }
