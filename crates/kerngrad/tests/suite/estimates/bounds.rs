@@ -194,3 +194,22 @@ fn what_has_no_bound_is_refused_at_its_line() {
         assert!(error.to_string().contains(phrase), "{error}");
     }
 }
+
+#[test]
+fn errors_pass_through_the_code_of_a_function_and_only_failing_that_through_its_rule() {
+    let bound = |body: &str| {
+        let source = format!(
+            "float f(float x) {{ return {body}; }}
+             float f_pushforward(float x, float d_x) {{ return 2 * d_x; }}
+             kernel void k(global const float* x, global float* y) {{ *y = f(*x * 3); }}"
+        );
+        let case = Case { source: &source, range: Range::new([1]), x: &[1.0], outputs: 1 };
+        case.bound(devices::any()).bounds
+    };
+    assert_close(&bound("5 * x"), &[30.0 * U], 1e-6);
+    assert_close(
+        &bound("as_float(as_int(x) + (1 << 23))"),
+        &[6.0 * U * (1.0 + 2.0 * 8192.0)],
+        1e-6,
+    );
+}

@@ -2,8 +2,10 @@
 //! formulas, evaluated on the host in `f64`.
 
 mod bounds;
+mod checks;
 mod command;
 mod differences;
+mod kernels;
 mod sharing;
 mod widening;
 

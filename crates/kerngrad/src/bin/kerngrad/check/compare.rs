@@ -4,10 +4,10 @@
 //! seeds are chosen after the probe: zero where nothing is known, and otherwise such that no output
 //! of a small batch can hide the error of another.
 
-use super::estimate::{Class, Estimate};
-use super::probe::{Output, Probe};
+use kerngrad::{Result, SlopeKind};
+
+use super::probe::{Expectation, Probe};
 use super::subject::Subject;
-use crate::failure::Result;
 
 /// The most reverse launches for the precise outputs of one probe.
 const BATCHES: usize = 8;
@@ -19,7 +19,7 @@ const SEED_LIMIT: f64 = 1e15;
 #[derive(Clone, Copy, Debug)]
 pub struct Comparison {
     pub claimed: f64,
-    pub expected: Estimate,
+    pub expected: Expectation,
     pub count: usize,
     /// The place of the output, if there is only one.
     pub output: Option<usize>,
@@ -32,19 +32,15 @@ impl Comparison {
     }
 }
 
-/// Leaves out the outputs that are [rough](Class::Rough).
 pub fn compare(
-    subject: &mut impl Subject,
-    input: usize,
-    outputs: &[Output],
+    subject: &mut dyn Subject,
     probe: &Probe,
     rng: &mut fastrand::Rng,
 ) -> Result<Vec<Comparison>> {
-    let known = outputs.iter().map(|output| output.index).zip(probe.estimates.iter().copied());
-    let mut known = Vec::from_iter(known.filter(|(_, estimate)| estimate.class != Class::Rough));
+    let mut known = probe.known.clone();
     if subject.is_forward() {
-        let tangents = subject.push_forward(input, &probe.direction)?;
-        let single = |(at, expected): (usize, Estimate)| Comparison {
+        let tangents = subject.apply(&probe.direction)?;
+        let single = |(at, expected): (usize, Expectation)| Comparison {
             claimed: tangents[at],
             expected,
             count: 1,
@@ -52,37 +48,36 @@ pub fn compare(
         };
         return Ok(known.into_iter().map(single).collect());
     }
-    let kind = |(_, estimate): &(usize, Estimate)| (estimate.class, estimate.doubt > 0.0);
-    let accuracy = |(_, estimate): &(usize, Estimate)| estimate.slope.abs() / estimate.allowed;
+    let kind = |(_, estimate): &(usize, Expectation)| (estimate.kind, estimate.doubt > 0.0);
+    let accuracy = |(_, estimate): &(usize, Expectation)| estimate.slope.abs() / estimate.allowed;
     known.sort_by(|a, b| kind(a).cmp(&kind(b)).then(accuracy(a).total_cmp(&accuracy(b))));
     let batches = known.chunk_by(|a, b| kind(a) == kind(b)).flat_map(|alike| {
-        let count = if alike[0].1.class == Class::Precise { BATCHES } else { 1 };
+        let count = if alike[0].1.kind == SlopeKind::Precise { BATCHES } else { 1 };
         alike.chunks(alike.len().div_ceil(count))
     });
-    batches.map(|batch| compare_sum(subject, input, probe, batch, rng)).collect()
+    batches.map(|batch| compare_sum(subject, probe, batch, rng)).collect()
 }
 
 fn compare_sum(
-    subject: &mut impl Subject,
-    input: usize,
+    subject: &mut dyn Subject,
     probe: &Probe,
-    batch: &[(usize, Estimate)],
+    batch: &[(usize, Expectation)],
     rng: &mut fastrand::Rng,
 ) -> Result<Comparison> {
-    let weigh = |&(at, estimate): &(usize, Estimate)| {
+    let weigh = |&(at, estimate): &(usize, Expectation)| {
         let size = estimate.allowed.recip().clamp(SEED_LIMIT.recip(), SEED_LIMIT);
         let weight = size * (0.5 + rng.f64()) * if rng.bool() { 1.0 } else { -1.0 };
         (at, f64::from(weight as f32))
     };
     let seed =
         if let [(at, _)] = *batch { vec![(at, 1.0)] } else { batch.iter().map(weigh).collect() };
-    let gradient = subject.pull_back(input, &seed)?;
-    let weighted = |part: fn(&Estimate) -> f64| {
+    let gradient = subject.apply(&seed)?;
+    let weighted = |part: fn(&Expectation) -> f64| {
         batch.iter().zip(&seed).map(move |((_, estimate), (_, weight))| weight * part(estimate))
     };
     // Under random signs, errors add in squares.
-    let expected = Estimate {
-        class: batch[0].1.class,
+    let expected = Expectation {
+        kind: batch[0].1.kind,
         slope: weighted(|estimate| estimate.slope).sum(),
         allowed: weighted(|estimate| estimate.allowed).fold(0.0, f64::hypot),
         doubt: weighted(|estimate| estimate.doubt).fold(0.0, f64::hypot),

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
+use kerngrad::{Differences, Result, SlopeKind};
+
 use super::compare::{Comparison, compare};
-use super::estimate::Class;
-use super::probe::{Output, Probe, Prober, usable};
+use super::probe::{Output, Probe};
 use super::subject::{Subject, Variable};
-use crate::failure::Result;
 
 /// An input is dealt into at most so many directions, so that a strong element hides few weak ones.
 const DIRECTIONS: usize = 32;
@@ -21,8 +21,12 @@ pub struct Finding {
     pub confirmed: usize,
     /// Slopes too small to measure, where the derivative is as small.
     pub small: usize,
+    /// Slopes that do not exist, being at a kink, a jump or the edge of a domain.
+    pub kinks: usize,
     /// Slopes that could not be measured, or that the steps disagree about.
-    pub unjudged: usize,
+    pub noisy: usize,
+    /// Slopes that the derivative misses.
+    pub missed: usize,
     /// Elements that no measured slope belongs to, because the outputs are not smooth in them.
     pub rough_elements: Vec<usize>,
     /// Whether some direction has more disputed slopes than confirmed ones.
@@ -37,60 +41,57 @@ pub struct Mismatch {
     pub direction: Vec<(usize, f64)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Each overrules those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
-    Agrees,
     /// No output moves with the input, and the derivative is exactly zero.
     NoEffect,
+    Agrees,
     Inconclusive,
     Wrong,
 }
 
 impl Verdict {
-    pub fn of_all(findings: &[Finding]) -> Self {
-        let any = |verdict: &Self| findings.iter().any(|finding| finding.verdict() == *verdict);
-        [Self::Wrong, Self::Inconclusive, Self::Agrees]
-            .into_iter()
-            .find(any)
-            .unwrap_or(Self::NoEffect)
+    pub fn of_all(verdicts: impl Iterator<Item = Self>) -> Self {
+        verdicts.max().unwrap_or(Self::NoEffect)
     }
 }
 
-/// Checks the derivatives of all `outputs` with respect to each of `inputs`.
-pub fn examine(
-    subject: &mut impl Subject,
-    inputs: &[Variable],
-    outputs: &[Variable],
-) -> Result<Vec<Finding>> {
-    let outputs = Output::all(outputs);
-    let rng = &mut fastrand::Rng::with_seed(1);
-    let examine = |(input, variable)| Finding::of(subject, input, variable, &outputs, rng);
-    inputs.iter().enumerate().map(examine).collect()
+/// The derivatives of all `outputs` by one input, whose numbers have the indices from `start` on.
+pub struct Question<'a> {
+    pub input: &'a Variable,
+    pub start: usize,
+    pub outputs: &'a [Output],
 }
 
 impl Finding {
-    fn of(
-        subject: &mut impl Subject,
-        input: usize,
-        variable: &Variable,
-        outputs: &[Output],
-        rng: &mut fastrand::Rng,
+    pub fn of(
+        &Question { input, start, outputs }: &Question,
+        subject: &mut dyn Subject,
+        differences: &mut Differences,
     ) -> Result<Self> {
-        let elements = Vec::from_iter(usable(variable));
+        let rng = &mut fastrand::Rng::with_seed(1 + start as u64);
+        let elements = Vec::from_iter(input.usable().map(|at| start + at));
         let count = (WORK / (elements.len() + outputs.len()).max(1)).clamp(4, DIRECTIONS);
         let mut pending = VecDeque::from(deal(&elements, count));
-        let (prober, mut finding) = (Prober::new(input, variable, outputs), Self::default());
-        let mut splits_left = count;
+        if subject.is_diagonal() {
+            pending.iter_mut().for_each(|hand| *hand = vec![hand[rng.usize(..hand.len())]]);
+        }
+        let (mut finding, mut splits_left) = (Self::default(), count);
         while let Some(elements) = pending.pop_front() {
-            let probe = prober.probe(subject, &elements, rng)?;
+            let outputs = match outputs.binary_search_by_key(&elements[0], |it| it.index) {
+                _ if !subject.is_diagonal() => outputs,
+                Ok(own) => &outputs[own..=own],
+                Err(_) => &[],
+            };
+            let probe = Probe::take(differences, input, &elements, outputs, rng)?;
             // One element that is really a count or a switch spoils a direction: look for it.
-            let is_spoilt = probe.count(Class::Rough) > probe.count(Class::Precise);
-            if is_spoilt && elements.len() > 1 && splits_left > 0 {
+            if probe.rough() > probe.precise() && elements.len() > 1 && splits_left > 0 {
                 splits_left -= 1;
                 pending.extend(deal(&elements, 2));
                 continue;
             }
-            finding.add(&probe, &compare(subject, input, outputs, &probe, rng)?);
+            finding.add(&probe, &compare(subject, &probe, rng)?);
         }
         finding.rough_elements.sort_unstable();
         Ok(finding)
@@ -100,26 +101,32 @@ impl Finding {
         let (mut confirmed, mut disputed) = (0, 0);
         for comparison in comparisons {
             let Comparison { claimed, expected, count, .. } = *comparison;
-            match expected.class {
+            match expected.kind {
                 _ if comparison.gap() > expected.allowed + expected.doubt => {
                     self.refute(comparison, probe);
                 }
                 _ if comparison.gap() > expected.allowed => disputed += count,
-                Class::Precise => confirmed += count,
-                Class::Constant if claimed == 0.0 => {}
+                SlopeKind::Precise => confirmed += count,
+                SlopeKind::Constant if claimed == 0.0 => {}
                 _ => self.small += count,
             }
         }
-        let rough = probe.count(Class::Rough);
-        if rough > 0 && probe.count(Class::Precise) == 0 {
+        if probe.rough() > 0 && probe.precise() == 0 {
             self.rough_elements.extend(probe.direction.iter().map(|&(element, _)| element));
         }
         self.confirmed += confirmed;
-        self.unjudged += rough + disputed;
+        self.kinks += probe.kinks;
+        self.noisy += probe.noisy + disputed;
         self.is_disputed |= disputed > confirmed;
     }
 
+    /// The same, with its contradictions put down to the derivative's own rounding.
+    pub fn excused(self) -> Self {
+        Self { mismatch: None, ..self }
+    }
+
     fn refute(&mut self, comparison: &Comparison, probe: &Probe) {
+        self.missed += comparison.count;
         let clarity = |it: &Comparison| (it.output.is_some(), it.gap() / it.expected.allowed);
         if self.mismatch.as_ref().is_none_or(|old| clarity(&old.comparison) < clarity(comparison)) {
             let direction = probe.direction.clone();
@@ -127,12 +134,18 @@ impl Finding {
         }
     }
 
+    /// Whether every slope is too small to measure, as is the derivative.
+    pub fn vanishes(&self) -> bool {
+        self.confirmed + self.kinks + self.noisy + self.missed == 0
+    }
+
     pub fn verdict(&self) -> Verdict {
+        let unjudged = self.kinks + self.noisy + self.missed;
         match self.confirmed {
             _ if self.mismatch.is_some() => Verdict::Wrong,
-            _ if self.is_disputed => Verdict::Inconclusive,
-            0 if self.small + self.unjudged == 0 => Verdict::NoEffect,
-            confirmed if confirmed > 0 && 3 * confirmed >= self.unjudged => Verdict::Agrees,
+            confirmed if self.is_disputed || self.missed > confirmed => Verdict::Inconclusive,
+            0 if self.small + unjudged == 0 => Verdict::NoEffect,
+            confirmed if confirmed > 0 && 3 * confirmed >= unjudged => Verdict::Agrees,
             _ => Verdict::Inconclusive,
         }
     }

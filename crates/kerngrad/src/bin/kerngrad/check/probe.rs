@@ -1,134 +1,96 @@
-//! Moving some elements of one input, and measuring how every output follows.
+//! Moving some numbers of one input, and what a derivative must then say of every output.
 
-use super::estimate::{Class, Estimate, Samples};
-use super::subject::{Precision, Subject, Variable};
-use crate::failure::Result;
+use kerngrad::{Differences, Result, Slope, SlopeKind};
+
+use super::subject::Variable;
 
 /// An output that is checked: selected, and finite at the base point.
 pub struct Output {
     /// Its place among all the outputs joined.
     pub index: usize,
-    centre: f64,
-    precision: Precision,
-    typical: f64,
+    tolerance: f64,
+    residue: f64,
 }
 
 impl Output {
     pub fn all(variables: &[Variable]) -> Vec<Self> {
         let (mut outputs, mut start) = (Vec::new(), 0);
         for variable in variables {
-            let (precision, typical) = (variable.precision, variable.typical_size().unwrap_or(0.0));
-            outputs.extend(usable(variable).map(|at| Self {
+            let typical = variable.numbers.typical_size().unwrap_or(0.0);
+            outputs.extend(variable.usable().map(|at| Self {
                 index: start + at,
-                centre: variable.values[at],
-                precision,
-                typical,
+                tolerance: variable.tolerance(),
+                residue: variable.residue() * variable.numbers.values[at].abs().max(typical),
             }));
-            start += variable.values.len();
+            start += variable.len();
         }
         outputs
     }
+
+    fn expect(&self, input: &Variable, slope: Slope) -> Expectation {
+        let Slope { kind, value, error, doubt, .. } = slope;
+        let allowed = error + self.tolerance.max(input.tolerance()) * value.abs();
+        // Only a precise slope counts for the derivative, so the others can afford to be lenient.
+        let allowed = if kind == SlopeKind::Precise { allowed } else { allowed.max(self.residue) };
+        Expectation { kind, slope: value, allowed, doubt }
+    }
 }
 
-/// The elements that are selected and finite.
-pub fn usable(variable: &Variable) -> impl Iterator<Item = usize> {
-    (0..variable.values.len())
-        .filter(|&at| variable.selected[at] && variable.values[at].is_finite())
+#[derive(Clone, Copy, Debug)]
+pub struct Expectation {
+    pub kind: SlopeKind,
+    pub slope: f64,
+    /// How far from `slope` a right derivative can be.
+    pub allowed: f64,
+    /// How much further it can be, if the steps that disagree with `slope` are the truthful ones.
+    pub doubt: f64,
 }
 
-/// A direction within one input, and the slope of each [`Output`] along it.
+/// A random number just under a power of two. It has three significant bits, so that a step along
+/// it is exact.
+pub fn component(scale: f64, rng: &mut fastrand::Rng) -> f64 {
+    (if rng.bool() { scale } else { -scale }) * f64::from(rng.u8(4..8)) / 8.0
+}
+
+/// A direction within one input, and the slopes along it.
 pub struct Probe {
     pub direction: Vec<(usize, f64)>,
-    pub estimates: Vec<Estimate>,
+    /// Those that could be measured, each with its output's index.
+    pub known: Vec<(usize, Expectation)>,
+    pub kinks: usize,
+    pub noisy: usize,
 }
 
 impl Probe {
-    pub fn count(&self, class: Class) -> usize {
-        self.estimates.iter().filter(|estimate| estimate.class == class).count()
-    }
-}
-
-pub struct Prober<'a> {
-    input: usize,
-    variable: &'a Variable,
-    outputs: &'a [Output],
-    /// The size by which an element that is zero moves.
-    typical: f64,
-    steps: Vec<f64>,
-}
-
-impl<'a> Prober<'a> {
-    pub fn new(input: usize, variable: &'a Variable, outputs: &'a [Output]) -> Self {
-        let coarsest = outputs.iter().map(|it| it.precision).fold(variable.precision, Ord::min);
-        let typical = variable.typical_size().unwrap_or(1.0);
-        Self { input, variable, outputs, typical, steps: coarsest.steps() }
-    }
-
-    /// Each element moves by a share of its own size. Where that shows nothing, as when a tiny
-    /// number is added to ordinary ones, they move as if they were at least one.
-    pub fn probe(
-        &self,
-        subject: &mut impl Subject,
+    /// Each of `elements` moves by a share of its own size.
+    pub fn take(
+        differences: &mut Differences,
+        input: &Variable,
         elements: &[usize],
+        outputs: &[Output],
         rng: &mut fastrand::Rng,
-    ) -> Result<Probe> {
-        let probe = self.measure(subject, self.direction(elements, 0.0, rng))?;
-        let shows_nothing = probe.count(Class::Precise) == 0;
-        if shows_nothing && elements.iter().any(|&at| self.size(at) < 0.25) {
-            let wider = self.measure(subject, self.direction(elements, 1.0, rng))?;
-            if wider.count(Class::Precise) > 0 {
-                return Ok(wider);
+    ) -> Result<Self> {
+        let direction =
+            Vec::from_iter(elements.iter().map(|&at| (at, component(differences.scale(at), rng))));
+        let slopes = differences.along(&direction)?;
+        let mut probe = Self { direction, known: Vec::new(), kinks: 0, noisy: 0 };
+        for output in outputs {
+            match slopes[output.index] {
+                slope if slope.is_known() => {
+                    probe.known.push((output.index, output.expect(input, slope)));
+                }
+                Slope { kind: SlopeKind::Kink, .. } => probe.kinks += 1,
+                _ => probe.noisy += 1,
             }
         }
         Ok(probe)
     }
 
-    fn size(&self, element: usize) -> f64 {
-        let size = self.variable.values[element].abs();
-        let is_resolved =
-            size * self.variable.precision.epsilon() > self.variable.precision.underflow();
-        if is_resolved { size } else { self.typical.max(size) }
+    pub fn precise(&self) -> usize {
+        self.known.iter().filter(|(_, it)| it.kind == SlopeKind::Precise).count()
     }
 
-    /// Components have three significant bits, so that a step along them is exact.
-    fn direction(
-        &self,
-        elements: &[usize],
-        least: f64,
-        rng: &mut fastrand::Rng,
-    ) -> Vec<(usize, f64)> {
-        let component = |&at: &usize| {
-            let binade = self.size(at).max(least).log2().floor().exp2();
-            let sign = if rng.bool() { 1.0 } else { -1.0 };
-            (at, sign * binade * f64::from(rng.u8(4..8)) / 8.0)
-        };
-        elements.iter().map(component).collect()
-    }
-
-    fn measure(&self, subject: &mut impl Subject, direction: Vec<(usize, f64)>) -> Result<Probe> {
-        let mut evaluate = |step: f64| {
-            let moved =
-                direction.iter().map(|&(at, by)| (at, self.variable.values[at] + step * by));
-            subject.evaluate(self.input, &Vec::from_iter(moved))
-        };
-        let mut runs = Vec::new();
-        for &step in &self.steps {
-            runs.push([evaluate(step)?, evaluate(-step)?]);
-            let is_still =
-                |run: &Vec<f64>| self.outputs.iter().all(|it| run[it.index] == it.centre);
-            // What two steps cannot move, smaller ones will not.
-            if runs.len() == 2 && runs.iter().flatten().all(is_still) {
-                break;
-            }
-        }
-        let mut sides = Vec::new();
-        let estimate = |&Output { index, centre, precision, typical }| {
-            sides.clear();
-            sides.extend(runs.iter().map(|[up, down]| (up[index], down[index])));
-            let precision = precision.min(self.variable.precision);
-            Samples { centre, steps: &self.steps, sides: &sides, precision, typical }.estimate()
-        };
-        let estimates = self.outputs.iter().map(estimate).collect();
-        Ok(Probe { direction, estimates })
+    pub fn rough(&self) -> usize {
+        self.kinks + self.noisy
     }
 }

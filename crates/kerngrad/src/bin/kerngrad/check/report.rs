@@ -3,30 +3,32 @@
 use super::finding::{Finding, Mismatch, Verdict};
 use super::subject::Variable;
 use crate::failure::{Failure, Result};
-use crate::run::brief;
+use crate::results::brief;
 
 /// How many elements a line lists.
 const LISTED: usize = 6;
 
-pub struct Report<'a> {
-    pub inputs: &'a [Variable],
-    pub outputs: &'a [Variable],
-    pub findings: &'a [Finding],
+pub struct Report {
+    pub inputs: Vec<Variable>,
+    pub outputs: Vec<Variable>,
+    pub findings: Vec<Finding>,
+    /// Whether a derivative of zero is evidence enough, as the launch is known to do some work.
+    pub may_vanish: bool,
 }
 
-impl Report<'_> {
+impl Report {
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for variable in self.inputs.iter().chain(self.outputs) {
-            let (name, count, all) = (&variable.name, not_finite(variable), variable.values.len());
+        for variable in self.inputs.iter().chain(&self.outputs) {
+            let (name, count, all) = (&variable.numbers.name, not_finite(variable), variable.len());
             if count > 0 {
                 lines.push(format!(
                     "{name}: {count} of {all} numbers are NaN or infinite: left out"
                 ));
             }
         }
-        for (input, finding) in self.inputs.iter().zip(self.findings) {
-            lines.push(format!("{}: {}", input.name, self.describe(input, finding)));
+        for (input, finding) in self.inputs.iter().zip(&self.findings) {
+            lines.push(format!("{}: {}", input.numbers.name, self.describe(finding)));
         }
         let verdict = match self.verdict() {
             Verdict::Agrees => "pass",
@@ -38,12 +40,16 @@ impl Report<'_> {
     }
 
     pub fn verdict(&self) -> Verdict {
-        let outputs: usize = self.outputs.iter().map(|output| output.values.len()).sum();
+        let outputs: usize = self.outputs.iter().map(Variable::len).sum();
         let lost: usize = self.outputs.iter().map(not_finite).sum();
-        match Verdict::of_all(self.findings) {
+        match Verdict::of_all(self.findings.iter().map(|finding| self.verdict_on(finding))) {
             Verdict::Agrees | Verdict::NoEffect if 2 * lost > outputs => Verdict::Inconclusive,
             verdict => verdict,
         }
+    }
+
+    fn verdict_on(&self, finding: &Finding) -> Verdict {
+        if self.may_vanish && finding.vanishes() { Verdict::Agrees } else { finding.verdict() }
     }
 
     pub fn outcome(&self) -> Result<()> {
@@ -51,8 +57,8 @@ impl Report<'_> {
             Verdict::Agrees => return Ok(()),
             Verdict::Wrong => (
                 "the derivative disagrees with finite differences",
-                "a branch for one exact value, as in `if (x == 0)`, has the derivative of that \
-                 branch alone; if these arguments take none, this is a bug in kerngrad",
+                "look for a wrong custom rule, or a branch for one exact value, as in `if (x == 0)`, \
+                 which has the derivative of that branch alone; otherwise this is a bug in kerngrad",
             ),
             Verdict::NoEffect => (
                 "nothing was checked: no output depends on an input at these arguments",
@@ -66,17 +72,24 @@ impl Report<'_> {
         Err(Failure::refusal(message).with_help(help))
     }
 
-    fn describe(&self, input: &Variable, finding: &Finding) -> String {
+    fn describe(&self, finding: &Finding) -> String {
         if let Some(mismatch) = &finding.mismatch {
-            return format!("wrong: {}", self.contradiction(input, mismatch));
+            return format!("wrong: {}", self.contradiction(mismatch));
+        }
+        if self.may_vanish && finding.vanishes() {
+            return "ok: every slope vanishes, and so does the derivative".into();
         }
         let mut text = match finding.verdict() {
             Verdict::NoEffect => return "moves no output, and its derivative is zero".into(),
             Verdict::Agrees => format!("ok: {} slopes agree", finding.confirmed),
             _ => format!("inconclusive: {} slopes agree", finding.confirmed),
         };
-        let others =
-            [(finding.small, "too small to measure"), (finding.unjudged, "at kinks or in noise")];
+        let others = [
+            (finding.small, "too small to measure"),
+            (finding.kinks, "at kinks"),
+            (finding.noisy, "in noise"),
+            (finding.missed, "lost to the derivative's own rounding"),
+        ];
         for (count, reason) in others.into_iter().filter(|&(count, _)| count > 0) {
             text += &format!(", {count} {reason}");
         }
@@ -84,18 +97,18 @@ impl Report<'_> {
             text += "; some agree only at some step sizes";
         }
         if !finding.rough_elements.is_empty() {
-            text += &format!("; not checked: {}", elements(input, &finding.rough_elements));
+            text += &format!("; not checked: {}", elements(&self.inputs, &finding.rough_elements));
         }
         text
     }
 
-    fn contradiction(&self, input: &Variable, mismatch: &Mismatch) -> String {
+    fn contradiction(&self, mismatch: &Mismatch) -> String {
         let Mismatch { comparison, direction } = mismatch;
         let output = match comparison.output {
-            Some(index) => self.output_name(index),
+            Some(index) => elements(&self.outputs, &[index]),
             None => format!("a weighted sum of {} outputs", comparison.count),
         };
-        let moved = elements(input, &Vec::from_iter(direction.iter().map(|&(at, _)| at)));
+        let moved = elements(&self.inputs, &Vec::from_iter(direction.iter().map(|&(at, _)| at)));
         let (along, unit) = match direction[..] {
             [(_, component)] => (format!("by {moved}"), component),
             _ => (format!("along a direction in {moved}"), 1.0),
@@ -105,29 +118,26 @@ impl Report<'_> {
         let allowed = comparison.expected.allowed / unit.abs();
         format!("the slope of {output} {along} is {slope} ± {allowed:.1e}, not {claimed}")
     }
-
-    fn output_name(&self, mut index: usize) -> String {
-        for output in self.outputs {
-            match index.checked_sub(output.values.len()) {
-                Some(rest) => index = rest,
-                None => return elements(output, &[index]),
-            }
-        }
-        unreachable!("every output belongs to a variable")
-    }
 }
 
 fn not_finite(variable: &Variable) -> usize {
-    variable.values.iter().filter(|value| !value.is_finite()).count()
+    variable.numbers.values.iter().filter(|value| !value.is_finite()).count()
 }
 
-/// Indices count the floating-point numbers of a variable.
-fn elements(variable: &Variable, indices: &[usize]) -> String {
-    if variable.values.len() == 1 {
-        return variable.name.clone();
+/// Names some numbers of one variable, given by their indices among all the variables joined.
+fn elements(variables: &[Variable], indices: &[usize]) -> String {
+    let mut start = 0;
+    for variable in variables {
+        if indices[0] >= start + variable.len() {
+            start += variable.len();
+            continue;
+        }
+        let name = &variable.numbers.name;
+        let listed = indices.iter().take(LISTED).map(|index| (index - start).to_string());
+        let (listed, rest) =
+            (Vec::from_iter(listed).join(", "), indices.len().saturating_sub(LISTED));
+        let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
+        return if variable.len() == 1 { name.clone() } else { format!("{name}[{listed}{more}]") };
     }
-    let listed = Vec::from_iter(indices.iter().take(LISTED).map(usize::to_string)).join(", ");
-    let rest = indices.len().saturating_sub(LISTED);
-    let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
-    format!("{}[{listed}{more}]", variable.name)
+    unreachable!("every number belongs to a variable")
 }

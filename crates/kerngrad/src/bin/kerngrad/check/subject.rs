@@ -1,93 +1,78 @@
-//! A function and its claimed derivative, as the check sees them.
+//! A function's arguments and its claimed derivative, as the check sees them.
 
-use kerngrad::Scalar;
+use kerngrad::{Differences, Numbers, Result, Scalar};
 
-use crate::failure::Result;
-
-/// The floating-point numbers of one argument, in order.
+/// The floating-point numbers of one argument, in the kernel's own types.
+#[derive(Clone)]
 pub struct Variable {
-    pub name: String,
-    /// An input's initial values, or an output's final ones.
-    pub values: Vec<f64>,
-    /// The coarsest type among them.
-    pub precision: Precision,
+    pub numbers: Numbers,
     /// Those to check: all, unless a seed was given with zeros in it.
     pub selected: Vec<bool>,
 }
 
 impl Variable {
-    /// The median size of the values that are neither zero nor infinite.
-    pub fn typical_size(&self) -> Option<f64> {
-        let sizes = self.values.iter().filter(|value| value.is_normal()).map(|value| value.abs());
-        let mut sizes = Vec::from_iter(sizes);
-        let middle = sizes.len().checked_sub(1)? / 2;
-        Some(*sizes.select_nth_unstable_by(middle, f64::total_cmp).1)
+    /// The inputs and the outputs at the base point.
+    pub fn all_of(differences: &Differences) -> [Vec<Self>; 2] {
+        let new =
+            |it: &Numbers| Self { numbers: it.clone(), selected: vec![true; it.values.len()] };
+        [differences.inputs(), differences.outputs()].map(|all| all.iter().map(new).collect())
     }
-}
 
-/// Outputs are joined into one vector, and an input's elements are given as `(index, value)`.
-pub trait Subject {
-    /// Whether the derivative takes tangents, and not cotangents.
-    fn is_forward(&self) -> bool;
+    pub fn len(&self) -> usize {
+        self.selected.len()
+    }
 
-    /// The outputs when some elements of one input have other values.
-    fn evaluate(&mut self, input: usize, values: &[(usize, f64)]) -> Result<Vec<f64>>;
+    /// The numbers that are selected and finite.
+    pub fn usable(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&at| self.selected[at] && self.numbers.values[at].is_finite())
+    }
 
-    /// The tangents of the outputs, for a tangent that is zero but for these elements.
-    fn push_forward(&mut self, input: usize, tangent: &[(usize, f64)]) -> Result<Vec<f64>>;
-
-    /// The cotangent of one input, for a cotangent that is zero but for these outputs.
-    fn pull_back(&mut self, input: usize, cotangent: &[(usize, f64)]) -> Result<Vec<f64>>;
-}
-
-/// The coarsest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Precision {
-    Half,
-    Single,
-    Double,
-}
-
-impl Precision {
-    pub fn of(scalar: Scalar) -> Self {
-        match scalar {
-            Scalar::F16 => Self::Half,
-            Scalar::F32 => Self::Single,
-            _ => Self::Double,
+    /// Leaves out the numbers that are others in `theirs`, as when atomics hand out their places.
+    pub fn keep_common(&mut self, ours: &Numbers, theirs: &Numbers) {
+        let tolerance = self.tolerance();
+        for ((is_selected, a), b) in self.selected.iter_mut().zip(&ours.values).zip(&theirs.values)
+        {
+            *is_selected &= (a - b).abs() <= tolerance * a.abs();
         }
-    }
-
-    fn pick<T>(self, half: T, single: T, double: T) -> T {
-        match self {
-            Self::Half => half,
-            Self::Single => single,
-            Self::Double => double,
-        }
-    }
-
-    pub fn epsilon(self) -> f64 {
-        self.pick(half::f16::EPSILON.into(), f32::EPSILON.into(), f64::EPSILON)
-    }
-
-    /// The size below which a device may round to zero.
-    pub fn underflow(self) -> f64 {
-        self.pick(1e-7, f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE)
     }
 
     /// The relative error that a right derivative may have from its own rounding.
-    pub fn tolerance(self) -> f64 {
-        self.pick(1e-2, 1e-3, 1e-6)
+    pub fn tolerance(&self) -> f64 {
+        self.by_type(1e-2, 1e-3, 1e-6)
     }
 
-    /// The relative error up to which a difference quotient is evidence for a derivative.
-    pub fn evidence(self) -> f64 {
-        self.pick(0.2, 0.02, 0.002)
+    /// The share of an output's size that a derivative which should vanish may keep by rounding.
+    pub fn residue(&self) -> f64 {
+        128.0 * self.by_type(half::f16::EPSILON.into(), f32::EPSILON.into(), f64::EPSILON)
     }
 
-    /// Steps relative to the inputs, each a third of the one before. They are whole multiples of a
-    /// power of two so that inputs move exactly, but not powers of two, at which roundings repeat.
-    pub fn steps(self) -> Vec<f64> {
-        let (count, unit) = self.pick((4, -7), (10, -18), (13, -26));
-        (0..count).rev().map(|power| 3_f64.powi(power) * 2_f64.powi(unit)).collect()
+    fn by_type(&self, half: f64, float: f64, double: f64) -> f64 {
+        match self.numbers.scalar {
+            Scalar::F16 => half,
+            Scalar::F32 => float,
+            _ => double,
+        }
+    }
+}
+
+/// Numbers that are not zero, each with its index among all the inputs or all the outputs joined.
+pub type Sparse = [(usize, f64)];
+
+/// A derivative, as the linear map that it claims to be.
+pub trait Subject {
+    /// Whether it takes tangents of the inputs, and not cotangents of the outputs.
+    fn is_forward(&self) -> bool;
+
+    /// Whether it says only what each input does to the output of the same index.
+    fn is_diagonal(&self) -> bool {
+        false
+    }
+
+    /// All its results, joined.
+    fn apply(&mut self, seed: &Sparse) -> Result<Vec<f64>>;
+
+    /// The outputs that its seeds belong to, if it has kept one run of the kernel.
+    fn recorded(&self) -> &[Numbers] {
+        &[]
     }
 }

@@ -1,37 +1,22 @@
 //! The check on functions computed on the host, with right and with wrong derivatives.
 
-use super::finding::{Finding, Verdict, examine};
+use kerngrad::{Differences, Numbers, Result, Scalar};
+
+use super::finding::{Finding, Verdict};
+use super::opinions::{Wide, Witnesses};
 use super::report::Report;
-use super::subject::{Precision, Subject, Variable};
-use crate::failure::Result;
+use super::subject::{Sparse, Subject, Variable};
 
 /// Entries `(output, input, slope)` of a Jacobian.
 type Entries = Vec<(usize, usize, f64)>;
 
+type Function<'a> = &'a dyn Fn(&[f64]) -> Vec<f64>;
+
+#[derive(Clone, Copy)]
 struct Model<'a> {
     is_forward: bool,
-    point: &'a [f64],
-    function: &'a dyn Fn(&[f64]) -> Vec<f64>,
+    inputs: usize,
     jacobian: &'a Entries,
-}
-
-fn scatter(mut base: Vec<f64>, values: &[(usize, f64)]) -> Vec<f64> {
-    values.iter().for_each(|&(at, value)| base[at] = value);
-    base
-}
-
-impl Model<'_> {
-    /// The product with the Jacobian or its transpose, in which a zero seed gives zero.
-    fn apply(&self, seed: &[(usize, f64)]) -> Vec<f64> {
-        let size =
-            self.jacobian.iter().map(|it| it.0.max(it.1) + 1).fold(self.point.len(), Ord::max);
-        let (seed, mut result) = (scatter(vec![0.0; size], seed), vec![0.0; size]);
-        for &(output, input, slope) in self.jacobian {
-            let (from, to) = if self.is_forward { (input, output) } else { (output, input) };
-            result[to] += if seed[from] == 0.0 { 0.0 } else { slope * seed[from] };
-        }
-        result
-    }
 }
 
 impl Subject for Model<'_> {
@@ -39,34 +24,55 @@ impl Subject for Model<'_> {
         self.is_forward
     }
 
-    fn evaluate(&mut self, _: usize, values: &[(usize, f64)]) -> Result<Vec<f64>> {
-        Ok((self.function)(&scatter(self.point.to_vec(), values)))
+    /// The product with the Jacobian or its transpose, in which a zero seed gives zero.
+    fn apply(&mut self, sparse: &Sparse) -> Result<Vec<f64>> {
+        let size = self.jacobian.iter().map(|it| it.0.max(it.1) + 1).fold(self.inputs, Ord::max);
+        let (mut seed, mut result) = (vec![0.0; size], vec![0.0; size]);
+        sparse.iter().for_each(|&(at, value)| seed[at] = value);
+        for &(output, input, slope) in self.jacobian {
+            let (from, to) = if self.is_forward { (input, output) } else { (output, input) };
+            result[to] += if seed[from] == 0.0 { 0.0 } else { slope * seed[from] };
+        }
+        Ok(result)
     }
+}
 
-    fn push_forward(&mut self, _: usize, tangent: &[(usize, f64)]) -> Result<Vec<f64>> {
-        Ok(self.apply(tangent))
-    }
-
-    fn pull_back(&mut self, _: usize, cotangent: &[(usize, f64)]) -> Result<Vec<f64>> {
-        Ok(self.apply(cotangent))
-    }
+fn differences<'a>(scalar: Scalar, point: &[f64], function: Function<'a>) -> Differences<'a> {
+    let numbers = |values| vec![Numbers { name: "v".into(), scalar, values }];
+    Differences::of_function(numbers(point.to_vec()), numbers(function(point)), |at| {
+        Ok(function(at))
+    })
 }
 
 /// The verdict and the finding in forward and in reverse mode.
 fn judge(
-    precision: Precision,
+    scalar: Scalar,
     point: &[f64],
-    function: &dyn Fn(&[f64]) -> Vec<f64>,
+    f: Function,
     jacobian: &Entries,
 ) -> [(Verdict, Finding); 2] {
-    let variable = |values: Vec<f64>| {
-        [Variable { name: "v".into(), selected: vec![true; values.len()], values, precision }]
-    };
-    let (inputs, outputs) = (&variable(point.to_vec()), &variable(function(point)));
+    judge_with(scalar, point, (f, jacobian), None)
+}
+
+/// `wide` is the function and its claimed derivative in `double`.
+fn judge_with(
+    scalar: Scalar,
+    point: &[f64],
+    (function, jacobian): (Function, &Entries),
+    wide: Option<(Function, &Entries)>,
+) -> [(Verdict, Finding); 2] {
     [true, false].map(|is_forward| {
-        let model = &mut Model { is_forward, point, function, jacobian };
-        let mut findings = examine(model, inputs, outputs).unwrap();
-        (Report { inputs, outputs, findings: &findings }.verdict(), findings.remove(0))
+        let model = Model { is_forward, inputs: point.len(), jacobian };
+        let wide = wide.map(|(function, jacobian)| Wide {
+            differences: differences(Scalar::F64, point, function),
+            subject: Box::new(move || Some(Box::new(Model { jacobian, ..model }))),
+        });
+        let differences = differences(scalar, point, function);
+        let [inputs, outputs] = Variable::all_of(&differences);
+        let mut witnesses = Witnesses { subject: Box::new(model), differences, wide };
+        let findings = witnesses.examine(&inputs, &outputs).unwrap();
+        let mut report = Report { inputs, outputs, findings, may_vanish: false };
+        (report.verdict(), report.findings.remove(0))
     })
 }
 
@@ -89,7 +95,7 @@ fn uniform(low: f32, high: f32, count: usize) -> Vec<f64> {
 fn each(point: &[f64], f: fn(f32) -> f32, slope: impl Fn(f64) -> f64) -> [(Verdict, Finding); 2] {
     let function = |xs: &[f64]| xs.iter().map(|&x| f(x as f32).into()).collect();
     let jacobian = point.iter().enumerate().map(|(at, &x)| (at, at, slope(x))).collect();
-    judge(Precision::Single, point, &function, &jacobian)
+    judge(Scalar::F32, point, &function, &jacobian)
 }
 
 fn step(condition: bool) -> f64 {
@@ -198,11 +204,11 @@ fn each_parameter_of_a_badly_scaled_model_is_checked() {
         rows.map(|(row, at, slope)| (row, at, slope * if at == wrong { 1.001 } else { 1.0 }))
             .collect()
     };
-    for (verdict, finding) in judge(Precision::Double, &point, &function, &jacobian(3)) {
+    for (verdict, finding) in judge(Scalar::F64, &point, &function, &jacobian(3)) {
         assert_eq!((verdict, finding.rough_elements), (Verdict::Agrees, vec![3]));
     }
     for wrong in [0, 1, 2, 35] {
-        expect(Verdict::Wrong, judge(Precision::Double, &point, &function, &jacobian(wrong)));
+        expect(Verdict::Wrong, judge(Scalar::F64, &point, &function, &jacobian(wrong)));
     }
 }
 
@@ -214,8 +220,8 @@ fn a_long_sum_is_checked_through_its_rounding() {
     let gradient = |factor: f64| -> Entries {
         point.iter().enumerate().map(|(at, x)| (0, at, factor * x.max(0.0))).collect()
     };
-    expect(Verdict::Agrees, judge(Precision::Single, &point, &sum, &gradient(2.0)));
-    expect(Verdict::Wrong, judge(Precision::Single, &point, &sum, &gradient(2.2)));
+    expect(Verdict::Agrees, judge(Scalar::F32, &point, &sum, &gradient(2.0)));
+    expect(Verdict::Wrong, judge(Scalar::F32, &point, &sum, &gradient(2.2)));
 }
 
 #[test]
@@ -226,6 +232,54 @@ fn half_precision_is_checked_coarsely() {
     let slopes = |factor: f64| -> Entries {
         point.iter().enumerate().map(|(at, x)| (at, at, factor * x * x)).collect()
     };
-    expect(Verdict::Agrees, judge(Precision::Half, &point, &cubes, &slopes(3.0)));
-    expect(Verdict::Wrong, judge(Precision::Half, &point, &cubes, &slopes(2.0)));
+    expect(Verdict::Agrees, judge(Scalar::F16, &point, &cubes, &slopes(3.0)));
+    expect(Verdict::Wrong, judge(Scalar::F16, &point, &cubes, &slopes(2.0)));
+}
+
+/// As [`each`], with the function in `double` too, and a claimed slope for each precision.
+fn each_widened(
+    point: &[f64],
+    (own, wide): (fn(f32) -> f32, fn(f64) -> f64),
+    slopes: [&dyn Fn(f64) -> f64; 2],
+) -> [(Verdict, Finding); 2] {
+    let own = |xs: &[f64]| xs.iter().map(|&x| own(x as f32).into()).collect();
+    let wide = |xs: &[f64]| xs.iter().map(|&x| wide(x)).collect();
+    let [own_slopes, wide_slopes] = slopes
+        .map(|slope| Vec::from_iter(point.iter().enumerate().map(|(at, &x)| (at, at, slope(x)))));
+    judge_with(Scalar::F32, point, (&own, &own_slopes), Some((&wide, &wide_slopes)))
+}
+
+#[test]
+fn double_judges_what_float_cannot_measure() {
+    let point = uniform(0.5, 2.0, 64);
+    let offset: (fn(f32) -> f32, fn(f64) -> f64) = (|x| 1000.0 + 1e-3 * x, |x| 1000.0 + 1e-3 * x);
+    expect(Verdict::Agrees, each_widened(&point, offset, [&|_| 1e-3; 2]));
+    expect(Verdict::Wrong, each_widened(&point, offset, [&|_| 1.01e-3; 2]));
+    // Wrong in `float` alone, where nothing can tell a fault from rounding.
+    expect(Verdict::Inconclusive, each_widened(&point, offset, [&|_| 1.01e-3, &|_| 1e-3]));
+}
+
+#[test]
+fn a_derivatives_own_rounding_is_told_from_a_fault() {
+    let point = uniform(0.5, 2.0, 200);
+    let square: (fn(f32) -> f32, fn(f64) -> f64) = (|x| x * x + 30.0, |x| x * x + 30.0);
+    let exact = |x| 2.0 * x;
+    let off_by = |share: f64| {
+        let culprit = point[7];
+        move |x| if x == culprit { share * exact(x) } else { exact(x) }
+    };
+    expect(Verdict::Agrees, each_widened(&point, square, [&off_by(1.0012), &exact]));
+    expect(Verdict::Wrong, each_widened(&point, square, [&off_by(1.2), &exact]));
+    expect(Verdict::Wrong, each_widened(&point, square, [&off_by(1.004), &off_by(1.004)]));
+}
+
+#[test]
+fn kinks_and_noise_are_counted_apart() {
+    for (_, finding) in each(&[0.0; 16], f32::abs, |_| 1.0) {
+        assert_eq!((finding.kinks, finding.noisy), (16, 0));
+    }
+    let hash = |x: f32| (x.to_bits().wrapping_mul(0x9e37_79b9) >> 8) as f32 / 1e7;
+    for (_, finding) in each(&uniform(0.5, 2.0, 16), hash, |_| 0.0) {
+        assert_eq!((finding.kinks, finding.noisy), (0, 16));
+    }
 }
