@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod builtin_values;
+mod bundles;
 mod case;
 mod command;
 mod custom;
