@@ -17,6 +17,11 @@ pub fn faults_of(case: &Case, queue: &Queue) -> Vec<String> {
     if let Some(standard) = case.option("std") {
         source = source.standard(if standard == "CL2.0" { Standard::Cl20 } else { Standard::Cl30 });
     }
+    faults_of_source(case, &source, queue)
+}
+
+/// `source` is the case's kernel in any language.
+pub fn faults_of_source(case: &Case, source: &Source, queue: &Queue) -> Vec<String> {
     let kernel =
         match source.build().and_then(|bundle| bundle.kernel(case.option("kernel").unwrap_or("k")))
         {
