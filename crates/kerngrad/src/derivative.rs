@@ -12,7 +12,7 @@ use crate::error::from_runtime;
 use crate::launch::Launch;
 use crate::matrix::{Matrix, Shape};
 use crate::tuning::{Switched, Tuner};
-use crate::variants::{Variant, Variants};
+use crate::variants::{Variant, Variants, fit_to_launch};
 use crate::{Arguments, Error, Kernel, Mode, Note, Parameter, ParameterKind, Queue, Range};
 use crate::{Request, Result, Target, Tuning};
 
@@ -34,9 +34,34 @@ struct Family {
     peak_scratch: AtomicU64,
 }
 
+impl Kernel {
+    /// As [`derivative`](Self::derivative), but generates only the form that launches of this range
+    /// on this queue use, and not the general one first. The [source](Derivative::emit), plan and
+    /// notes are those of that form. Other launches still work.
+    pub fn derivative_for(
+        &self,
+        request: &Request,
+        queue: &Queue,
+        range: &Range,
+    ) -> Result<Derivative> {
+        let geometry = self.geometry(queue, range)?;
+        Derivative::fitted(self, request, |request| fit_to_launch(request, queue, &geometry))
+    }
+}
+
 impl Derivative {
     pub(crate) fn new(kernel: &Kernel, asked: &Request) -> Result<Self> {
-        let request = asked.resolve(kernel)?;
+        Self::fitted(kernel, asked, |_| ())
+    }
+
+    fn fitted(
+        kernel: &Kernel,
+        asked: &Request,
+        fit: impl FnOnce(&mut diff::Request),
+    ) -> Result<Self> {
+        let mut request = asked.resolve(kernel)?;
+        let tuner = asked.autotune.then(|| Tuner::new(kernel.function(), &request.disabled));
+        fit(&mut request);
         let (seeds, results): (&[usize], &[usize]) = match asked.mode {
             Mode::Forward => (&request.wrt, &request.of),
             Mode::Reverse | Mode::Split | Mode::Hvp => (&request.of, &request.wrt),
@@ -48,7 +73,6 @@ impl Derivative {
             positions.iter().map(|&at| shadow(&kernel.parameters()[at], is_result, width)).collect()
         };
         let (is_hvp, is_first) = (asked.mode == Mode::Hvp, !asked.mode.is_of_second_order());
-        let tuner = asked.autotune.then(|| Tuner::new(kernel.function(), &request.disabled));
         Ok(Self(Arc::new(Family {
             tuner: tuner.flatten(),
             kernel: kernel.clone(),

@@ -1,17 +1,18 @@
 //! The forms of one derivative: for any launch, and for what a particular launch is known to be.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use kerngrad_diff as diff;
 use kerngrad_plan::Plan;
+use kerngrad_runtime::Geometry;
 
 use crate::aliasing::Aliasing;
 use crate::launch::Launch;
 use crate::matrix::Shape;
 use crate::programs::Programs;
 use crate::tuning::Switched;
-use crate::{Kernel, Result, Target};
+use crate::{Kernel, Queue, Result, Target, cache};
 
 /// Passes that trade memory traffic for shuffles, which only a GPU does quickly.
 const GPU_PASSES: [&str; 1] = ["rotate"];
@@ -31,7 +32,7 @@ pub(crate) struct Variant {
 impl Variant {
     fn new(kernel: &Kernel, request: diff::Request, aliasing: Aliasing) -> Result<Arc<Self>> {
         let differentiate =
-            if request.is_foreign { crate::engine::differentiate } else { diff::differentiate };
+            if request.is_foreign { crate::engine::differentiate } else { cache::differentiate };
         let diff::Derivative { kernels, plan, mut notes } =
             differentiate(kernel.function(), &request)
                 .map_err(|diagnostic| kernel.files().refusal(diagnostic))?;
@@ -59,18 +60,28 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// Suits a request to a kind of device and a size of group.
+pub(crate) fn fit_to_launch(request: &mut diff::Request, queue: &Queue, geometry: &Geometry) {
+    static KEEPS_GPU_PASSES: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os(ALL_PASSES).is_some());
+    // A group that no device allows is left for the runtime to explain.
+    let fits = geometry.local().iter().product::<u64>() <= queue.0.info().max_group_size;
+    request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
+    if !queue.is_gpu() && !*KEEPS_GPU_PASSES {
+        request.disabled.extend(GPU_PASSES.map(String::from));
+    }
+}
+
 pub(crate) struct Variants {
     /// The one that was asked for, whose buffers are distinct.
     pub asked: Arc<Variant>,
     launched: Mutex<Vec<Arc<Variant>>>,
-    keeps_gpu_passes: bool,
 }
 
 impl Variants {
     pub fn new(kernel: &Kernel, request: diff::Request) -> Result<Self> {
         let asked = Variant::new(kernel, request, Aliasing::default())?;
-        let keeps_gpu_passes = std::env::var_os(ALL_PASSES).is_some();
-        Ok(Self { launched: Mutex::new(vec![asked.clone()]), asked, keeps_gpu_passes })
+        Ok(Self { launched: Mutex::new(vec![asked.clone()]), asked })
     }
 
     /// The one for this kind of device, size of group and sharing of buffers, made at first need.
@@ -80,12 +91,7 @@ impl Variants {
         if let Some(shape) = Shape::of(launch, &request)? {
             shape.fit(launch, &mut request);
         }
-        // A group that no device allows is left for the runtime to explain.
-        let fits = geometry.local().iter().product::<u64>() <= queue.0.info().max_group_size;
-        request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
-        if !queue.is_gpu() && !self.keeps_gpu_passes {
-            request.disabled.extend(GPU_PASSES.map(String::from));
-        }
+        fit_to_launch(&mut request, queue, geometry);
         request.disabled = &request.disabled ^ switched;
         let mut launched = self.launched.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = launched.iter().find(|variant| variant.request == request) {

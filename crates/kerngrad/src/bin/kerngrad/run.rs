@@ -23,14 +23,15 @@ pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> 
     let request = mode.map(|mode| options.request_in(mode)).transpose()?;
     let request = request.map(|request| request.autotune(*autotune));
     let kernel = options.derivative.source.kernel()?;
-    let derivative = request.map(|request| kernel.derivative(&request)).transpose()?;
+    let (queue, range) = (options.queue()?, options.range());
+    let derivative = request.map(|it| kernel.derivative_for(&it, &queue, &range)).transpose()?;
     let (args, initial_results) = if options.derivative.accumulate {
         set_results_aside(&kernel, &options.assignments(&kernel)?)
     } else {
         (options.assignments(&kernel)?, Vec::new())
     };
     let args = all_assigned("--arg", &args, &kernel, kernel.parameters())?;
-    let mut launch = Launch::new(&options.queue()?, options.range(), &kernel, args)?;
+    let mut launch = Launch::new(&queue, range, &kernel, args)?;
     if let Some(derivative) = &derivative {
         let seeds = all_assigned("--seed", &options.seeds, &kernel, derivative.seeds())?;
         let results = assigned("initial result", &initial_results, &kernel, derivative.results())?;
