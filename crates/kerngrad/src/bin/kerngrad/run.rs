@@ -13,8 +13,14 @@ use crate::{matrix, output};
 const NOT_TUNED: &str =
     "skipped, since the kernel prints or its outputs do not fit in memory twice";
 
-pub fn run(RunOptions { launch: options, out, time, autotune }: &RunOptions) -> Result<()> {
+pub fn run(all @ RunOptions { launch: options, out, time, autotune }: &RunOptions) -> Result<()> {
     let mode = options.derivative.mode;
+    options.estimates.refuse_unless(mode == Some(Mode::Error), mode == Some(Mode::Numerical))?;
+    match mode {
+        Some(Mode::Error) => return crate::estimates::error(all),
+        Some(Mode::Numerical) => return crate::estimates::numerical(all),
+        _ => {}
+    }
     let option = options.derivative_option().or(autotune.then_some("--autotune"));
     if let (None, Some(option)) = (mode, option) {
         return Err(Failure::wrong_call(format!("{option} has no meaning without --mode"))
@@ -95,8 +101,7 @@ fn median_ms(
         }
         times.push(launch.queue.time(|| start(launch, kernel, derivative))?);
     }
-    times.sort();
-    Ok((times[(times.len() - 1) / 2] + times[times.len() / 2]).as_secs_f64() * 500.0)
+    Ok(crate::timing::median_of(times))
 }
 
 fn outputs(launch: &Launch, keeps_primal: bool) -> Result<Vec<Output>> {
