@@ -8,8 +8,7 @@ use crate::sandbox::{LAUNCH, Sandbox};
 fn seeds_and_results_have_a_leading_axis() {
     let sandbox = Sandbox::new();
     sandbox.save("dx.npy", &[2, 4], &[1.0_f32, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]);
-    sandbox.save("da.npy", &[2], &[0.0_f32, 5.0]);
-    let forward = format!("run {LAUNCH} --mode forward --wrt x,a --width 2 --seed a=da.npy");
+    let forward = format!("run {LAUNCH} --mode forward --wrt x,a --width 2 --seed a=0,5");
     sandbox.ok(&format!("{forward} --seed x=dx.npy --out ."));
     let due = vec![6.0, 12.0, 18.0, 24.0, 5.0, 5.0, 5.0, 5.0];
     assert_eq!(sandbox.load::<f32>("d_y.npy"), (vec![2, 4], due));
