@@ -2,6 +2,7 @@
 
 mod access;
 mod arithmetic;
+mod assembly;
 mod builtin;
 mod control;
 mod convert;
@@ -94,6 +95,7 @@ impl Printer<'_> {
             Op::Loop => self.general_loop(inst),
             Op::AbandonIf => self.abandon_if(args[0]),
             Op::Comment(text) => self.out.push(Statement::Comment(text.to_string())),
+            Op::Assembly(text) => self.assembly(inst, text),
             Op::Forget => {}
             &Op::Store(access) => self.store(args[0], args[1], access),
             &Op::Accumulate(_, contention) => self.accumulate(args[0], args[1], contention),

@@ -42,10 +42,11 @@ template <class From, class To> constexpr To copy(From at, From end, To to) {
     template <class A, class B> constexpr auto operator()(const A& a, const B& b) const { return expression; } \
   };
 __KG_FUNCTOR(plus, T, a + b) __KG_FUNCTOR(minus, T, a - b)
-__KG_FUNCTOR(multiplies, T, a * b) __KG_FUNCTOR(divides, T, a / b)
+__KG_FUNCTOR(multiplies, T, a * b) __KG_FUNCTOR(divides, T, a / b) __KG_FUNCTOR(modulus, T, a % b)
 __KG_FUNCTOR(bit_and, T, a & b) __KG_FUNCTOR(bit_or, T, a | b) __KG_FUNCTOR(bit_xor, T, a ^ b)
 __KG_FUNCTOR(logical_and, bool, a && b) __KG_FUNCTOR(logical_or, bool, a || b)
 __KG_FUNCTOR(less, bool, a < b) __KG_FUNCTOR(greater, bool, a > b) __KG_FUNCTOR(equal_to, bool, a == b)
+__KG_FUNCTOR(less_equal, bool, a <= b) __KG_FUNCTOR(greater_equal, bool, a >= b) __KG_FUNCTOR(not_equal_to, bool, a != b)
 
 }  // namespace std
 __KG_END

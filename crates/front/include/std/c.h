@@ -67,6 +67,11 @@ typedef unsigned long ulong;
 __KG_BEGIN
 template <class... Args> int printf(const char* format, Args...) __asm("printf");
 inline void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
+// These keep the alignment that the pointers' types promise.
+template <class To, class From> void* memcpy(To* to, const From* from, size_t bytes) {
+  return __builtin_memcpy(to, from, bytes);
+}
+template <class To> void* memset(To* to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
 inline void* memset(void* to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
 inline void* operator new(size_t, void* place) noexcept { return place; }
 __KG_END

@@ -41,7 +41,20 @@ fn compare_pointers(b: &mut Builder, predicate: Predicate, x: Value, y: Value) -
     if is_zero(b.f, y) && b.f.as_variable(root).is_some() {
         return Some(b.bool(holds(predicate, Some(std::cmp::Ordering::Greater))));
     }
-    let (_, x, y) = distances_in_one_root(b, x, y)?;
+    let is_equality = matches!(predicate, Predicate::Eq | Predicate::Ne);
+    // No offset turns a buffer into a null pointer, or back.
+    if is_zero(b.f, y) && is_equality && root != x && b.f.param_index(root).is_some() {
+        let null = b.zero(b.ty(root));
+        return Some(b.compare(predicate, root, null));
+    }
+    let Some((_, x, y)) = distances_in_one_root(b, x, y) else {
+        let (x, y) = (specific(b.f, x)?, specific(b.f, y)?);
+        let is_variable = [x, y].iter().any(|&it| b.f.as_variable(b.f.root(it)).is_some());
+        return match b.ty(x) == b.ty(y) {
+            true => Some(b.compare(predicate, x, y)),
+            false => (is_equality && is_variable).then(|| b.bool(predicate == Predicate::Ne)),
+        };
+    };
     let predicate = match predicate {
         Predicate::ULt => Predicate::Lt,
         Predicate::ULe => Predicate::Le,

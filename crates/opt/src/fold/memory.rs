@@ -56,17 +56,18 @@ pub(super) fn cast_space(b: &mut Builder, pointer: Value, ty: Type) -> Option<Va
 /// Turns arithmetic on the number of an address back into an offset from it.
 pub(super) fn int_to_pointer(b: &mut Builder, address: Value, ty: Type) -> Option<Value> {
     let pointer = |value| match b.f.definition(value)? {
-        (Op::PointerToInt, &[pointer]) if b.ty(pointer) == ty => Some(pointer),
+        (Op::PointerToInt, &[pointer]) if [b.ty(pointer), GENERIC].contains(&ty) => Some(pointer),
         _ => None,
     };
-    match b.f.definition(address)? {
+    let found = match b.f.definition(address)? {
         (Op::Add | Op::Int(IntOp::WrappingAdd), &[x, y]) => {
             let (base, bytes) =
                 pointer(x).map(|base| (base, y)).or(pointer(y).map(|base| (base, x)))?;
-            Some(b.offset(base, bytes, 1))
+            b.offset(base, bytes, 1)
         }
-        _ => pointer(address),
-    }
+        _ => pointer(address)?,
+    };
+    Some(if b.ty(found) == ty { found } else { b.value(Op::CastSpace, &[found], ty) })
 }
 
 pub(super) fn access(b: &mut Builder, inst: Inst) -> Option<Vec<Value>> {

@@ -217,6 +217,9 @@ fn simplified(b: &mut Builder, inst: Inst) -> Option<Vec<Value>> {
         (&Op::Extract(lane), &[x]) => lanes::extract(b, x, lane),
         (&Op::Offset { stride }, &[base, index]) => memory::offset(b, base, index, stride),
         (Op::CastSpace, &[pointer]) => memory::cast_space(b, pointer, ty),
+        (Op::PointerToInt, &[pointer]) => {
+            memory::specific(b.f, pointer).map(|pointer| b.value(Op::PointerToInt, &[pointer], ty))
+        }
         (Op::IntToPointer, &[address]) => memory::int_to_pointer(b, address, ty),
         (Op::Add | Op::Sub | Op::Mul | Op::Int(_), &[x, y]) if ty.is_int() => {
             integer::binary(b, &op, x, y)

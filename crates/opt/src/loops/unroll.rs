@@ -12,7 +12,7 @@ const MAX_TRIPS: u64 = 16;
 const MAX_VARIABLE_BYTES: u64 = 256;
 /// The most instructions that one loop, with those inside it, may become.
 const MAX_UNROLLED: u64 = 1024;
-const MAX_INDEX_PARTS: usize = 32;
+const MAX_INDEX_PARTS: usize = 128;
 
 pub(crate) fn unroll(f: &mut Function) -> bool {
     let chosen = choose(f);
@@ -74,6 +74,8 @@ fn deciding_loops(f: &Function, nesting: &Nesting, index: Value) -> Option<Vec<I
             Def::Result(inst) if f[inst].op.is_pure() && !f[inst].args.is_empty() => {
                 pending.extend(&f[inst].args)
             }
+            // C++ classes often index their members with a `switch`.
+            Def::Result(inst) if f[inst].op == Op::If => pending.extend(f.uses(inst)),
             _ => return None,
         }
     }
