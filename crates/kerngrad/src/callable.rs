@@ -7,6 +7,12 @@ use crate::error::quoted;
 use crate::{Bundle, Error, Key, Mode, Parameter, Request, Result, Target};
 
 impl Bundle {
+    /// Whether this names one plain function. In C++, a template or an inline function that nothing
+    /// calls must be [registered](crate::Source::register) first.
+    pub fn has_function(&self, name: &str) -> bool {
+        find(&self.0.reading.module, name).is_ok()
+    }
+
     /// Source for a derivative of the plain function `name`, to be called from one's own kernel.
     ///
     /// The request may set only its mode, `wrt` and `of`, in which `return` names the returned value.
@@ -56,7 +62,7 @@ impl Bundle {
         target: Target,
     ) -> Result<String> {
         let refusal = |diagnostic| self.files().refusal(diagnostic);
-        check_options(request)?;
+        check_options(request, target)?;
         let symbol = &find(&self.0.reading.module, name)?.name;
         let module = kerngrad_diff::apply_rules(&self.0.reading.module);
         let source = module.function(symbol).expect("rules remove no function");
@@ -86,7 +92,10 @@ impl Bundle {
 
 type Eligible = fn(&Callable, usize) -> bool;
 
-fn check_options(request: &Request) -> Result<()> {
+fn check_options(request: &Request, target: Target) -> Result<()> {
+    if !matches!(target, Target::OpenCl | Target::Cuda | Target::Ir) {
+        return Err(Error::usage("a function is written only as OpenCL C, CUDA C++ or IR"));
+    }
     let mut plain = Request::new(request.mode);
     (plain.wrt, plain.of) = (request.wrt.clone(), request.of.clone());
     if *request != plain {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kerngrad::{Location, Note};
+use kerngrad::{Bundle, Location, Note};
 
 use crate::failure::{Failure, Result};
 use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, EmitOptions, Mode};
@@ -10,29 +10,31 @@ use crate::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
     let target = emit.emit.supported()?;
-    let text = match source.kernel {
-        Some(_) => source.kernel()?.emit(target)?,
-        None => source.bundle()?.emit(target)?,
+    let code = match source.kernel {
+        Some(_) => source.kernel()?.emit_bytes(target)?,
+        None => source.bundle()?.emit_bytes(target)?,
     };
-    deliver(&source.file, emit, text)
+    deliver(&source.file, emit, code)
 }
 
-fn deliver(input: &Path, emit: &EmitOptions, text: String) -> Result<()> {
+fn deliver(input: &Path, emit: &EmitOptions, code: Vec<u8>) -> Result<()> {
     match &emit.output {
-        Some(path) => save(input, &[(path.clone(), text.into())]),
-        None => output::print(&text),
+        Some(path) => save(input, &[(path.clone(), code)]),
+        None => output::print_code(&code),
     }
 }
 
 fn diff_function(name: &str, options: &DerivativeOptions, emit: &EmitOptions) -> Result<()> {
-    let (target, bundle) = (emit.emit.supported()?, options.source.bundle()?);
-    let text = match options.mode {
-        Some(Mode::Error) => {
-            bundle.emit_function_error(name, &options.request_in(Mode::Reverse)?, target)
-        }
-        _ => bundle.emit_function(name, &options.request()?, target),
-    };
-    deliver(&options.source.file, emit, text?)
+    let (target, source) = (emit.emit.supported()?, options.source.source()?);
+    let is_error = options.mode == Some(Mode::Error);
+    let request = if is_error { options.request_in(Mode::Reverse)? } else { options.request()? };
+    let mut bundle = source.build()?;
+    if !bundle.has_function(name) {
+        // C++ gives no code to a template or an inline function until something names it.
+        bundle = source.register(name).build().unwrap_or(bundle);
+    }
+    let write = if is_error { Bundle::emit_function_error } else { Bundle::emit_function };
+    deliver(&options.source.file, emit, write(&bundle, name, &request, target)?.into())
 }
 
 pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -> Result<()> {
@@ -40,21 +42,21 @@ pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -
         return diff_function(name, options, emit);
     }
     let target = emit.emit.supported()?;
-    let (text, plan) = if options.mode == Some(Mode::Error) {
+    let (code, plan) = if options.mode == Some(Mode::Error) {
         let analysis = estimates::analysis(options, &options.source.kernel()?)?;
-        (analysis.emit(target)?, analysis.plan_json())
+        (analysis.emit_bytes(target)?, analysis.plan_json())
     } else {
         let request = options.request()?;
         let derivative = options.source.kernel()?.derivative(&request)?;
-        (derivative.emit(target)?, derivative.plan_json())
+        (derivative.emit_bytes(target)?, derivative.plan_json())
     };
-    let Some(path) = &emit.output else { return output::print(&text) };
+    let Some(path) = &emit.output else { return output::print_code(&code) };
     let plan_path = path.with_extension("json");
     if plan_path == *path {
         return Err(Failure::wrong_call("the source and its plan cannot share one file")
             .with_help("give -o the name of the source: the plan takes the ending .json"));
     }
-    let mut files = vec![(path.clone(), text.into())];
+    let mut files = vec![(path.clone(), code)];
     if !output::is_stream(path) {
         files.push((plan_path, plan.into()));
     }

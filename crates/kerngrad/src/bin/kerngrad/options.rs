@@ -154,7 +154,8 @@ pub struct LaunchOptions {
     /// The most scratch memory to spend on tapes, such as 512M
     #[arg(long, value_name = "BYTES", value_parser = byte_count)]
     pub memory_budget: Option<u64>,
-    #[arg(long, hide = true)]
+    /// With `spirv`, hand the driver SPIR-V in place of source
+    #[arg(long, value_name = "TARGET")]
     pub emit: Option<Target>,
     /// The size of a CUDA kernel's dynamic shared memory
     #[arg(long, value_name = "BYTES", value_parser = byte_count)]
@@ -210,7 +211,6 @@ pub enum Target {
     Opencl,
     Cuda,
     Ir,
-    #[value(hide = true)]
     Spirv,
     #[value(hide = true)]
     Sycl,

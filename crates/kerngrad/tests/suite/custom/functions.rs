@@ -168,6 +168,7 @@ fn the_command_writes_a_function_or_says_why_not() {
     sandbox.fails("diff scale.cl --function scale", 2, &["is a kernel"]);
     sandbox.fails("diff f.cl --function f --wrt n", 2, &["`n` cannot be in `wrt`"]);
     sandbox.fails("diff f.cl --function f --mode split", 2, &["no derivative in this mode"]);
+    sandbox.fails("diff f.cl --function f --emit spirv", 2, &["only as OpenCL C"]);
     sandbox.fails("diff f.cl --function f --accumulate", 2, &["takes only"]);
     sandbox.fails("diff f.cl --function last --mode jacobian", 1, &["f.cl:2", "fixed list"]);
     sandbox.fails("diff f.cl --function total", 1, &["f.cl:3", "collective"]);
