@@ -1,13 +1,14 @@
 # `make demo`, `make test` and `make bench` first install what they lack: see scripts/setup.sh.
 
 PROFILE ?= release
+PREFIX ?= /usr/local
 TOOLS := target/tools
 KERNGRAD := cargo run --quiet --locked --profile $(PROFILE) --package kerngrad --
 DEMO := examples/pendulum.cl
 DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
 	--arg dt=0.01 --arg steps=100
 
-.PHONY: demo test lint bench setup setup-test
+.PHONY: demo test test-sycl lint bench install-c setup setup-test
 
 demo: setup
 	cargo build --locked --profile $(PROFILE) --package kerngrad
@@ -21,6 +22,9 @@ test: lint
 	PATH="$(CURDIR)/$(TOOLS)/venv/bin:$$PATH" OCL_ICD_VENDORS="$(CURDIR)/$(TOOLS)/icd/" \
 		cargo test --locked --workspace --no-fail-fast
 
+test-sycl: setup-test
+	scripts/test-sycl.sh "$(CURDIR)/$(TOOLS)/dpcpp"
+
 lint: setup-test
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -31,6 +35,11 @@ lint: setup-test
 # For example: make bench ARGS="--device opencl --size cpu wave spmv"
 bench: setup
 	cargo run --locked --profile $(PROFILE) --package kerngrad-bench -- $(ARGS)
+
+# The C API, under PREFIX: see docs/c-api.md.
+install-c:
+	cargo build --locked --release --package kerngrad-capi
+	crates/capi/install.sh target/release/libkerngrad_c.so "$(PREFIX)"
 
 setup:
 	@scripts/setup.sh

@@ -60,6 +60,7 @@ missing() {
   first_file "$vendors"/pocl*.icd >/dev/null || echo pocl-opencl-icd
   oclgrind_driver >/dev/null || echo oclgrind
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
+  has pkg-config || echo pkgconf
   has spirv-val || echo spirv-tools
   first_file /usr/bin/llvm-spirv* /usr/local/bin/llvm-spirv* >/dev/null || echo llvm-spirv
   first_file /usr/include/CL/cl.h /usr/local/include/CL/cl.h >/dev/null || echo opencl-c-headers

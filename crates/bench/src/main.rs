@@ -4,6 +4,7 @@
 mod ceilings;
 mod chart;
 mod compare;
+mod compile_time;
 mod generated;
 mod lanes;
 mod markdown;
@@ -65,6 +66,11 @@ struct Options {
     /// In place of the usual table, times N seeds in one launch against N launches
     #[arg(long, value_name = "N", conflicts_with_all = ["json", "markdown", "chart", "from"])]
     width: Option<usize>,
+    /// In place of the usual table, times the compiler, with an empty cache and a full one
+    #[arg(long, conflicts_with_all = ["width", "json", "markdown", "chart", "from"])]
+    compile: bool,
+    #[arg(long = compile_time::ONCE, hide = true)]
+    compile_once: bool,
     /// Also writes the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -201,6 +207,12 @@ fn save(path: Option<&Path>, text: &str) -> Result<(), String> {
 
 /// Whether every row ran, and was right or refused.
 fn run(options: Options) -> Result<bool, Box<dyn Error>> {
+    if options.compile {
+        return compile_time::measure(&options.chosen(), options.repeats).map(|()| true);
+    }
+    if options.compile_once {
+        return options.chosen().into_iter().try_for_each(compile_time::once).map(|()| true);
+    }
     if let Some(width) = options.width {
         return lanes::measure(&Bench::new(&options)?, &options.chosen(), width);
     }
