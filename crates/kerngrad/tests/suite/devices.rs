@@ -26,6 +26,11 @@ pub fn any() -> &'static Queue {
     QUEUES.iter().min_by_key(|queue| is_simulator(queue.device().platform())).unwrap()
 }
 
+/// The one that builds soonest, for tests of tiny launches that build many kernels.
+pub fn quickest() -> &'static Queue {
+    QUEUES.iter().max_by_key(|queue| is_simulator(queue.device().platform())).unwrap()
+}
+
 /// Runs `test` on every device. Oclgrind prints what it finds and carries on, so there the calling
 /// test runs again in a process whose output is read.
 pub fn on_each(test: impl Fn(&Queue)) {
