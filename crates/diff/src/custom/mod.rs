@@ -15,6 +15,7 @@ mod numerical;
 mod outputs;
 mod pullback;
 mod pushforward;
+mod repeats;
 mod rule;
 pub(crate) mod signature;
 pub(crate) mod subject;
@@ -134,5 +135,7 @@ fn expand(lower: &Module, f: &Function, ruled: &Ruled) -> Result<Function, Diagn
     for (_, Surrogates { omitted, .. }) in sets {
         omitted.put_on(&mut f, &own);
     }
+    kerngrad_opt::simplify(&mut f);
+    repeats::share(&mut f);
     Ok(f)
 }

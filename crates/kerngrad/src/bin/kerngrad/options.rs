@@ -148,7 +148,7 @@ pub struct LaunchOptions {
     pub tangents: Vec<Assignment>,
     #[command(flatten)]
     pub estimates: crate::estimates::EstimateOptions,
-    /// cuda or opencl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
+    /// cuda, opencl or sycl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
     #[arg(long)]
     pub device: Option<String>,
     /// The most scratch memory to spend on tapes, such as 512M
@@ -212,7 +212,6 @@ pub enum Target {
     Cuda,
     Ir,
     Spirv,
-    #[value(hide = true)]
     Sycl,
     #[value(hide = true)]
     C,

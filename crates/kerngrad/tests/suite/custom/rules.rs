@@ -1,6 +1,6 @@
 //! Rules and marks give the derivatives that they state.
 
-use kerngrad::{Mode, Range};
+use kerngrad::{Mode, Range, Request, Target};
 
 use super::source;
 use crate::devices;
@@ -182,6 +182,40 @@ fn derivatives_of_derivatives_follow_the_rule() {
         probe(&functions, statements, &X, 5, |probe| {
             assert_close(rule, &probe.primal::<f32>(), &[0, 1, 1, 1, 2].map(|order| orders[order]));
         });
+    }
+}
+
+const ROOT: &str = "float root(float v) {
+      float r = v;
+      while (fabs(r * r * r + r - v) > 1e-6f * fabs(v)) r -= (r * r * r + r - v) / (3 * r * r + 1);
+      return r;
+    }
+    void root_pullback(float v, float d_r, float* d_v) { float r = root(v); *d_v += d_r / (3 * r * r + 1); }";
+
+#[test]
+fn an_iteration_runs_once_for_its_value_and_its_rule() {
+    probe(ROOT, "y[0] = root(a) * b;", &[10.0, 3.0, 0.0], 1, |probe| {
+        assert_close(
+            "root",
+            &probe.derivative::<f32>(Mode::Reverse, &[1.0]),
+            &[3.0 / 13.0, 2.0, 0.0],
+        );
+        let derivative = probe.kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
+        let text = derivative.emit(Target::OpenCl).unwrap();
+        let first = text.split("kernel void").nth(1).unwrap();
+        assert_eq!(first.matches("while (").count(), 1, "{text}");
+    });
+}
+
+#[test]
+fn rules_hold_in_every_mode() {
+    let sandbox = Sandbox::new();
+    let statements = "for (int j = 0; j < three; j++) a = root(a * b + c); y[0] = a * a;";
+    let functions = ROOT.replace("return r;", "return as_float(as_int(r) + (as_int(r) & 1));");
+    sandbox.write("k.cl", source(&functions, statements));
+    for mode in ["split", "forward --width 3", "reverse --width 2", "jacobian", "hvp", "hessian"] {
+        sandbox
+            .ok(&format!("check k.cl --global 1 --arg x=random:3 --arg y=zeros:1 --mode {mode}"));
     }
 }
 
