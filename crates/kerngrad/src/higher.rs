@@ -2,6 +2,10 @@
 
 use crate::{Error, Mode, Request, Result};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/higher-derivatives.md")]
+struct Manual;
+
 impl Mode {
     pub(crate) fn is_of_second_order(self) -> bool {
         matches!(self, Self::Hvp | Self::Hessian | Self::HessianDiagonal)
@@ -10,7 +14,7 @@ impl Mode {
 
 impl Request {
     /// In forward mode, differentiates this many times along the seeds `v`: the results are the
-    /// derivatives of that order of `f(x + t v)` at `t = 0`. Each order more than doubles the work.
+    /// derivatives of that order of `f(x + t v)` at `t = 0`. Each order about doubles the work.
     #[must_use]
     pub fn order(mut self, order: u32) -> Self {
         self.order = Some(order);

@@ -19,10 +19,8 @@ use crate::shadow::Shadows;
 use crate::wiring::{Ports, connect};
 use crate::{Mode, Request, forward};
 
-/// Each order more than doubles the code, and beyond this many instructions no driver builds it.
-const LARGEST_LIFTED: usize = 50_000;
-/// Each order doubles the shadows, even where the code stays small.
-const MOST_PARAMETERS: usize = 256;
+/// The most instructions that a derivative above the second may be expected to have.
+const LARGEST: f64 = 200_000.0;
 
 /// The direction of the lifting sweeps, and the results that belong to it.
 pub(crate) struct Directions(Ports);
@@ -77,12 +75,8 @@ pub(crate) fn lift(
     goal: &mut Goal,
 ) -> Result<(), Diagnostic> {
     let order = if request.mode == Mode::Hvp { 2 } else { request.order.unwrap_or(1) };
-    for reached in 1..order {
-        if f.walk(f.body).len() > LARGEST_LIFTED || f.params.len() > MOST_PARAMETERS {
-            let message = format!("the derivative of order {order} would be too large to build");
-            let help = format!("it grows with each order, and for this kernel stops at {reached}");
-            return Err(Diagnostic::new(f.location, message).with_help(help));
-        }
+    for done in 0..order.saturating_sub(1) {
+        check_growth(f, done, order)?;
         let shadows = sweep(f, interface, &directions.0.seeds, goal)?;
         goal.aim_at_tangents(f, interface, request, &shadows);
         goal.add_gradients(&directions.0, &shadows);
@@ -93,6 +87,18 @@ pub(crate) fn lift(
     let last = if request.mode == Mode::Forward { Direction::Forward } else { Direction::Reverse };
     singular::before_sweep(f, last, &goal.wrt, &goal.of, &mut goal.activity);
     Ok(())
+}
+
+/// Each of the sweeps that remain about doubles the code.
+fn check_growth(f: &Function, done: u32, order: u32) -> Result<(), Diagnostic> {
+    let room = (LARGEST / f.walk(f.body).len().max(1) as f64).log2() as u32;
+    let highest = (done + room).max(2);
+    if order <= highest {
+        return Ok(());
+    }
+    let message = format!("the derivative of order {order} would be too large to build");
+    let help = format!("the code doubles with each order, so ask for at most order {highest}");
+    Err(Diagnostic::new(f.location, message).with_help(help))
 }
 
 /// Adds the tangents along `seeds`, in memory that belongs to the plan.

@@ -13,16 +13,20 @@ use crate::memory::touches;
 use crate::prepare::{Edges, handed_on};
 
 /// For each of `tangents`, whether the direction reaches it, lane by lane. A factor that `is_fixed`
-/// stops the direction where it is zero. The signs of zeros may be changed in `shadows` alone.
+/// stops the direction where it is zero.
+///
+/// The signs of zeros may be changed in the `shadows` of the sweep that has just added the tangents.
+/// Without those, the tangents are older and have been simplified, so that any value that is not
+/// fixed may be a product with a seed of one.
 pub(super) fn flags(
     f: &mut Function,
     tangents: &[Value],
     is_fixed: impl Fn(&Function, Value) -> bool,
-    shadows: &[Value],
+    shadows: Option<&[Value]>,
 ) -> Vec<Value> {
-    let memories = memories(f, shadows);
+    let (memories, is_fresh) = (memories(f, shadows.unwrap_or_default()), shadows.is_some());
     let needed = sources(f, &memories).reach(tangents.iter().copied());
-    let mut pass = Pass { is_fixed, memories, needed, flags: FxHashMap::default() };
+    let mut pass = Pass { is_fixed, is_fresh, memories, needed, flags: FxHashMap::default() };
     pass.region(f, f.body);
     insert(f, f.body, 0, f.location, |b| tangents.iter().map(|&it| pass.flag(b, it)).collect())
 }
@@ -66,7 +70,6 @@ fn linear_operands(f: &Function, inst: Inst) -> &[Value] {
     use Collective::*;
     let args = &f[inst].args;
     match f[inst].op {
-        _ if !args.last().is_some_and(|_| f[inst].results.len() == 1) => &[],
         Op::Neg | Op::Add | Op::Sub | Op::Construct | Op::Extract(_) => args,
         Op::Select | Op::ZeroWhere => &args[1..],
         Op::Scale | Op::Math(MathFn::Ldexp, _) => &args[..1],
@@ -85,6 +88,7 @@ fn linear_operands(f: &Function, inst: Inst) -> &[Value] {
 
 struct Pass<F> {
     is_fixed: F,
+    is_fresh: bool,
     memories: FxHashMap<Value, Memory>,
     needed: FxHashSet<Value>,
     flags: FxHashMap<Value, Value>,
@@ -93,7 +97,13 @@ struct Pass<F> {
 impl<F: Fn(&Function, Value) -> bool> Pass<F> {
     /// What has no flag yet is a constant or an argument.
     fn flag(&self, b: &mut Builder, tangent: Value) -> Value {
-        self.flags.get(&tangent).copied().unwrap_or_else(|| is_nonzero(b, tangent))
+        self.flags.get(&tangent).copied().unwrap_or_else(|| self.given(b, tangent))
+    }
+
+    /// The flag of a value that comes from outside the function.
+    fn given(&self, b: &mut Builder, value: Value) -> Value {
+        let is_seed = self.is_fresh || (self.is_fixed)(b.f, value);
+        if is_seed { is_nonzero(b, value) } else { b.int(flag_type(b.ty(value)), 1) }
     }
 
     fn region(&mut self, f: &mut Function, region: Region) {
@@ -187,7 +197,7 @@ impl<F: Fn(&Function, Value) -> bool> Pass<F> {
 
     fn loaded(&self, b: &mut Builder, root: Value, tangent: Value) -> Value {
         match self.memories.get(&root) {
-            None => is_nonzero(b, tangent),
+            None => self.given(b, tangent),
             Some(Memory::Lost) => b.int(flag_type(b.ty(tangent)), 1),
             Some(Memory::Signed) => {
                 let (number, sign) = (is_nonzero(b, tangent), b.math(MathFn::Signbit, &[tangent]));

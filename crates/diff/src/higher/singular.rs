@@ -37,7 +37,7 @@ impl Earlier {
         };
         let roots = f.param_values().iter().copied().chain(f.variables());
         let shadows: Vec<Value> = roots.filter_map(|root| shadows.get(root)).collect();
-        let products = singular_products(f, is_new, is_fixed, &shadows);
+        let products = singular_products(f, is_new, is_fixed, Some(&shadows));
         poison(f, &products);
         // The poison has taken over their part, and a later sweep need not see to them again.
         for inst in f.walk(f.body) {
@@ -63,7 +63,7 @@ pub(crate) fn before_sweep(
     let is_active = |inst: Inst| f[inst].results.iter().any(|&it| activity.is_active(it));
     let active: BTreeSet<Inst> = f.walk(f.body).into_iter().filter(|&it| is_active(it)).collect();
     let is_fixed = |_: &Function, factor| !activity.is_varied(factor);
-    let products = singular_products(f, |inst| active.contains(&inst), is_fixed, &[]);
+    let products = singular_products(f, |inst| active.contains(&inst), is_fixed, None);
     match direction {
         Direction::Forward => mark(f, &products),
         Direction::Reverse => {
@@ -124,7 +124,7 @@ fn singular_products(
     f: &mut Function,
     is_candidate: impl Fn(Inst) -> bool,
     is_fixed: impl Fn(&Function, Value) -> bool,
-    shadows: &[Value],
+    shadows: Option<&[Value]>,
 ) -> FxHashMap<Inst, Product> {
     let site = |inst: Inst| {
         let (Op::Scale, &[derivative, factor]) = (&f[inst].op, &f[inst].args[..]) else {
