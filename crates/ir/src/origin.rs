@@ -10,6 +10,8 @@ pub struct Origin {
     pub name: Option<String>,
     /// The first parameter is not the source's: it points to where a struct is returned.
     pub returns_in_param: bool,
+    /// So many last parameters are not the source's either: they point to variables that it reaches.
+    pub supplied: usize,
     pub mark: Option<Mark>,
     /// Why it could not be read. It then has no parameters and no body, and nothing calls it.
     pub fault: Option<String>,

@@ -16,6 +16,7 @@ pub fn of(unit: &Unit, source: &llvm::Function) -> Origin {
         name: qualified_name(unit, source)
             .filter(|name| is_plain && *name != unescape(source.name)),
         returns_in_param: source.params.iter().any(|param| param.attributes.returned.is_some()),
+        supplied: unit.supplied.reached_from(source.name).len(),
         mark: mark(unit.module, source.name),
         fault: None,
     }

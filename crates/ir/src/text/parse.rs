@@ -71,6 +71,7 @@ fn origin(tokens: &mut Tokens) -> Parsed<Origin> {
     Ok(Origin {
         name: tokens.eat_word("source").then(|| tokens.quoted()).transpose()?,
         returns_in_param: tokens.eat_word("returns_in_param"),
+        supplied: if tokens.eat_word("supplied") { tokens.number()? } else { 0 },
         mark: Mark::ALL.iter().copied().find(|mark| tokens.eat_word(mark.name())),
         fault: tokens.eat_word("fault").then(|| tokens.quoted()).transpose()?,
     })

@@ -47,6 +47,9 @@ fn origin(out: &mut dyn Write, origin: &Origin) -> fmt::Result {
     if origin.returns_in_param {
         out.write_str(" returns_in_param")?;
     }
+    if origin.supplied > 0 {
+        write!(out, " supplied {}", origin.supplied)?;
+    }
     origin.mark.iter().try_for_each(|mark| write!(out, " {mark}"))?;
     origin.fault.iter().try_for_each(|fault| write!(out, " fault {fault:?}"))
 }
