@@ -205,7 +205,7 @@ impl Work<'_> {
     fn launch(&mut self, role: &str, slices: Option<&Slices>) -> Result<Vec<Step>, Diagnostic> {
         let Self { f, interface, laned, wiring, .. } = self;
         if let Some(width) = self.request.width {
-            self.lanes = Some(Lanes::add(f, interface, laned, wiring, width)?);
+            self.lanes = Some(Lanes::add(f, interface, laned, wiring, width, self.request)?);
         }
         Ok(self.program.launch(f, role, &wiring.temporary, interface, slices))
     }

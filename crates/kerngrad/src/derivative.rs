@@ -45,7 +45,11 @@ impl Kernel {
         range: &Range,
     ) -> Result<Derivative> {
         let geometry = self.geometry(queue, range)?;
-        Derivative::fitted(self, request, |request| fit_to_launch(request, queue, &geometry))
+        Derivative::fitted(self, request, |request| {
+            // A matrix's mode is chosen at launch. Until then one is enough to find a refusal.
+            request.matrix.direction = Some(kerngrad_ir::Direction::Forward);
+            fit_to_launch(request, queue, &geometry);
+        })
     }
 }
 

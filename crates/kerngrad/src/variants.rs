@@ -17,6 +17,10 @@ use crate::{Kernel, Queue, Result, Target, cache};
 /// Passes that trade memory traffic for shuffles, which only a GPU does quickly.
 const GPU_PASSES: [&str; 1] = ["rotate"];
 
+/// Passes that end in collectives for each lane, whose build takes PoCL a time that grows
+/// exponentially with their number.
+const GPU_PASSES_WITH_LANES: [&str; 2] = ["coarsen", "strips"];
+
 /// Set, it keeps those passes on every device, so that they can be tested without a GPU.
 const ALL_PASSES: &str = "KERNGRAD_ALL_PASSES";
 
@@ -69,6 +73,9 @@ pub(crate) fn fit_to_launch(request: &mut diff::Request, queue: &Queue, geometry
     request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
     if !queue.is_gpu() && !*KEEPS_GPU_PASSES {
         request.disabled.extend(GPU_PASSES.map(String::from));
+        if request.width > Some(1) {
+            request.disabled.extend(GPU_PASSES_WITH_LANES.map(String::from));
+        }
     }
 }
 

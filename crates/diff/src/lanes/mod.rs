@@ -8,16 +8,19 @@
 //! they are. Last of all, the lanes of each seed and result are [joined](join) into the one buffer
 //! that the host passes, where they lie one after another.
 
+mod factors;
 mod join;
 mod repeat;
 mod transfers;
 mod varying;
 
+pub(crate) use factors::SHARE_FACTORS;
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Kind};
 pub(crate) use repeat::repeat;
 pub(crate) use varying::Varying;
 
+use crate::Request;
 use crate::accumulate::{Buffer, Initial};
 use crate::interface::{Interface, fresh, param_name};
 use crate::wiring::Wiring;
@@ -52,11 +55,17 @@ impl Lanes {
         ports: &[Value],
         wiring: &mut Wiring,
         width: u32,
+        request: &Request,
     ) -> Result<Self, Diagnostic> {
         ports.iter().for_each(|&port| pass_in_buffer(f, interface, port));
         let (first_added, mut params) = (f.params.len(), f.param_values().to_vec());
         let mut lanes = vec![ValueMap::default(); width as usize - 1];
         if width > 1 {
+            // In a derivative of a derivative, the order of products says where it is singular.
+            if request.allows(SHARE_FACTORS) && f.may_contract && !f.holds_derivative {
+                let varying = what_varies(f, interface, ports, wiring)?;
+                factors::share(f, &varying);
+            }
             let varying = what_varies(f, interface, ports, wiring)?;
             params.retain(|&param| varying.contains(param));
             for &param in &params {

@@ -8,6 +8,7 @@ use kerngrad_plan::{Binding, Expr, FORMAT_VERSION, Fact, Kind, Operator, Plan, R
 use super::axis::{Axis, Items, precision};
 use super::kernels::Walk;
 use super::{Form, Pass, USUAL_WIDTH};
+use crate::accumulate::on_callers_grid;
 use crate::interface::{Interface, fresh};
 use crate::schedule::Program;
 use crate::steps::{self, add_kernel};
@@ -73,14 +74,17 @@ impl<'a> Assembly<'a> {
 
     /// What to ask for as a pass.
     pub fn inner_request(&self, mode: Mode) -> Request {
+        let width = self.request.width.unwrap_or(USUAL_WIDTH);
+        // Sums of what unit seeds give are mostly zeros, and not worth a stand-in for each lane.
+        let request = if width > 1 { on_callers_grid(self.request) } else { self.request.clone() };
         Request {
             mode,
             accumulate: false,
             keep_primal: mode == Mode::Split,
             is_repeated: mode != Mode::Split,
-            width: Some(self.request.width.unwrap_or(USUAL_WIDTH)),
+            width: Some(width),
             matrix: Default::default(),
-            ..self.request.clone()
+            ..request
         }
     }
 

@@ -10,10 +10,10 @@ use crate::devices::{self, is_simulator};
 use crate::oracle::{Truth, dot};
 
 /// Between them: by-value inputs, updates in place, partly written results, private and local
-/// shadows, collectives, atomics and a tape in slices. GPUs get every file.
-const ON_THE_SIMULATOR: &str =
+/// shadows, collectives, atomics and a tape in slices. `KERNGRAD_TEST_KERNELS` names others, or `all`.
+const MANY: &str =
     "in_place,partial_update,shared_weights,vectors,private_array,sliced,softmax,cas_histogram";
-const ON_CPUS: &str = "overwritten,tree_product";
+const ON_CPUS: &str = "repeated_store,tree_product";
 
 /// Each lane has the oracle's seed times its own factor.
 const FACTORS: [f64; 3] = [1.0, 0.0, -2.0];
@@ -47,15 +47,14 @@ fn lanes_are_split_deterministic_and_added_to() {
 
 fn on_each_case(test: impl Fn(&Trial)) {
     devices::on_each(|queue| {
-        let device = queue.device();
-        let usual = if is_simulator(device.platform()) { ON_THE_SIMULATOR } else { ON_CPUS };
-        let chosen = std::env::var("KERNGRAD_TEST_KERNELS").ok();
-        let chosen = chosen.or_else(|| (!device.is_gpu()).then(|| usual.into()));
+        let is_cheap = is_simulator(queue.device().platform()) || queue.device().is_gpu();
+        let usual = if is_cheap { MANY } else { ON_CPUS };
+        let chosen = std::env::var("KERNGRAD_TEST_KERNELS").unwrap_or(usual.into());
         let folders = ["basic", "control", "cooperative"].map(|it| case::folder().join(it));
         for entry in folders.iter().flat_map(|folder| std::fs::read_dir(folder).unwrap()) {
             let path = entry.unwrap().path();
             let name = path.file_stem().unwrap();
-            if chosen.as_ref().is_none_or(|names| names.split(',').any(|it| name == it)) {
+            if chosen.split(',').any(|it| name == it || it == "all") {
                 eprintln!("{}", path.display());
                 test(&Trial::new(&Case::read(&path, 1), queue));
             }

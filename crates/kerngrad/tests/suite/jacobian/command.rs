@@ -22,6 +22,27 @@ fn seeds_and_results_have_a_leading_axis() {
 }
 
 #[test]
+fn shared_factors_keep_signs_and_the_range_of_floats() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "terms.cl",
+        "kernel void k(global const float* x, global float* y) {
+           float a = x[0], b = x[1];
+           y[0] = a * b - (3 * (a * a) - (b * b * b - a * sin(b)));
+           y[1] = 1 / (1 + exp(-30 * b));
+         }",
+    );
+    sandbox.save("x.npy", &[2], &[0.5_f32, -2.0]);
+    let launch = "terms.cl --global 1 --arg x=x.npy --arg y=zeros:2";
+    sandbox.ok(&format!("run {launch} --mode jacobian --out ."));
+    let (sine, cosine) = (-2.0_f64).sin_cos();
+    let due = [-5.0 - sine, 12.5 - 0.5 * cosine, 0.0, 30.0 * (-60.0_f64).exp()];
+    for (found, due) in sandbox.load::<f32>("jacobian.npy").1.into_iter().zip(due) {
+        assert!((f64::from(found) - due).abs() <= 1e-5 * due.abs(), "{found} is not {due}");
+    }
+}
+
+#[test]
 fn a_lane_need_not_be_aligned_as_the_kernel_casts_it() {
     let sandbox = Sandbox::new();
     sandbox.write(
