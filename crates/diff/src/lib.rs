@@ -54,5 +54,5 @@ pub fn optional_passes() -> Vec<&'static str> {
     let earlier =
         [&[group_size::SPECIALISE, trees::PASS, winners::PASS], &history[..], accumulate::PASSES]
             .concat();
-    earlier.into_iter().chain(polish::names()).collect()
+    earlier.into_iter().chain([lanes::SHARE_FACTORS]).chain(polish::names()).collect()
 }
