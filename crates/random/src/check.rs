@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use kerngrad::{Arguments, Mode, Queue, Range, Request, Source, Standard};
+use kerngrad::{Arguments, Kernel, Mode, Queue, Range, Request, Source, Standard};
 use kerngrad_runtime::Device;
 
 use crate::case::Case;
@@ -33,6 +33,8 @@ pub enum Stage {
     Adjoint,
     /// So is `__enzyme_autodiff`, unless it points to `kerngrad diff`.
     InPlace,
+    /// Forward mode of order two agrees with second differences, and the Hessian's product with it.
+    Second,
 }
 
 #[derive(Clone, Debug)]
@@ -145,6 +147,9 @@ impl Checker {
                 let adjoint = derive(case.adjoint_mode)?;
                 self.stage(Stage::Adjoint, || compare.adjoint(&adjoint, &tangents))?;
             }
+            if last == Stage::Second {
+                self.stage(Stage::Second, || second_order(&compare, &kernel, &text, &tangents))?;
+            }
         }
         Ok(Success::Passed)
     }
@@ -196,6 +201,21 @@ impl Checker {
         };
         Err(Failure { stage, message })
     }
+}
+
+fn second_order(
+    compare: &Comparison,
+    kernel: &Kernel,
+    text: &Text,
+    tangents: &Data,
+) -> Compared<()> {
+    let request = |mode| request(compare.launcher.case, text, mode);
+    let second = kernel.derivative(&request(Mode::Forward).order(2))?;
+    compare.curvature(&second)?;
+    if text.has_tickets() {
+        return Ok(());
+    }
+    compare.product(&kernel.derivative(&request(Mode::Hvp).gradient(true))?, &second, tangents)
 }
 
 /// Which parameters `__enzyme_autodiff` gets a shadow for, unless one needs more than a like buffer.

@@ -4,7 +4,7 @@ use kerngrad::{Derivative, Kernel, Mode};
 
 use crate::case::Precision;
 use crate::launch::Launcher;
-use crate::oracle::{Data, Expected, draw_direction, owners};
+use crate::oracle::{Data, Expected, combine, draw_direction, owners};
 use crate::parameters::Element;
 
 /// The error says what differs.
@@ -49,6 +49,35 @@ impl Comparison<'_> {
         self.transposes(tangents, &gradient)
     }
 
+    /// Forward mode of order two.
+    pub fn curvature(&self, second: &Derivative) -> Compared<()> {
+        let Expected { direction, curvatures, along_rounding, .. } = self.expected;
+        let found = self.derivative(second, Mode::Forward, direction)?;
+        self.all_close("the curvature of", &found, &curvatures.central, |parameter, at| {
+            let size = curvatures.central[parameter][at].abs()
+                + along_rounding.central[parameter][at].abs();
+            self.tolerance(1e-3, 1e-4) * (1.0 + size) + 3.0 * curvatures.spread[parameter][at]
+        })
+    }
+
+    /// Checks the gradient, and that 4 ⟨Hv, u⟩ = ⟨w, f''(v + u) - f''(v - u)⟩ for a random u.
+    pub fn product(&self, hvp: &Derivative, second: &Derivative, tangents: &Data) -> Compared<()> {
+        let (Launcher { case, parameters, .. }, v) = (&self.launcher, &self.expected.direction);
+        let u = draw_direction(case, parameters, 5, |name| case.wrt.contains(&name));
+        // Rounded so that their sum and difference are exact in single precision.
+        let [v, u] =
+            [v, &u].map(|data| combine(data, data, |it, _| (it * 1024.0).round() / 1024.0));
+        let [product, gradient] = self.launcher.product(hvp, &self.seeds(), &v)?;
+        self.transposes(tangents, &gradient)?;
+        let mut polarised = Vec::new();
+        for sign in [1.0, -1.0] {
+            let along = combine(&v, &u, |v, u| v + sign * u);
+            let terms = products(&self.derivative(second, Mode::Forward, &along)?, &self.seeds());
+            polarised.extend(terms.into_iter().map(|term| sign * term / 4.0));
+        }
+        self.same_sum(["<w, f''(v, u)>", "<Hv, u>"], [polarised, products(&product, &u)])
+    }
+
     /// The cotangents w.
     fn seeds(&self) -> Data {
         let Launcher { case, parameters, .. } = self.launcher;
@@ -57,11 +86,12 @@ impl Comparison<'_> {
 
     /// Checks that ⟨Jv, w⟩ = ⟨v, Jᵀw⟩.
     fn transposes(&self, tangents: &Data, gradient: &Data) -> Compared<()> {
-        let products = |a: &Data, b: &Data| -> Vec<f64> {
-            a.iter().zip(b).flat_map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b)).collect()
-        };
         let terms =
             [products(tangents, &self.seeds()), products(&self.expected.direction, gradient)];
+        self.same_sum(["<Jv, w>", "<v, J'w>"], terms)
+    }
+
+    fn same_sum(&self, [first, second]: [&str; 2], terms: [Vec<f64>; 2]) -> Compared<()> {
         let size = terms.iter().flatten().map(|term| term * term).sum::<f64>().sqrt();
         let [forward, reverse] = terms.map(|terms| terms.iter().sum::<f64>());
         if size.is_finite()
@@ -69,7 +99,7 @@ impl Comparison<'_> {
         {
             Ok(())
         } else {
-            Err(format!("<Jv, w> is {forward} but <v, J'w> is {reverse}").into())
+            Err(format!("{first} is {forward} but {second} is {reverse}").into())
         }
     }
 
@@ -130,6 +160,10 @@ impl Comparison<'_> {
     }
 }
 
+fn products(a: &Data, b: &Data) -> Vec<f64> {
+    combine(a, b, |a, b| a * b).concat()
+}
+
 #[cfg(test)]
 mod tests {
     use kerngrad::{Queue, Request, Source};
@@ -169,6 +203,10 @@ mod tests {
             assert_eq!(tangents.is_ok(), is_right);
             let tangents = true_tangents.get_or_insert_with(|| tangents.unwrap());
             assert_eq!(compare.adjoint(&derivative(Mode::Reverse), tangents).is_ok(), is_right);
+            let second = kernel.derivative(&Request::new(Mode::Forward).order(2)).unwrap();
+            assert_eq!(compare.curvature(&second).is_ok(), is_right);
+            let hvp = kernel.derivative(&Request::new(Mode::Hvp).gradient(true)).unwrap();
+            assert_eq!(compare.product(&hvp, &second, tangents).is_ok(), is_right);
         }
     }
 }

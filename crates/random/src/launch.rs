@@ -3,7 +3,7 @@
 use kerngrad::{Argument, Arguments, Buffer, Derivative, Kernel, Mode, Queue, Range, Result};
 
 use crate::case::Case;
-use crate::oracle::{Data, owners};
+use crate::oracle::{Data, combine, owners};
 use crate::parameters::{Kind, Parameter, Storage};
 
 pub struct Launcher<'a> {
@@ -63,6 +63,26 @@ impl Launcher<'_> {
             seeds: self.read(&shadows[0], shadow)?,
             results: self.read(&shadows[1], shadow)?,
         })
+    }
+
+    /// The Hessian's products with `tangents`, and the gradients, which start as zero.
+    pub fn product(&self, hvp: &Derivative, seeds: &Data, tangents: &Data) -> Result<[Data; 2]> {
+        let (storage, zeros) =
+            (Storage::Shadow(self.case.precision), combine(seeds, seeds, |_, _| 0.0));
+        let (mut arguments, [_, products]) =
+            self.shadows(self.arguments()?.0, hvp, seeds, &zeros)?;
+        let mut gradients: Buffers = vec![None; self.parameters.len()];
+        for position in hvp.tangents().iter().map(kerngrad::Parameter::position) {
+            let parameter = self.parameters[position];
+            let bytes = |data: &Data| parameter.encode(&data[position], storage);
+            let (tangent, _) = self.upload(&bytes(tangents), parameter.is_buffer())?;
+            let (gradient, buffer) = self.upload(&bytes(&zeros), true)?;
+            arguments = arguments.tangent(position, tangent).gradient(position, gradient);
+            gradients[position] = buffer;
+        }
+        // SAFETY: as for the primal.
+        unsafe { hvp.launch(self.queue, &self.range(), &arguments)? };
+        Ok([self.read(&products, storage)?, self.read(&gradients, storage)?])
     }
 
     /// Launches a kernel that takes the shadows after the arguments, and updates them.

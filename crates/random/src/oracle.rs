@@ -10,6 +10,7 @@ use crate::source::{KERNEL, Text};
 /// How often the inputs are drawn before a kernel counts as too rough for finite differences.
 const DRAWS: u64 = 4;
 const MAX_MAGNITUDE: f64 = 300.0;
+const CURVATURE_STEP: f64 = 5e-5;
 
 /// The numbers of each parameter, in the order of the signature.
 pub type Data = Vec<Vec<f64>>;
@@ -22,6 +23,8 @@ pub struct Expected {
     pub along_direction: Slopes,
     /// Along a direction that moves every real input, as rounding does.
     pub along_rounding: Slopes,
+    /// The second derivatives along the direction, with the difference between two steps as spread.
+    pub curvatures: Slopes,
 }
 
 pub struct Slopes {
@@ -68,7 +71,7 @@ pub fn draw_direction(
     data
 }
 
-fn combine(a: &Data, b: &Data, function: impl Fn(f64, f64) -> f64) -> Data {
+pub fn combine(a: &Data, b: &Data, function: impl Fn(f64, f64) -> f64) -> Data {
     let row =
         |(a, b): (&Vec<f64>, &Vec<f64>)| a.iter().zip(b).map(|(&a, &b)| function(a, b)).collect();
     a.iter().zip(b).map(row).collect()
@@ -105,7 +108,25 @@ impl Reference<'_> {
         let Some(along_direction) = self.slopes(&inputs, &outputs, &direction)? else {
             return Ok(None);
         };
-        Ok(Some(Expected { inputs, outputs, direction, along_direction, along_rounding }))
+        let curvatures = self.curvatures(&inputs, &outputs, &direction)?;
+        Ok(Some(Expected {
+            inputs,
+            outputs,
+            direction,
+            along_direction,
+            along_rounding,
+            curvatures,
+        }))
+    }
+
+    fn curvatures(&self, inputs: &Data, outputs: &Data, direction: &Data) -> Result<Slopes> {
+        let at = |step: f64| -> Result<Data> {
+            let moved = |step: f64| self.run(&combine(inputs, direction, |x, v| x + step * v));
+            let sums = combine(&moved(step)?, &moved(-step)?, |a, b| a + b);
+            Ok(combine(&sums, outputs, |sum, y| (sum - 2.0 * y) / (step * step)))
+        };
+        let (central, coarse) = (at(CURVATURE_STEP)?, at(3.0 * CURVATURE_STEP)?);
+        Ok(Slopes { spread: combine(&central, &coarse, |a, b| (a - b).abs()), central })
     }
 
     fn slopes(&self, inputs: &Data, outputs: &Data, direction: &Data) -> Result<Option<Slopes>> {
