@@ -106,3 +106,11 @@ fn a_kept_trip_count_outlives_a_recomputation_of_its_loop() {
         assert_eq!(kerngrad_ir::verify(&kernel), Ok(()));
     }
 }
+
+#[test]
+fn trips_that_the_host_cannot_compute_are_counted() {
+    for (end, is_counted) in [("(int)(n * 0.3f)", true), ("(l ^ n)", true), ("n", false)] {
+        let body = format!("for (int j = 0; j < {end}; j++) v -= 0.1f * v * v;");
+        assert_eq!(counts_first(&derive(&body, Mode::Reverse)), is_counted, "{end}");
+    }
+}

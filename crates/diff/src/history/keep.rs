@@ -2,6 +2,7 @@
 
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
+use kerngrad_plan::Expr;
 use rustc_hash::FxHashSet;
 
 use super::replay::Replay;
@@ -95,8 +96,8 @@ impl Provider<'_> {
 
     fn tape(&mut self, f: &mut Function, frame: Region, kept: &[Value]) -> Vec<Value> {
         let entries = self.primal.entries(f, frame);
-        self.history.is_overestimated |=
-            self.primal.nesting.loops(f, frame).any(|inst| depends_on_data(f, inst));
+        self.history.is_overestimated |= entries.as_ref().is_some_and(is_vast)
+            || self.primal.nesting.loops(f, frame).any(|inst| depends_on_data(f, inst));
         for &value in kept {
             let location = self.location(f, frame, value);
             self.stacks.push(&mut Builder { f, region: frame, location }, value, entries.as_ref());
@@ -152,6 +153,12 @@ fn worthwhile_span(f: &Function, inst: Inst, replay: &Replay, bytes: u64) -> Opt
     };
     (replay.insts().map(operations).sum::<u64>() < bytes * OPERATIONS_PER_BYTE)
         .then_some(span as u32)
+}
+
+/// Whether a bound is huge even for the least of launches. It then only reflects the width of an
+/// integer that the host cannot compute, such as `(int)(time / step)`.
+fn is_vast(bound: &Expr) -> bool {
+    bound.evaluate(&|_| Ok::<_, ()>(1)).is_ok_and(|least| least >= 1 << 16)
 }
 
 /// Whether memory or an exit, and not the arguments alone, may decide how long a loop runs.
