@@ -56,7 +56,8 @@ struct Write {
 impl Rounds {
     pub fn new(f: &Function, output: Value, scalar: Scalar) -> Self {
         let cooperates = |inst: Inst| match f[inst].op {
-            Op::Collective(..) => f.ty(f[inst].results[0]).is_float(),
+            // Integers may be the bits of floats.
+            Op::Collective(..) => !f.ty(f[inst].results[0]).is_bool(),
             ref op => matches!(op, Op::Barrier(..)),
         };
         let sums = |inst: Inst| {

@@ -45,7 +45,11 @@ fn declares(layout: &Layout, address: &Address, ty: Type) -> bool {
     let Type::Number(scalar, lanes) = ty else { return false };
     let strides = Vec::from_iter(address.terms.iter().map(|&(_, stride)| stride));
     let offset = |lane| address.constant.wrapping_add(i64::from(lane) * scalar.bytes() as i64);
-    (0..lanes).all(|lane| holds(layout, offset(lane), &strides, scalar))
+    // An integer at the very start may be walking the whole struct, word by word.
+    let is_inside = |stride: &u64| !stride.is_multiple_of(layout.size());
+    let starts = address.constant.checked_rem_euclid(layout.size() as i64) == Some(0);
+    let may_walk = !scalar.is_float() && starts && strides.iter().any(is_inside);
+    !may_walk && (0..lanes).all(|lane| holds(layout, offset(lane), &strides, scalar))
 }
 
 /// `layout` repeats, as the element of a buffer or of an array that C keeps its index inside.
@@ -62,7 +66,7 @@ fn holds(layout: &Layout, offset: i64, strides: &[u64], scalar: Scalar) -> bool 
             let (within, size) = (offset - field.offset as i64, field.layout.size());
             let stays = inner.iter().all(|&stride| stride < size) && !members.is_union;
             (0..size as i64).contains(&within)
-                && (inner.is_empty() || (stays && matches!(field.layout, Layout::Array(..))))
+                && (inner.is_empty() || (stays && !matches!(field.layout, Layout::Number { .. })))
                 && holds(&field.layout, within, &inner, scalar)
         }),
         Layout::Number { .. } | Layout::Pointer(_) => false,

@@ -21,6 +21,10 @@ use crate::programs::Programs;
 use crate::replica::{Floats, Replica, number};
 use crate::{Arguments, Kernel, Note, Parameter, Queue, Range, Result, Target};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/estimates.md")]
+struct Manual;
+
 impl Kernel {
     /// Generates the kernels that bound each output's rounding error, or refuses at a line that has
     /// no derivative.

@@ -98,7 +98,8 @@ fn what_a_variable_would_cost_in_half_bounds_rounding_it() {
       y[get_global_id(0)] = t * t + 1 / large;
     }";
     let x = uniform(1.0, 2.0, 256);
-    let y = Case { source, range: Range::new([256]), x: &x, outputs: 256 }.bound(devices::any());
+    let y =
+        Case { source, range: Range::new([256]), x: &x, outputs: 256 }.bound(devices::quickest());
     let mean = |of: &dyn Fn(f64) -> f64| wide(&x).into_iter().map(of).sum::<f64>() / 256.0;
     let bound = y.mean() + mean(&|a| 18.0 * a * a / 2048.0);
     let error = mean(&|a| (f16::from_f64(3.0 * a).to_f64().powi(2) - 9.0 * a * a).abs());
@@ -117,9 +118,9 @@ fn exact_operations_cost_nothing_and_inexact_inputs_do() {
     }";
     let x = uniform(-1.0, 1.0, 8);
     let case = Case { source, range: Range::new([8]), x: &x, outputs: 8 };
-    let y = case.bound(devices::any());
+    let y = case.bound(devices::quickest());
     assert_eq!((&y.bounds, y.lines.len()), (&vec![0.0; 8], 0));
-    let y = case.bound_by(&ErrorRequest::new().inexact(["x"]), devices::any());
+    let y = case.bound_by(&ErrorRequest::new().inexact(["x"]), devices::quickest());
     assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().map(|x| U * x.abs() / 2.0)), 1e-6);
 }
 
@@ -134,7 +135,7 @@ fn the_model_can_be_replaced() {
         }
     });
     let x = uniform(0.1, 0.2, 4);
-    let y = cancellation(&x).bound_by(&request, devices::any());
+    let y = cancellation(&x).bound_by(&request, devices::quickest());
     let formula = |(a, y): (&f64, &f64)| 1e-9 / (a * a) + 5.0 * U * y;
     assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().zip(&y.values).map(formula)), 1e-5);
 }
@@ -148,7 +149,7 @@ fn each_operation_has_the_roundoff_of_its_own_type() {
       items[1].v = (double)a.x * b.x;
       *y = (float3)(dot(a, b), a.yz + b.yz);
     }";
-    let (a, b, queue) = ([1.1_f32, 1.3, -1.7, 0.3], [0.7_f32, 0.9, 1.2, 0.4], devices::any());
+    let (a, b, queue) = ([1.1_f32, 1.3, -1.7, 0.3], [0.7_f32, 0.9, 1.2, 0.4], devices::quickest());
     let arguments = Arguments::new()
         .arg("a", Argument::value(a))
         .arg("b", Argument::value(b))
@@ -168,7 +169,7 @@ fn each_operation_has_the_roundoff_of_its_own_type() {
 
 #[test]
 fn outputs_that_are_not_finite_or_not_chosen_leave_the_others_alone() {
-    let (x, queue) = ([0.5_f32, 0.0, 0.25, 0.125], devices::any());
+    let (x, queue) = ([0.5_f32, 0.0, 0.25, 0.125], devices::quickest());
     let (case, chosen) = (cancellation(&x), queue.upload(&[1.0_f32, 1.0, 0.0, 1.0]).unwrap());
     let analysis = kernel(CANCELLATION).error_analysis(&ErrorRequest::new()).unwrap();
     let arguments = case.arguments(queue).seed("y", &chosen);
@@ -204,7 +205,7 @@ fn errors_pass_through_the_code_of_a_function_and_only_failing_that_through_its_
              kernel void k(global const float* x, global float* y) {{ *y = f(*x * 3); }}"
         );
         let case = Case { source: &source, range: Range::new([1]), x: &[1.0], outputs: 1 };
-        case.bound(devices::any()).bounds
+        case.bound(devices::quickest()).bounds
     };
     assert_close(&bound("5 * x"), &[30.0 * U], 1e-6);
     assert_close(

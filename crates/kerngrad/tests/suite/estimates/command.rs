@@ -1,17 +1,17 @@
 //! The modes `error` and `numerical` of the command, and `check` in `double`.
 
-use super::{U, assert_close, wide};
+use super::{U, assert_close, quickly, wide};
 use crate::sandbox::{LAUNCH, Sandbox};
 
 #[test]
 fn error_comes_as_a_table_as_json_and_as_arrays() {
     let sandbox = Sandbox::new();
-    let table = sandbox.ok(&format!("run {LAUNCH} --mode error --out out"));
+    let table = sandbox.ok(&quickly(&format!("run {LAUNCH} --mode error --out out")));
     for phrase in ["3.58e-7", "100.0%", "scale.cl:3: y[i] = a * x[i] * x[i];", "float y"] {
         assert!(table.contains(phrase), "{table}");
     }
     assert_close(&wide(&sandbox.load("out/error_y.npy").1), &[6.0 * U; 4], 1e-6);
-    let text = sandbox.ok(&format!("run {LAUNCH} --mode error --json"));
+    let text = sandbox.ok(&quickly(&format!("run {LAUNCH} --mode error --json")));
     assert_eq!(text, sandbox.read("out/error.json"));
     let report: serde_json::Value = serde_json::from_str(&text).unwrap();
     let y = &report["outputs"][0];
@@ -32,8 +32,9 @@ fn diff_writes_the_kernels_and_the_plan_of_the_bounds() {
 #[test]
 fn numerical_gives_what_its_seeds_ask_for() {
     let sandbox = Sandbox::new();
-    let run =
-        |options: &str| sandbox.ok(&format!("run {LAUNCH} --mode numerical --wrt x,a {options}"));
+    let run = |options: &str| {
+        sandbox.ok(&quickly(&format!("run {LAUNCH} --mode numerical --wrt x,a {options}")))
+    };
     let text = run("--seed y=ones:4");
     assert!(
         text.starts_with("d_x = [6, 6, 6, 6]\nerror_d_x = [") && text.contains("d_a = [4]"),
@@ -76,7 +77,7 @@ fn check_confirms_in_double_what_float_cannot_measure() {
                   }";
     sandbox.write("k.cl", source);
     let line = "check k.cl --global 8 --arg x=random:8 --arg y=zeros:8";
-    let text = sandbox.ok(line);
+    let text = sandbox.ok(&quickly(line));
     assert!(text.contains("taken in double") && text.contains("x: ok: 8 slopes agree\n"), "{text}");
-    sandbox.fails(&format!("{line} --no-widen"), 1, &["verdict: inconclusive"]);
+    sandbox.fails(&quickly(&format!("{line} --no-widen")), 1, &["verdict: inconclusive"]);
 }

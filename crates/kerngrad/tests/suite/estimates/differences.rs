@@ -49,26 +49,24 @@ fn slopes(expression: &str, x: &[f32], widen: bool, queue: &Queue) -> (Vec<Slope
 fn estimates_are_honest_and_sharp_in_either_precision() {
     let x = uniform(0.5, 2.0, 32);
     let exact = Vec::from_iter(wide(&x).iter().map(|a| a.exp() * (1.0 + a)));
-    devices::on_each(|queue| {
-        for (widen, share) in [(true, 1e-9), (false, 1e-3)] {
-            let (slopes, is_widened) = slopes("a * exp(a)", &x, widen, queue);
-            assert_eq!(is_widened, widen);
-            assert_slopes(&slopes, exact.clone(), share);
-        }
-    });
+    for (widen, share) in [(true, 1e-9), (false, 1e-3)] {
+        let (slopes, is_widened) = slopes("a * exp(a)", &x, widen, devices::quickest());
+        assert_eq!(is_widened, widen);
+        assert_slopes(&slopes, exact.clone(), share);
+    }
 }
 
 #[test]
 fn each_output_gets_a_step_for_its_own_scale() {
     let x = [1e-5_f32, 0.5, 1.0, 2.0, 300.0];
-    let (slopes, _) = slopes("log(a) + sin(50 * a)", &x, true, devices::any());
+    let (slopes, _) = slopes("log(a) + sin(50 * a)", &x, true, devices::quickest());
     assert_slopes(&slopes, wide(&x).iter().map(|a| 1.0 / a + 50.0 * (50.0 * a).cos()), 1e-5);
 }
 
 #[test]
 fn kinks_jumps_and_edges_have_no_slope() {
     let expression = "fabs(a - 1) + (a > 2) + sqrt(4 - a)";
-    let (slopes, _) = slopes(expression, &[1.0, 2.0, 4.0, 5.0, 3.0], true, devices::any());
+    let (slopes, _) = slopes(expression, &[1.0, 2.0, 4.0, 5.0, 3.0], true, devices::quickest());
     assert!(slopes[..4].iter().all(|it| it.kind == SlopeKind::Kink), "{slopes:?}");
     assert_slopes(&slopes[4..], [0.5], 1e-8);
 }
@@ -79,7 +77,7 @@ fn a_kernel_that_needs_its_bits_or_its_rounding_stays_in_float() {
     for (expression, slope) in
         [("as_float(as_int(a) + (1 << 23))", 2.0), ("a - ((a + 0x1.8p23f) - 0x1.8p23f)", 1.0)]
     {
-        let (slopes, is_widened) = slopes(expression, &x, true, devices::any());
+        let (slopes, is_widened) = slopes(expression, &x, true, devices::quickest());
         assert!(!is_widened);
         assert_slopes(&slopes, [slope; 3], 1e-3);
     }

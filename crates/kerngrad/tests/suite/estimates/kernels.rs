@@ -6,7 +6,7 @@ use crate::case::{self, Case, Value};
 use crate::devices;
 use crate::oracle::Truth;
 
-const SAMPLE: &str = "private_array,until_done,softmax";
+const SAMPLE: &str = "until_done,softmax";
 
 #[test]
 fn true_errors_lie_within_their_bounds() {

@@ -19,6 +19,11 @@ fn kernel(source: &str) -> Kernel {
     Source::opencl(source).build().unwrap().kernel("k").unwrap()
 }
 
+/// A command line, on the device that builds soonest.
+fn quickly(line: &str) -> String {
+    format!("{line} --device {}", crate::devices::quickest().device().selector())
+}
+
 fn uniform(low: f32, high: f32, count: usize) -> Vec<f32> {
     let mut rng = fastrand::Rng::with_seed(count as u64);
     (0..count).map(|_| low + (high - low) * rng.f32()).collect()

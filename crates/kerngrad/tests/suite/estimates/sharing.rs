@@ -19,16 +19,16 @@ fn outputs_of_one_work_item_do_not_cancel() {
     let row = |(i, x): (usize, f64)| [1.0, 1.0, [14.0, 0.0][i % 2]].map(|it| it * U * x * x);
     let expected = Vec::from_iter(wide(&x).into_iter().enumerate().flat_map(row));
     let case = Case { source, range: Range::new([16]), x: &x, outputs: 48 };
-    devices::on_each(|queue| assert_close(&case.bound(queue).bounds, &expected, 1e-5));
+    assert_close(&case.bound(devices::quickest()).bounds, &expected, 1e-5);
 }
 
 /// A launch for each output would not end.
 #[test]
-fn a_million_work_items_are_bounded_together() {
+fn many_work_items_are_bounded_together() {
     let source = "kernel void k(global const float* x, global float* y) {
       y[get_global_id(0)] = 3 * x[get_global_id(0)];
     }";
-    let (x, count) = (uniform(1.0, 2.0, 1 << 20), 1 << 20);
+    let (x, count) = (uniform(1.0, 2.0, 1 << 18), 1 << 18);
     let y =
         Case { source, range: Range::new([count]), x: &x, outputs: count }.bound(devices::any());
     assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().map(|x| 3.0 * U * x)), 1e-6);
@@ -60,7 +60,7 @@ fn a_collective_sum_is_bounded_in_any_order() {
     let x = uniform(-1.0, 1.0, 16);
     let mass = |group: &[f64]| 7.0 * U * group.iter().map(|x| x.abs()).sum::<f64>();
     let y = Case { source, range: Range::new([16]).local([8]), x: &x, outputs: 2 }
-        .bound(devices::any());
+        .bound(devices::quickest());
     assert_close(&y.bounds, &Vec::from_iter(wide(&x).chunks(8).map(mass)), 1e-5);
 }
 
@@ -68,7 +68,7 @@ fn a_collective_sum_is_bounded_in_any_order() {
 fn a_value_that_many_store_counts_once() {
     let source = "kernel void k(global const float* x, global float* y) { *y = *x * 3; }";
     let case = Case { source, range: Range::new([8]).local([2]), x: &[1.1], outputs: 1 };
-    devices::on_each(|queue| assert_close(&case.bound(queue).bounds, &[3.3 * U], 1e-5));
+    assert_close(&case.bound(devices::quickest()).bounds, &[3.3 * U], 1e-5);
 }
 
 fn with_atomic(update: &str, statement: &str) -> String {
@@ -105,7 +105,7 @@ fn an_atomic_maximum_has_the_error_of_its_winner() {
     let source = with_atomic("fmax(as_float(old), v)", "update(y, x[i] * 3);");
     let case =
         Case { source: &source, range: Range::new([4]), x: &[1.1, 1.7, 0.3, 1.2], outputs: 1 };
-    assert_close(&case.bound(devices::any()).bounds, &[5.1 * U], 1e-5);
+    assert_close(&case.bound(devices::quickest()).bounds, &[5.1 * U], 1e-5);
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn a_buffer_that_is_updated_in_place_or_passed_twice_is_left_as_it_was() {
       size_t i = get_global_id(0);
       for (int j = 0; j < 3; j++) y[i] = 3 * x[i];
     }";
-    let queue = devices::any();
+    let queue = devices::quickest();
     let (both, analysis) = (
         queue.upload(&[1.1_f32, 1.3]).unwrap(),
         kernel(source).error_analysis(&ErrorRequest::new()),

@@ -82,12 +82,13 @@ fn what_depends_on_the_size_of_a_float_is_refused_at_its_line() {
         "*y = nextafter(*y, 1.0f);",
         "union { float f[4]; int i[4]; } u; u.f[*n] = *y; n[1] = u.i[n[2]];",
         "*y = ((global float*)p)[*n];",
+        "*n = ((global int*)r)[*n];",
         "*y = (ulong)y % 16;",
         "*y = vload_half(0, (global half*)y);",
     ] {
         let source = format!(
-            "typedef struct {{ float v; int n; }} Pair;
-             kernel void k(global float* y, global int* n, global Pair* p) {{
+            "typedef struct {{ float v; int n; }} Pair; typedef struct {{ int n[2]; float v; }} Row;
+             kernel void k(global float* y, global int* n, global Pair* p, global Row* r) {{
                {statement} }}"
         );
         let error = kernel(&source).widened().expect_err(statement);
