@@ -5,7 +5,6 @@ use kerngrad::{Derivative, Kernel};
 use crate::failure::{Failure, Result};
 use crate::launch::{Launch, Resident, all_assigned, assigned};
 use crate::options::{Assignment, Mode, RunOptions};
-pub use crate::results::brief;
 use crate::results::{self, Output};
 use crate::settings::spelling;
 use crate::{matrix, output};

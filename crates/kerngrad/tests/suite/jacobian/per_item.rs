@@ -131,6 +131,30 @@ fn shared_inputs_get_columns_in_every_block() {
 }
 
 #[test]
+fn an_update_in_place_through_scratch_of_another_layout() {
+    let kernel = kernel(
+        "kernel void k(global const float* x, global float* y, global float* scratch) {
+           int i = get_global_id(0), n = get_global_size(0);
+           for (int k = 0; k < 2; k++) scratch[k * n + i] = x[2 * i + k] * x[2 * i];
+           for (int k = 0; k < 2; k++) y[2 * i + k] = scratch[(n - 1 - k) % 2 * n + i];
+         }",
+    );
+    let request = Request::new(Mode::Jacobian).wrt(["x"]).of(["y"]).per_item(Items::new());
+    let (jacobian, queue, range) =
+        (kernel.derivative(&request).unwrap(), devices::any(), Range::new([2]));
+    let [x, scratch] = [[1.0_f32, 2.0, 3.0, 4.0]; 2].map(|it| queue.upload(&it).unwrap());
+    let arguments = Arguments::new().arg("x", &x).arg("y", &x).arg("scratch", &scratch);
+    let matrix = jacobian.matrix(queue, &range, &arguments).unwrap();
+    // SAFETY: each of the two work-items touches two elements of each buffer of four.
+    let launch = |range| unsafe { jacobian.launch_into(&matrix, queue, &range, &arguments) };
+    launch(range).unwrap();
+    assert_eq!(matrix.read().unwrap(), [2.0, 1.0, 2.0, 0.0, 4.0, 3.0, 6.0, 0.0]);
+    assert_eq!(x.read().unwrap(), [1.0, 2.0, 3.0, 4.0]);
+    let misfit = launch(Range::new([1])).unwrap_err();
+    assert!(misfit.message().contains("1 × 4 × 4 floats"), "{misfit}");
+}
+
+#[test]
 fn independence_is_that_of_the_launch_at_hand() {
     let kernel =
         with_body("int i = get_global_id(0); y[i] = x[i] + 1e-30f * 1e-7f * x[i == n ? 0 : i];");
