@@ -4,9 +4,9 @@
 
 use kerngrad_ir::*;
 
-use super::map::{Map, convert};
+use super::map::Map;
 use super::{Callable, add_pointer, add_value};
-use crate::custom::values_alone;
+use crate::custom::{converted, values_alone};
 use crate::rounding::{magnitude, ulps, unit_roundoff};
 use crate::rules::derivative_type;
 
@@ -56,8 +56,8 @@ fn gauged(b: &mut Builder, value: Value, meter: Value, magnitude: Value, ulps: f
     let (own, ty) = (b.ty(value), derivative_type(b.ty(value)));
     let share = b.float(b.ty(meter), 2.0 * ulps * own.scalar().map_or(0.0, unit_roundoff));
     let meter = b.mul(meter, share);
-    let [wide, meter, magnitude] = [value, meter, magnitude].map(|it| convert(b, it, ty));
+    let [wide, meter, magnitude] = [value, meter, magnitude].map(|it| converted(b, it, ty));
     let meter = b.splat(meter, ty.lanes());
     let gauged = b.value(Op::Gauge, &[wide, meter, magnitude], ty);
-    convert(b, gauged, own)
+    converted(b, gauged, own)
 }

@@ -4,8 +4,9 @@
 use kerngrad_ir::*;
 
 use super::add_value;
+use crate::custom::places::{Slot, declared_floats, is_as_declared, slot};
 use crate::custom::signature::{is_buffer, layout};
-use crate::custom::subject::{Slot, Subject, declared_floats, is_as_declared, slot};
+use crate::custom::subject::Subject;
 use crate::edit::insert;
 use crate::memory::touches;
 
@@ -18,12 +19,7 @@ pub fn inputs_in(subject: &Subject, param: usize) -> Result<Vec<Slot>, Diagnosti
     let floats = declared_floats(f, param);
     let mut elements = 1;
     for touch in touches(f).iter().filter(|touch| touch.root == root && !touch.writes) {
-        let is_declared =
-            |lane: Slot| floats.contains(&Slot { offset: lane.offset % size, ..lane });
-        let fits = |slot: &Slot| match slot.ty.is_float() {
-            true => slot.lanes().all(is_declared),
-            false => is_as_declared(f, *slot),
-        };
+        let fits = |&slot: &Slot| is_as_declared(f, slot);
         let end = slot(f, touch.inst).filter(fits).map(|it| it.offset + it.ty.bytes() as i64);
         let count = end.map(|end| (end + size - 1) / size);
         let Some(count) = count.filter(|&count| count as usize * floats.len() <= MAX_INPUTS) else {

@@ -4,8 +4,9 @@ use kerngrad_ir::*;
 
 use super::handles::{add_handles, inputs_in};
 use super::{Callable, add_pointer, add_value, call_derivative, expanded};
-use crate::custom::blank_like;
-use crate::custom::subject::{Subject, fix_places};
+use crate::custom::places::fix_places;
+use crate::custom::subject::Subject;
+use crate::custom::{blank_like, converted};
 
 /// Each row or column of a matrix is a copy of a derivative's code.
 const MAX_COPIES: usize = 64;
@@ -59,7 +60,7 @@ impl Map {
             let outputs = kerngrad_opt::inline(b, &self.function, args);
             vec![weights.iter().zip(outputs).fold(b.zero(self.wide), |sum, (&weight, output)| {
                 let term = b.scale(weight, output);
-                let term = convert(b, term, self.wide);
+                let term = converted(b, term, self.wide);
                 b.add(sum, term)
             })]
         });
@@ -142,7 +143,7 @@ impl Map {
         let read = |(index, &ty): (usize, &Type)| {
             let place = b.offset_bytes(array, index as i64 * self.wide.bytes() as i64);
             let value = b.load(place, self.wide);
-            convert(b, value, ty)
+            converted(b, value, ty)
         };
         types.iter().enumerate().map(read).collect()
     }
@@ -158,14 +159,10 @@ impl Map {
         for (index, &value) in values.iter().enumerate() {
             let place =
                 b.offset_bytes(array, (start + index * stride) as i64 * self.wide.bytes() as i64);
-            let value = convert(b, value, self.wide);
+            let value = converted(b, value, self.wide);
             b.store(place, value);
         }
     }
-}
-
-pub fn convert(b: &mut Builder, value: Value, ty: Type) -> Value {
-    ty.scalar().map_or(value, |scalar| b.convert(value, scalar))
 }
 
 /// A function with the parameters of `f` and then floats of these types. `body` gets both lists.

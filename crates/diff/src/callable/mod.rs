@@ -47,9 +47,9 @@ impl Callable {
         }
         let mut f = Function::new(format!("{} as called", source.name), false);
         (f.location, f.warps) = (source.location, source.warps);
-        let body = f.body;
+        let (body, passed) = (f.body, declared(source).start..source.params.len());
         let b = &mut Builder::new(&mut f, body);
-        let mut args: Vec<Value> = declared(source).map(|it| repeat_param(b, source, it)).collect();
+        let mut args: Vec<Value> = passed.clone().map(|it| repeat_param(b, source, it)).collect();
         let types: Vec<Type> = source[source.body].yields.iter().map(|&it| source.ty(it)).collect();
         let result =
             if source.origin.returns_in_param { layout(source, 0) } else { packed(&types) };
@@ -70,7 +70,7 @@ impl Callable {
         let mut function = kerngrad_opt::flatten(module, &f)?;
         expand_calls(module, &mut function)?;
         function.name = SourceName::parse(source.source_name()).last().into();
-        let by_pointer = declared(source).map(|index| is_buffer(source, index)).collect();
+        let by_pointer = passed.map(|index| is_buffer(source, index)).collect();
         Ok(Self { function, by_pointer })
     }
 

@@ -2,6 +2,7 @@
 
 use kerngrad_ir::MathFn::{Cross, Divide, Dot, Fma, Ldexp, Mad, Mix};
 use kerngrad_ir::*;
+use rustc_hash::FxHashMap;
 
 use crate::prepare::{Activity, handed_on};
 
@@ -90,7 +91,7 @@ pub fn rewrite_products(
     // `rewrite` replaces operands, so which of them are seeded must be known before.
     let flags =
         |inst: Inst| (inst, Vec::from_iter(rule[inst].args.iter().map(|&it| seeded.is_varied(it))));
-    let is_seeded: rustc_hash::FxHashMap<Inst, Vec<bool>> =
+    let is_seeded: FxHashMap<Inst, Vec<bool>> =
         rule.walk(rule.body).into_iter().map(flags).collect();
     rule.rewrite(|b, inst| {
         let (InstData { op, args, .. }, is_seeded) = (b.f[inst].clone(), &is_seeded[&inst]);

@@ -13,6 +13,8 @@ mod find;
 mod linear;
 mod numerical;
 mod outputs;
+mod overlap;
+pub(crate) mod places;
 mod pullback;
 mod pushforward;
 mod repeats;
@@ -24,8 +26,8 @@ use std::borrow::Cow;
 
 use find::Ruled;
 use kerngrad_ir::*;
-pub(crate) use outputs::values_alone;
 use outputs::{Bar, Surrogates};
+pub(crate) use outputs::{converted, values_alone};
 pub(crate) use rule::blank_like;
 use subject::Subject;
 
@@ -42,8 +44,10 @@ pub fn apply_rules(source: &Module) -> Cow<'_, Module> {
     if ruled.is_empty() && stray.is_none() && !source.functions.iter().any(is_opaque) {
         return Cow::Borrowed(source);
     }
+    // Integers too, since they may be the bits of floats.
+    let is_number = |ty: Type| ty.is_float() || ty.is_int();
     let mut plain = source.clone();
-    rewrite_each(&mut plain, |_, f| is_opaque(f), |_, f| outputs::detach(f));
+    rewrite_each(&mut plain, |_, f| is_opaque(f), |_, f| outputs::detach(f, is_number));
 
     let rules_of = |index| ruled.iter().find(|ruled| ruled.function == index);
     let mut module = plain.clone();
@@ -123,11 +127,13 @@ fn expand(lower: &Module, f: &Function, ruled: &Ruled) -> Result<Function, Diagn
     let mut f = subject.f.clone();
     let (params, body, location) = (f.param_values().to_vec(), f.body, f.location);
     let own = f.walk(body);
+    let is_apart = overlap::watch(&mut f, &subject);
     let values: Vec<Vec<Value>> = insert(&mut f, body, 0, location, |b| {
         sets.iter().map(|(_, set)| kerngrad_opt::inline(b, &set.function, &params)).collect()
     });
     outputs::attach(&mut f, &subject, |b, output, value| {
-        let one = b.float(b.ty(value), 1.0);
+        let one = b.load(is_apart, Type::F32);
+        let one = converted(b, one, b.ty(value));
         sets.iter().zip(&values).fold(value, |value, ((only, _), surrogates)| {
             b.value(Op::Slope(*only), &[value, surrogates[output], one], b.ty(value))
         })

@@ -6,9 +6,10 @@
 use kerngrad_ir::*;
 
 use super::linear::sloped;
-use super::outputs::{Bar, Surrogates, refuse};
+use super::outputs::{Bar, Surrogates, converted, refuse};
 use super::rule::blank_like;
 use super::subject::{Subject, float_lanes};
+use crate::rules::derivative_type;
 
 /// A function that needs this rule is an approximation, whose last bits are noise.
 const NOISE_IN_ULPS: f64 = 64.0;
@@ -40,9 +41,9 @@ pub fn surrogates(subject: &Subject) -> Surrogates {
             });
             for (sum, slope) in sums.iter_mut().zip(slopes) {
                 let slope = first_order_only(b, slope, &inputs, &refusal("only first derivatives"));
-                let x = like(b, x, slope);
+                let x = converted(b, x, b.ty(slope));
                 let term = sloped(b, x, slope);
-                let term = like(b, term, *sum);
+                let term = converted(b, term, b.ty(*sum));
                 *sum = b.add(*sum, term);
             }
         }
@@ -56,11 +57,6 @@ pub fn surrogates(subject: &Subject) -> Surrogates {
     }
 }
 
-/// `x` in the type of `other`.
-fn like(b: &mut Builder, x: Value, other: Value) -> Value {
-    b.ty(other).scalar().map_or(x, |scalar| b.convert(x, scalar))
-}
-
 fn first_order_only(
     b: &mut Builder,
     slope: Value,
@@ -69,7 +65,7 @@ fn first_order_only(
 ) -> Value {
     let (ty, one) = (b.ty(slope), b.float(b.ty(slope), 1.0));
     inputs.iter().fold(b.value(Op::Detach, &[slope], ty), |slope, &input| {
-        let input = like(b, input, slope);
+        let input = converted(b, input, b.ty(slope));
         let input = refuse(b, input, refusal);
         b.value(Op::Slope(None), &[slope, input, one], ty)
     })
@@ -124,8 +120,8 @@ fn slopes(
 /// A slope from five evenly spaced values, and a bound on its error.
 fn estimate(b: &mut Builder, values: [Value; 5], step: Value) -> [Value; 2] {
     let roundoff = 2_f64.powi(digits(b.ty(values[0]))[0]);
-    let wide = crate::rules::derivative_type(b.ty(values[0]));
-    let [a, l, y, r, z] = values.map(|it| wide.scalar().map_or(it, |scalar| b.convert(it, scalar)));
+    let wide = derivative_type(b.ty(values[0]));
+    let [a, l, y, r, z] = values.map(|it| converted(b, it, wide));
     let (inner, outer) = (b.sub(r, l), b.sub(z, a));
     let central = combine(b, &[(2.0 / 3.0, inner), (-1.0 / 12.0, outer)]);
     let noise = magnitude(b, &[(NOISE_IN_ULPS * roundoff, y)]);
@@ -141,7 +137,8 @@ fn estimate(b: &mut Builder, values: [Value; 5], step: Value) -> [Value; 2] {
         rise = b.select(other_has_kink, side, rise);
     }
     let truncation = magnitude(b, &[(0.5, inner), (-0.25, outer)]);
-    let (doubt, step) = (combine(b, &[(1.0, truncation), (4.0, noise)]), like(b, step, y));
+    let (doubt, step) =
+        (combine(b, &[(1.0, truncation), (4.0, noise)]), converted(b, step, b.ty(y)));
     [rise, doubt].map(|value| b.div(value, step))
 }
 

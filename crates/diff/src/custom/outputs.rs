@@ -1,8 +1,10 @@
 //! Changes the derivatives of what a function gives out, and leaves the values alone.
 
 use kerngrad_ir::*;
+use rustc_hash::FxHashSet;
 
-use super::subject::{Subject, slot};
+use super::places::slot;
+use super::subject::Subject;
 use crate::edit::insert;
 use crate::memory::{only_scalar, outlives};
 
@@ -34,13 +36,17 @@ fn change_each(
     b.f[body].yields = b.f[body].yields.clone().into_iter().map(|it| change(b, None, it)).collect();
 }
 
-fn detached(b: &mut Builder, value: Value) -> Value {
-    let ty = b.ty(value);
-    if ty.is_float() || ty.is_int() { b.value(Op::Detach, &[value], ty) } else { value }
+/// `value` with the scalar type of `ty`.
+pub fn converted(b: &mut Builder, value: Value, ty: Type) -> Value {
+    ty.scalar().map_or(value, |scalar| b.convert(value, scalar))
 }
 
-pub fn detach(f: &mut Function) {
-    change_each(f, |b, _, value| detached(b, value));
+/// Takes the derivative off the outputs whose type is chosen.
+pub fn detach(f: &mut Function, is_chosen: fn(Type) -> bool) {
+    change_each(f, |b, _, value| match b.ty(value) {
+        ty if is_chosen(ty) => b.value(Op::Detach, &[value], ty),
+        _ => value,
+    });
 }
 
 /// Detaches the outputs of a copy of the subject, and passes each through `tie` with its position.
@@ -51,10 +57,10 @@ pub fn attach(
 ) {
     let mut returned = 0..;
     change_each(f, |b, store, value| {
-        let value = detached(b, value);
         if !b.ty(value).is_float() {
             return value;
         }
+        let value = b.value(Op::Detach, &[value], b.ty(value));
         let outputs: Vec<usize> = match store.and_then(|store| slot(b.f, store)) {
             Some(slot) => slot.lanes().filter_map(|lane| subject.output_of(lane)).collect(),
             None => returned.by_ref().take(b.ty(value).lanes().into()).collect(),
@@ -83,7 +89,7 @@ impl Bar {
 
     /// Cuts off the function's own derivative too.
     pub fn replace_derivative(&self, f: &mut Function) {
-        detach(f);
+        detach(f, Type::is_float);
         self.put_on(f, &f.walk(f.body));
     }
 
@@ -97,7 +103,7 @@ impl Bar {
                 b.store(sum, new);
             }
         };
-        let own = rustc_hash::FxHashSet::from_iter(own.iter().copied());
+        let own = FxHashSet::from_iter(own.iter().copied());
         f.rewrite(|b, inst| {
             let read = own.contains(&inst).then(|| self.barred_read(b.f, inst)).flatten()?;
             let value = b.copy(inst, &mut ValueMap::default());

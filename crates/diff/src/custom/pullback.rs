@@ -8,9 +8,10 @@ use kerngrad_ir::*;
 use super::additions::slope_additions;
 use super::linear::{self, sloped};
 use super::outputs::{Surrogates, values_alone};
+use super::places::{Slot, declared_floats, slot};
 use super::rule::{Fitted, blank_like};
 use super::signature::{Line, is_buffer, layout, returned_floats};
-use super::subject::{Slot, Subject, declared_floats, slot, stand_in};
+use super::subject::{Subject, stand_in};
 use crate::edit::insert;
 use crate::memory::touches;
 

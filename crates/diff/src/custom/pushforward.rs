@@ -7,9 +7,10 @@ use kerngrad_ir::*;
 
 use super::linear::{self, sloped};
 use super::outputs::Surrogates;
+use super::places::declared_floats;
 use super::rule::{Fitted, blank_like};
 use super::signature::{Line, layout};
-use super::subject::{Subject, declared_floats, float_lanes, stand_in};
+use super::subject::{Subject, float_lanes, stand_in};
 use crate::memory::touches;
 
 pub fn surrogates(subject: &Subject, rule: Function) -> Result<Surrogates, Diagnostic> {

@@ -3,7 +3,7 @@
 use kerngrad_ir::*;
 
 use super::outputs::Bar;
-use super::signature::{self, Shadows};
+use super::signature::{self, Line, Shadows, declared};
 use super::subject::{Subject, refuse_cooperation};
 use crate::memory::{drop_printing, outlives, touches};
 
@@ -23,7 +23,11 @@ impl Fitted {
             let mut omitted = shadows.params.iter().filter(|line| line.shadow.is_none());
             omitted.all(|line| subject.stored_in(line.own).next().is_none())
         });
-        let shadows = shadows.ok_or_else(|| signature::mismatch(&subject.f, &rule, direction))?;
+        let mut shadows =
+            shadows.ok_or_else(|| signature::mismatch(&subject.f, &rule, direction))?;
+        for primal in declared(&rule).end..rule.params.len() {
+            shadows.params.push(supplied(&subject.f, &rule, primal)?);
+        }
         refuse_cooperation(&rule)?;
         drop_printing(&mut rule);
         Ok(Self { rule, shadows })
@@ -66,6 +70,16 @@ impl Fitted {
             .with_help("pass that memory as a pointer, and give the rule a `d_` parameter for it");
         Bar::except(covered.map(|line| line.own).chain(result).collect(), refusal)
     }
+}
+
+/// Lines up a variable that the launch supplies to the rule with the function's.
+fn supplied(f: &Function, rule: &Function, primal: usize) -> Result<Line, Diagnostic> {
+    let name = &rule.params[primal].name;
+    let own = (declared(f).end..f.params.len()).find(|&own| f.params[own].name == *name);
+    own.map(|own| Line { own, primal, shadow: None }).ok_or_else(|| {
+        let message = format!("this rule uses `{name}`, which its function does not");
+        Diagnostic::new(rule.location, message).with_help("pass it to both as a parameter")
+    })
 }
 
 /// A function with the parameters of `f`, and no body.

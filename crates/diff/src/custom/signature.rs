@@ -22,7 +22,8 @@ pub struct Line {
 
 /// The positions of the parameters that the source declares.
 pub fn declared(f: &Function) -> std::ops::Range<usize> {
-    usize::from(f.origin.returns_in_param).min(f.params.len())..f.params.len()
+    let end = f.params.len().saturating_sub(f.origin.supplied);
+    usize::from(f.origin.returns_in_param).min(end)..end
 }
 
 /// What a parameter holds, or points to.
@@ -86,7 +87,13 @@ pub fn shadows(f: &Function, rule: &Function, direction: Direction) -> Option<Sh
             is_buffer(rule, shadow) && floats(&layout(rule, shadow)) == floats(&layout(f, line.own))
         }
     };
-    (repeats && gives && params.iter().all(fits))
+    // Types alone cannot tell a derivative that is out of order, or one left out from another.
+    let is_misnamed = |line: &Line| {
+        let named = line.shadow.and_then(|shadow| rule.params[shadow].name.strip_prefix("d_"));
+        let is_named = |line: &Line| Some(rule.params[line.primal].name.as_str()) == named;
+        !is_named(line) && params.iter().any(is_named)
+    };
+    (repeats && gives && params.iter().all(|line| fits(line) && !is_misnamed(line)))
         .then_some(Shadows { params, seed: seed.flatten() })
 }
 

@@ -3,49 +3,12 @@
 
 use kerngrad_ir::*;
 
-use super::signature::{is_buffer, layout};
+use super::places::{Slot, declared_floats, fix_places, is_as_declared, slot};
+use super::signature::{declared, layout};
 use crate::edit::insert;
-use crate::memory::{Touch, accessed_type, outlives, redirect, touches};
+use crate::memory::{Touch, drop_printing, outlives, redirect, touches};
 
 const MAX_OUTPUTS: usize = 256;
-
-/// The longest loop that is unrolled to fix the places that it reaches.
-const MAX_TRIPS: i64 = 16;
-const MAX_UNROLLED: usize = 1 << 14;
-
-/// A place behind a pointer parameter.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slot {
-    pub param: usize,
-    pub offset: i64,
-    pub ty: Type,
-}
-
-impl Slot {
-    pub fn lanes(self) -> impl Iterator<Item = Self> {
-        let ty = self.ty.element();
-        let at = move |lane| self.offset + i64::from(lane) * ty.bytes() as i64;
-        (0..self.ty.lanes()).map(move |lane| Self { offset: at(lane), ty, ..self })
-    }
-
-    pub fn load(self, b: &mut Builder, base: Value) -> Value {
-        let place = b.offset_bytes(base, self.offset);
-        b.load(place, self.ty)
-    }
-
-    pub fn store(self, b: &mut Builder, base: Value, value: Value) {
-        let place = b.offset_bytes(base, self.offset);
-        b.store(place, value);
-    }
-}
-
-/// The place that an access reaches, if it is a fixed one behind a parameter.
-pub fn slot(f: &Function, inst: Inst) -> Option<Slot> {
-    let (ty, address) = (accessed_type(f, inst)?, f.address(f[inst].args[0]));
-    let param = f.param_index(address.root)?;
-    let is_fixed = address.terms.is_empty() && (0..1 << 20).contains(&address.constant);
-    is_fixed.then_some(Slot { param, offset: address.constant, ty })
-}
 
 pub struct Subject {
     pub f: Function,
@@ -69,7 +32,9 @@ impl Subject {
         for touch in touches.iter().filter(|touch| touch.writes && outlives(&f, touch.root)) {
             let is_plain = matches!(f[touch.inst].op, Op::Store(_));
             let slot = slot(&f, touch.inst).filter(|&slot| is_plain && is_as_declared(&f, slot));
-            let slot = slot.ok_or_else(|| unfixed(&f, touch))?;
+            let slot = slot
+                .filter(|slot| slot.param < declared(&f).end)
+                .ok_or_else(|| unfixed(&f, touch))?;
             written.push(slot.param);
             stored.extend(slot.lanes().filter(|lane| lane.ty.is_float()));
         }
@@ -150,7 +115,7 @@ impl Subject {
             outputs.extend(self.stored_in(param).map(|slot| slot.load(b, copy)));
         }
         g[body].yields = outputs;
-        crate::memory::drop_printing(&mut g);
+        drop_printing(&mut g);
         kerngrad_opt::simplify(&mut g);
         g
     }
@@ -169,22 +134,6 @@ pub fn float_lanes(b: &mut Builder, values: &[Value]) -> Vec<Value> {
     floats.into_iter().flat_map(|value| b.lanes(value)).collect()
 }
 
-/// The floats of the one element that a parameter holds or points to.
-pub fn declared_floats(f: &Function, param: usize) -> Vec<Slot> {
-    let floats = layout(f, param).leaves().into_iter().filter(|leaf| leaf.ty.is_float());
-    floats.map(|leaf| Slot { param, offset: leaf.offset as i64, ty: leaf.ty }).collect()
-}
-
-/// Whether no integer is put where the parameter's type has a float.
-pub fn is_as_declared(f: &Function, slot: Slot) -> bool {
-    let start = slot.offset % layout(f, slot.param).size().max(1) as i64;
-    let overlaps = |float: &Slot| {
-        float.offset < start + slot.ty.bytes() as i64
-            && start < float.offset + float.ty.bytes() as i64
-    };
-    slot.ty.is_float() || !declared_floats(f, slot.param).iter().any(overlaps)
-}
-
 fn unfixed(f: &Function, touch: &Touch) -> Diagnostic {
     let message = format!("the results of `{}` are not a fixed list of floats", f.source_name());
     Diagnostic::new(f[touch.inst].location, message).with_help(
@@ -198,46 +147,5 @@ pub fn refuse_cooperation(f: &Function) -> Result<(), Diagnostic> {
         let message = format!("`{}` must not involve other work-items here", f.source_name());
         Err(Diagnostic::new(f[inst].location, message)
             .with_help("move barriers and collectives into its caller"))
-    })
-}
-
-/// Unrolls the short constant loops that hold a chosen access through a pointer parameter.
-pub fn fix_places(f: &mut Function, is_chosen: impl Fn(&Touch) -> bool) {
-    while f.walk(f.body).len() < MAX_UNROLLED {
-        let nesting = Nesting::of(f);
-        let is_loose = |touch: &Touch| {
-            f.param_index(touch.root).is_some_and(|param| is_buffer(f, param))
-                && slot(f, touch.inst).is_none()
-        };
-        let loose = touches(f).into_iter().filter(|touch| is_chosen(touch) && is_loose(touch));
-        let mut loops =
-            loose.flat_map(|it| Vec::from_iter(nesting.loops(f, nesting.parent(it.inst))));
-        let Some((chosen, indices)) = loops.find_map(|inst| Some((inst, indices(f, inst)?))) else {
-            return;
-        };
-        f.rewrite(|b, inst| (inst == chosen).then(|| unroll(b, inst, &indices)));
-        kerngrad_opt::simplify(f);
-    }
-}
-
-/// The index on each trip of a short constant loop.
-fn indices(f: &Function, inst: Inst) -> Option<Vec<i64>> {
-    let Op::For(counting) = f[inst].op else { return None };
-    let [start, end, step] = [0, 1, 2].map(|bound| f.as_int(f[inst].args[bound]));
-    let (start, end) = start.zip(end).filter(|&(start, end)| start >= 0 && end >= 0)?;
-    let all = (start..end).step_by(usize::try_from(step?).ok().filter(|&step| step > 0)?);
-    let mut indices: Vec<i64> = all.take(MAX_TRIPS as usize + 1).collect();
-    if counting.descending {
-        indices.reverse();
-    }
-    (indices.len() as i64 <= MAX_TRIPS).then_some(indices)
-}
-
-fn unroll(b: &mut Builder, inst: Inst, indices: &[i64]) -> Vec<Value> {
-    let (body, args) = (b.f[inst].regions[0], b.f[inst].args.clone());
-    indices.iter().fold(args[3..].to_vec(), |carried, &index| {
-        let (index, mut map) = (b.int(b.ty(args[0]), index), ValueMap::default());
-        map.insert_all(&b.f[body].params, &[vec![index], carried].concat());
-        b.copy_contents(body, &mut map)
     })
 }

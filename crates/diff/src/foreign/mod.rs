@@ -89,38 +89,15 @@ pub fn differentiate(
 }
 
 fn direction(kernel: &Function, request: &Request) -> Result<Direction, Diagnostic> {
-    let Request {
-        mode,
-        wrt,
-        of,
-        accumulate,
-        keep_primal,
-        aliases,
-        group_size,
-        disabled,
-        is_foreign,
-        ..
-    } = request.clone();
-    let plain = Request {
-        mode,
-        wrt,
-        of,
-        accumulate,
-        keep_primal,
-        aliases,
-        group_size,
-        disabled,
-        is_foreign,
-        ..Request::default()
-    };
-    match mode {
-        Mode::Forward if plain == *request => Ok(Direction::Forward),
-        Mode::Reverse if plain == *request => Ok(Direction::Reverse),
-        _ => Err(Diagnostic::new(
-            kernel.location,
-            "this engine gives only plain forward and reverse mode",
-        )
-        .with_help("use kerngrad's own engine for other modes, widths, orders and determinism")),
+    let is_plain = request.width.is_none() && request.order.is_none() && !request.deterministic;
+    match request.mode {
+        Mode::Forward if is_plain => Ok(Direction::Forward),
+        Mode::Reverse if is_plain => Ok(Direction::Reverse),
+        _ => {
+            let message = "this engine gives only plain forward and reverse mode";
+            Err(Diagnostic::new(kernel.location, message)
+                .with_help("use kerngrad's own for other modes, widths, orders and determinism"))
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! The kernel is written as LLVM text for NVPTX, where Enzyme knows that work-items share memory
 //! and what a barrier is. The user's plugin differentiates it, and the result is read back.
 
+mod control;
 mod expand;
 mod plugin;
 mod read;

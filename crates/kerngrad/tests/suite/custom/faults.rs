@@ -56,6 +56,13 @@ fn faulty_rules() {
 }
 
 #[test]
+fn derivatives_out_of_order() {
+    let functions = "float f(float u, float v) { return u - v; }
+        float f_pushforward(float u, float v, float d_v, float d_u) { return d_u - d_v; } //";
+    assert_refused(functions, "y[0] = f(a, b);", "float d_u, float d_v)`");
+}
+
+#[test]
 fn memory_that_a_rule_cannot_answer_for() {
     let total = "float f(global const float* v, int n, float by) { return by * v[n - 1]; }";
     for (rule, words) in [

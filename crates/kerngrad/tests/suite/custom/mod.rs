@@ -1,5 +1,6 @@
 //! Custom rules, derivatives of plain functions, and Enzyme as the engine.
 
+mod cxx;
 mod engine;
 mod faults;
 mod functions;

@@ -138,6 +138,21 @@ fn results_through_pointers() {
 }
 
 #[test]
+fn pointers_that_overlap_behind_a_rule_give_nan() {
+    let functions = "void f(float v, float* p, float* q) { *p += v; *q += v * v; }
+        void f_pushforward(float v, float* p, float* q, float d_v, float* d_p, float* d_q) {
+          *d_p += d_v; *d_q += 2 * v * d_v;
+        }";
+    let statements =
+        "float v[2] = {b, c}, w[2] = {b, c}; f(a, v, v + three - 2); f(a, w, w + three - 3);
+                      y[0] = v[0] + v[1]; y[1] = w[0];";
+    probe(functions, statements, &X, 2, |probe| {
+        let tangents = probe.derivative::<f32>(Mode::Forward, &[1.0; 3]);
+        assert!(tangents[0] == 3.0 + 2.0 * X[0] && tangents[1].is_nan(), "{tangents:?}");
+    });
+}
+
+#[test]
 fn arrays_of_any_length() {
     let f = "float f(global const float* v, int n, float by) {
           float sum = v[0];
