@@ -10,6 +10,7 @@ mod command;
 mod custom;
 mod determinism;
 mod devices;
+mod estimates;
 mod groups;
 mod indices;
 mod jacobian;
