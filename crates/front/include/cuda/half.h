@@ -3,7 +3,7 @@
 
 __KG_BEGIN
 struct __half {
-  _Float16 __value;
+  __kerngrad::half __value;
   __half() = default;
   template <__kerngrad::number T> constexpr __half(T x) : __value(x) {}
   constexpr operator float() const { return __value; }
@@ -63,7 +63,7 @@ inline __half2 __hmin2(__half2 a, __half2 b) { return {__hmin(a.x, b.x), __hmin(
 inline __half2 __hfma2(__half2 a, __half2 b, __half2 c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }
 
 namespace __kerngrad {
-__KG_CONVERSION(to_half, _Float16, float, convert_half, )
+__KG_CONVERSION(to_half, __kerngrad::half, float, convert_half, )
 }
 #define __KG_HALF_ROUNDING(mode) \
   inline __half __float2half_##mode(float x) { return __kerngrad::to_half_##mode(x); } \

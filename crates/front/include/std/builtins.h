@@ -22,6 +22,12 @@
 __KG_BEGIN
 namespace __kerngrad {
 
+#if __clang_major__ >= 17
+using half = _Float16;
+#else
+using half = __fp16;
+#endif
+
 struct registration {
   void* kernel;
   const char* name;
@@ -86,7 +92,7 @@ __KG_GENERIC(rhadd, T, T)
 template <class T, class Move> T by_words(T x, Move move) {
   if constexpr (__is_same(T, bool)) {
     return move(int(x)) != 0;
-  } else if constexpr (number<T> || __is_same(T, _Float16)) {
+  } else if constexpr (number<T>) {
     return move(x);
   } else if constexpr (requires { x.__map(move); }) {
     return x.__map(move);

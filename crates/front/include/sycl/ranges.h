@@ -4,6 +4,9 @@
 __KG_BEGIN
 namespace sycl {
 
+// A float must not become an index, or `0.5f * id` would be ambiguous.
+template <class T> concept __index = __is_convertible(T, size_t) && !__is_floating_point(T);
+
 template <class Self, int count> struct __indices {
   static constexpr int dimensions = count;
   size_t __values[count] = {};
@@ -38,7 +41,7 @@ template <class Self, int count> struct __indices {
 
 template <int count = 1> struct range : __indices<range<count>, count> {
   range() = default;
-  template <class... T> requires(sizeof...(T) == count && (__is_convertible(T, size_t) && ...))
+  template <class... T> requires(sizeof...(T) == count && (__index<T> && ...))
   range(T... sizes) : __indices<range, count>{{size_t(sizes)...}} {}
   size_t size() const {
     long product = (*this)[0];
@@ -50,7 +53,7 @@ template <int count = 1> struct range : __indices<range<count>, count> {
 
 template <int count = 1> struct id : __indices<id<count>, count> {
   id() = default;
-  template <class... T> requires(sizeof...(T) == count && (__is_convertible(T, size_t) && ...))
+  template <class... T> requires(sizeof...(T) == count && (__index<T> && ...))
   id(T... indices) : __indices<id, count>{{size_t(indices)...}} {}
   id(const range<count>& sizes) : id(this->__of([&](int d) { return sizes[d]; })) {}
   operator size_t() const requires(count == 1) { return (*this)[0]; }

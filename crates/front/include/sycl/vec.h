@@ -4,7 +4,7 @@
 __KG_BEGIN
 namespace sycl {
 
-using half = _Float16;
+using half = __kerngrad::half;
 using uchar = unsigned char;
 using ::uint, ::ulong, ::ushort;
 
@@ -12,7 +12,7 @@ enum class rounding_mode { automatic, rte, rtz, rtp, rtn };
 template <class T, int count> struct vec;
 template <class T, size_t count> struct marray;
 
-template <class T> concept __scalar = __is_arithmetic(T) || __is_same(T, half);
+template <class T> concept __scalar = __is_arithmetic(T);
 template <class T> concept __vector = requires { T::__count; };
 template <class T> constexpr int __count_of = 1;
 template <__vector T> constexpr int __count_of<T> = T::__count;

@@ -17,6 +17,8 @@ const FLAGS: &[&[&str]] = &[
     &["-std=c++20", "-nostdinc", "-fno-builtin", "-fno-threadsafe-statics"],
     // The driver would keep only the line tables on this target.
     &["-Xclang", "-debug-info-kind=standalone"],
+    // Clang 16 has `__fp16` on this target, but no `_Float16`.
+    &["-Xclang", "-fnative-half-type", "-Xclang", "-fnative-half-arguments-and-returns"],
     // The makers' compilers accept all of these.
     &["-Wno-c++11-narrowing", "-Wno-register", "-Wno-deprecated", "-Wno-unknown-pragmas"],
 ];
@@ -25,6 +27,8 @@ const CUDA_FLAGS: &[&[&str]] = &[
     &["-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-path-ignore-env"],
     &["--cuda-gpu-arch=sm_80", "--cuda-feature=+ptx70", "--cuda-noopt-device-debug"],
     &["-Wno-unknown-cuda-version", "-ferror-limit=0"],
+    // `__enzyme_autodiff` is usually declared so.
+    &["-Xclang", "-fcuda-allow-variadic-functions"],
 ];
 
 const SYCL_FLAGS: &[&[&str]] = &[

@@ -3,8 +3,10 @@
 use kerngrad_ir::{Layout, Space, Value, Variable};
 
 use super::body::Body;
+use super::markers::without_casts;
 use super::types::{member, space, value_type};
 use super::{Lowered, Refusal};
+use crate::builtins::Name;
 use crate::llvm::{self, unescape};
 
 /// Far above any device's constant memory.
@@ -17,7 +19,9 @@ impl<'a> Body<'a, '_> {
             return Ok(address);
         }
         let Some(global) = self.unit.module.globals.get(symbol) else {
-            return Err(Refusal::unsupported(format!("a pointer to the function `{symbol}`")));
+            let name = Name::demangle(symbol).map_or(symbol, |name| name.plain);
+            return Err(Refusal::unsupported(format!("a pointer to the function `{name}`"))
+                .with_help("call it by name, or in C++ from a lambda"));
         };
         let global = global.as_ref().map_err(Refusal::unsupported)?;
         let Some(initial) = &global.initial else {
@@ -44,7 +48,7 @@ impl<'a> Body<'a, '_> {
     }
 
     pub fn is_only_declared(&self, address: &llvm::Value) -> bool {
-        let llvm::Value::Global(symbol) = address else { return false };
+        let llvm::Value::Global(symbol) = without_casts(address) else { return false };
         matches!(self.unit.module.globals.get(symbol), Some(Ok(llvm::Global { initial: None, .. })))
     }
 

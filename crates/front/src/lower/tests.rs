@@ -19,7 +19,7 @@ kernel void k(global float4* y, global int* n, read_only image2d_t image) {
 #[test]
 fn damaged_text_never_panics() {
     let options = Options { standard: Some(Standard::Cl20), ..Options::default() };
-    let text = clang::compile_opencl(&Source::from_text("test.cl", SOURCE), &options).unwrap();
+    let text = clang::compile_opencl(&Source::from_text("test.cl", SOURCE), &options).unwrap().text;
     assert_eq!(read_llvm(&text, "test.cl").unwrap().module.functions.len(), 2);
     let words: Vec<&str> = text.split_inclusive([' ', '\n', ',', '(']).collect();
     let mut random = fastrand::Rng::with_seed(1);

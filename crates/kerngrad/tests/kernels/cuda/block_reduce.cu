@@ -2,7 +2,6 @@
 // grid: 128*N
 // group: 64
 // large: 512
-// drivers: all
 // wrt: x
 // of: y total
 // x = uniform(-1, 1, 128*N)

@@ -1,7 +1,6 @@
 // A tiled product in two dimensions, with each kind of work-group memory.
 // grid: 12 8
 // group: 4 4
-// drivers: all
 // wrt: a b
 // of: c
 // a = uniform(-1, 1, 8, 8)
