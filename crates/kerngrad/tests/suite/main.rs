@@ -15,6 +15,7 @@ mod groups;
 mod indices;
 mod jacobian;
 mod kernels;
+mod languages;
 mod library;
 mod oracle;
 mod rules;
