@@ -6,6 +6,7 @@
 
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
+use rustc_hash::FxHashSet;
 
 use crate::edit::{insert, position};
 use crate::{Note, Request, Topic};
@@ -16,6 +17,7 @@ pub(super) fn align_descending_loops(f: &mut Function, _: &Request, notes: &mut 
         if is_staggered(f, inst, &uniformity) {
             let text = "neighbouring work-items run the reversed loop in step".into();
             notes.push(Note { location: f[inst].location, topic: Topic::Lowered, text });
+            mark_shared(f, inst, &uniformity);
             align(f, inst);
         }
     }
@@ -33,6 +35,28 @@ fn is_staggered(f: &Function, inst: Inst, uniformity: &Uniformity) -> bool {
         && matches!(f.ty(f[inst].args[1]), Type::I32 | Type::I64)
         && body.iter().any(is_global)
         && !body.iter().any(|&inner| f[inner].op.effects().convergent)
+}
+
+/// Lanes on one trip have the same address wherever it follows from the trip alone.
+fn mark_shared(f: &mut Function, inst: Inst, uniformity: &Uniformity) {
+    let body = f[inst].regions[0];
+    let mut common = FxHashSet::from_iter([f[body].params[0]]);
+    for inner in f.walk(body) {
+        let InstData { op, args, results, .. } = &mut f[inner];
+        let follows = |value: &Value| common.contains(value);
+        let is_common =
+            |value: &Value| follows(value) || uniformity.value(*value) >= Level::SubGroup;
+        if let Op::Accumulate(_, contention) = op
+            && follows(&args[0])
+        {
+            *contention = Contention::Shared;
+        } else if (op.is_pure() || matches!(op, Op::Load(_)))
+            && args.iter().any(follows)
+            && args.iter().all(is_common)
+        {
+            common.extend(results.iter().copied());
+        }
+    }
 }
 
 fn align(f: &mut Function, inst: Inst) {
