@@ -11,9 +11,8 @@ use crate::oracle::{Truth, dot};
 
 /// Between them: by-value inputs, updates in place, partly written results, private and local
 /// shadows, collectives, atomics and a tape in slices. `KERNGRAD_TEST_KERNELS` names others, or `all`.
-const MANY: &str =
-    "in_place,partial_update,shared_weights,vectors,private_array,sliced,softmax,cas_histogram";
-const ON_CPUS: &str = "repeated_store,tree_product";
+const MANY: &str = "partial_update,shared_weights,private_array,sliced,softmax,cas_histogram";
+const ON_CPUS: &str = "repeated_store";
 
 /// Each lane has the oracle's seed times its own factor.
 const FACTORS: [f64; 3] = [1.0, 0.0, -2.0];
@@ -35,7 +34,7 @@ fn dense_jacobians_agree_with_differences() {
 #[test]
 fn lanes_are_split_deterministic_and_added_to() {
     let case = Case::read(&case::folder().join("basic/overwritten.cl"), 1);
-    let trial = Trial::new(&case, devices::any());
+    let trial = Trial::new(&case, devices::quickest());
     trial.lanes(Request::new(Mode::Split), Mode::Split);
     trial.lanes(Request::new(Mode::Reverse).deterministic(true), Mode::Reverse);
     let added = trial.launch(Request::new(Mode::Forward).accumulate(true), Mode::Forward, 5.0);

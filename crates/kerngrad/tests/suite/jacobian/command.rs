@@ -2,17 +2,23 @@
 
 use half::f16;
 
+use crate::devices;
 use crate::sandbox::{LAUNCH, Sandbox};
+
+#[track_caller]
+fn save(sandbox: &Sandbox, line: &str) {
+    sandbox.ok(&format!("{line} --out . --device {}", devices::quickest().device().selector()));
+}
 
 #[test]
 fn seeds_and_results_have_a_leading_axis() {
     let sandbox = Sandbox::new();
     sandbox.save("dx.npy", &[2, 4], &[1.0_f32, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]);
     let forward = format!("run {LAUNCH} --mode forward --wrt x,a --width 2 --seed a=0,5");
-    sandbox.ok(&format!("{forward} --seed x=dx.npy --out ."));
+    save(&sandbox, &format!("{forward} --seed x=dx.npy"));
     let due = vec![6.0, 12.0, 18.0, 24.0, 5.0, 5.0, 5.0, 5.0];
     assert_eq!(sandbox.load::<f32>("d_y.npy"), (vec![2, 4], due));
-    sandbox.ok(&format!("run {LAUNCH} --mode reverse --wrt a --width 2 --seed y=dx.npy --out ."));
+    save(&sandbox, &format!("run {LAUNCH} --mode reverse --wrt a --width 2 --seed y=dx.npy"));
     assert_eq!(sandbox.load::<f32>("d_a.npy"), (vec![2], vec![10.0, 0.0]));
 
     sandbox.save("turned.npy", &[4, 2], &[0.0_f32; 8]);
@@ -34,7 +40,7 @@ fn shared_factors_keep_signs_and_the_range_of_floats() {
     );
     sandbox.save("x.npy", &[2], &[0.5_f32, -2.0]);
     let launch = "terms.cl --global 1 --arg x=x.npy --arg y=zeros:2";
-    sandbox.ok(&format!("run {launch} --mode jacobian --out ."));
+    save(&sandbox, &format!("run {launch} --mode jacobian"));
     let (sine, cosine) = (-2.0_f64).sin_cos();
     let due = [-5.0 - sine, 12.5 - 0.5 * cosine, 0.0, 30.0 * (-60.0_f64).exp()];
     for (found, due) in sandbox.load::<f32>("jacobian.npy").1.into_iter().zip(due) {
@@ -52,7 +58,7 @@ fn a_lane_need_not_be_aligned_as_the_kernel_casts_it() {
          }",
     );
     let launch = "cast.cl --global 1 --arg x=ones:5 --arg y=zeros:5";
-    sandbox.ok(&format!("run {launch} --mode forward --width 2 --seed x=ones:10 --out ."));
+    save(&sandbox, &format!("run {launch} --mode forward --width 2 --seed x=ones:10"));
     assert_eq!(sandbox.load::<f32>("d_y.npy").1, [2.0, 2.0, 2.0, 2.0, 0.0].repeat(2));
 }
 
@@ -78,7 +84,7 @@ fn columns_are_the_floats_of_each_argument_in_the_order_named() {
     // Reverse mode is the cheaper, but blocks with shared inputs take forward mode.
     for (how, shape) in [("", vec![2, 15]), ("--per-item=1", vec![1, 2, 15])] {
         let wanted = format!("--mode jacobian --wrt h,bodies,v,b,w {how}");
-        sandbox.ok(&format!("run mixed.cl --global 1 {args} {wanted} --out ."));
+        save(&sandbox, &format!("run mixed.cl --global 1 {args} {wanted}"));
         assert_eq!(sandbox.load::<f64>("jacobian.npy"), (shape, due.concat()));
     }
 }
@@ -96,7 +102,7 @@ fn all_rows_belong_to_one_run_where_atomics_decide_positions() {
     let x = Vec::from_iter((1..=12_u8).map(f32::from));
     sandbox.save("x.npy", &[12], &x);
     let launch = "queue.cl --global 12 --local 1 --arg x=x.npy --arg used=zeros:1 --arg y=zeros:12";
-    sandbox.ok(&format!("run {launch} --mode jacobian --primal --out ."));
+    save(&sandbox, &format!("run {launch} --mode jacobian --primal"));
     let row = |y: f32| x.iter().map(move |&x| if x * x == y { 2.0 * x } else { 0.0 });
     let due = Vec::from_iter(sandbox.load::<f32>("y.npy").1.into_iter().flat_map(row));
     assert_eq!(sandbox.load::<f32>("jacobian.npy").1, due);

@@ -25,7 +25,7 @@ fn build(statements: &str) -> kerngrad::Result<kerngrad::Kernel> {
 
 #[track_caller]
 fn assert_turns<const N: usize>(statements: &str, before: [f32; N], after: [f32; N]) {
-    let (queue, kernel) = (devices::any(), build(statements).unwrap());
+    let (queue, kernel) = (devices::quickest(), build(statements).unwrap());
     let memory = queue.upload(&before).unwrap();
     // SAFETY: the one work-item stays within `before`.
     unsafe { kernel.launch(queue, &Range::new([1]), &Arguments::new().arg("m", &memory)) }.unwrap();

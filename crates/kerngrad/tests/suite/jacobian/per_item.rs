@@ -67,7 +67,8 @@ fn three_by_three_blocks_of_a_padded_launch() {
 fn planes_of_a_loop_that_strides_over_the_items() {
     let each_item = "for (int i = get_global_id(0); i < n; i += get_global_size(0))";
     let (kernel, n, x) = (spherical(each_item, "k * n + i"), 50, inputs(150));
-    let launch = |items| blocks(devices::any(), &kernel, items, Range::new([8]), &x, [3 * n, n]);
+    let launch =
+        |items| blocks(devices::quickest(), &kernel, items, Range::new([8]), &x, [3 * n, n]);
     let due = Vec::from_iter((0..n).flat_map(|i| spherical_block([0, 1, 2].map(|k| x[k * n + i]))));
     let matrix = launch(Items::new().count(n).planar(true)).unwrap();
     assert_close("planes", &matrix.read().unwrap(), &due, 1e-5);
@@ -86,7 +87,7 @@ fn a_group_may_be_one_item() {
          if (l == 0) y[get_group_id(0)] = sqrt(sum);",
     );
     let (x, range) = (inputs(48), Range::new([48]).local([16]));
-    let matrix = blocks(devices::any(), &kernel, Items::new(), range, &x, [3, 0]).unwrap();
+    let matrix = blocks(devices::quickest(), &kernel, Items::new(), range, &x, [3, 0]).unwrap();
     let unit = |row: &[f32]| {
         let length = row.iter().map(|&it| f64::from(it).powi(2)).sum::<f64>().sqrt();
         Vec::from_iter(row.iter().map(|&it| f64::from(it) / length))
@@ -108,7 +109,7 @@ fn shared_inputs_get_columns_in_every_block() {
            y[i] = (float2)(p[0] * exp(-p[1] * t[i]), shift * t[i]);
          }",
     );
-    let (queue, range, times) = (devices::any(), Range::new([5]), inputs(5));
+    let (queue, range, times) = (devices::quickest(), Range::new([5]), inputs(5));
     let request = Request::new(Mode::Jacobian).wrt(["shift", "p", "t"]).keep_primal(true);
     let jacobian = kernel.derivative(&request.per_item(Items::new().shared(["p"]))).unwrap();
     let [p, t, y] = [&[2.0, 0.5][..], &times, &[0.0; 10]].map(|it| queue.upload(it).unwrap());
@@ -141,7 +142,7 @@ fn an_update_in_place_through_scratch_of_another_layout() {
     );
     let request = Request::new(Mode::Jacobian).wrt(["x"]).of(["y"]).per_item(Items::new());
     let (jacobian, queue, range) =
-        (kernel.derivative(&request).unwrap(), devices::any(), Range::new([2]));
+        (kernel.derivative(&request).unwrap(), devices::quickest(), Range::new([2]));
     let [x, scratch] = [[1.0_f32, 2.0, 3.0, 4.0]; 2].map(|it| queue.upload(&it).unwrap());
     let arguments = Arguments::new().arg("x", &x).arg("y", &x).arg("scratch", &scratch);
     let matrix = jacobian.matrix(queue, &range, &arguments).unwrap();
@@ -158,8 +159,9 @@ fn an_update_in_place_through_scratch_of_another_layout() {
 fn independence_is_that_of_the_launch_at_hand() {
     let kernel =
         with_body("int i = get_global_id(0); y[i] = x[i] + 1e-30f * 1e-7f * x[i == n ? 0 : i];");
-    let launch =
-        |n| blocks(devices::any(), &kernel, Items::new(), Range::new([64]), &inputs(64), [64, n]);
+    let launch = |n| {
+        blocks(devices::quickest(), &kernel, Items::new(), Range::new([64]), &inputs(64), [64, n])
+    };
     assert_eq!(launch(64).unwrap().read().unwrap(), [1.0; 64]);
     assert_dependent(launch(63));
 }
@@ -176,7 +178,7 @@ fn no_path_between_items_goes_unseen() {
         let (kernel, range) =
             (with_body(&format!("int i = get_global_id(0); {path}")), Range::new([8]));
         assert_dependent(blocks(
-            devices::any(),
+            devices::quickest(),
             &kernel,
             Items::new(),
             range.local([8]),
