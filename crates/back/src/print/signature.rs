@@ -1,6 +1,6 @@
 //! A kernel's attributes and parameters.
 
-use kerngrad_ir::{Layout, ParamKind, Space, Type, Value};
+use kerngrad_ir::{Function, InstData, Layout, Op, ParamKind, Space, Type, Value};
 
 use super::Printer;
 use super::expr::Expr;
@@ -87,6 +87,8 @@ impl Printer<'_> {
         let (space, cpp) = (self.space(value), self.prelude.is_cpp());
         let is_const = if space == Space::Constant { cpp } else { is_const };
         let constness = if is_const { "const " } else { "" };
+        let needs_alignment =
+            space == Space::Local && widest_access(self.f, value) > element.align();
         let (qualifier, element) =
             (self.prelude.qualifier(space), self.prelude.element_name(element));
         let ty = format!("{qualifier}{constness}{element}*");
@@ -99,10 +101,32 @@ impl Printer<'_> {
             self.line(format!("{ty} {name} = ({ty})({block} + {offset});"));
             return format!("{} {offset}", self.prelude.type_name(CType::unsigned(Type::I32)));
         }
+        // NVIDIA's OpenCL aligns a local argument only for the type that it is declared with.
+        if needs_alignment {
+            let aligned = self.names.fresh(Some(&format!("{name}_aligned")));
+            self.line(format!("{ty} {name} = ({ty}){aligned};"));
+            return format!("{qualifier}uint4* {aligned}");
+        }
         match (restrict && !is_handed_over(self.f, value), cpp) {
             (true, true) => format!("{ty} __restrict__ {name}"),
             (true, false) => format!("{ty} restrict {name}"),
             (false, _) => format!("{ty} {name}"),
         }
     }
+}
+
+/// The greatest alignment that an access to `root` counts on.
+fn widest_access(f: &Function, root: Value) -> u64 {
+    let insts = f.walk(f.body).into_iter().map(|inst| &f[inst]);
+    let accesses = insts.filter(|it| it.op.accesses_memory() && f.root(it.args[0]) == root);
+    let align = |inst: &InstData| match inst.op {
+        Op::Load(access) | Op::Store(access) => access.align,
+        _ => inst.args[1..]
+            .iter()
+            .chain(&inst.results)
+            .map(|&it| f.ty(it).align())
+            .max()
+            .unwrap_or(1),
+    };
+    accesses.map(align).max().unwrap_or(1)
 }
