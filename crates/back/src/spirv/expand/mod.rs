@@ -1,5 +1,5 @@
-//! The helper templates of OpenCL C, as IR. Each has the name of its template, and computes the
-//! same values in the same order. The back end's tests hold both to one oracle.
+//! The helper templates of OpenCL C, as IR. Each has the name of its template, and the back end's
+//! tests hold both to one oracle.
 
 mod emulated;
 mod native;
