@@ -34,28 +34,35 @@ fn nodes<'m>(module: &'m Module) -> impl Iterator<Item = (Id, Debug, &'m [u32])>
     })
 }
 
-/// The name and the debug type of each parameter, if the module describes them all.
-/// Producers wrap a kernel's body in a second function, so the description is found by name.
-pub fn declared_params(module: &Module, f: &Function) -> Option<Vec<(String, Id)>> {
-    let is_own = |&(_, kind, operands): &(Id, Debug, &[u32])| {
-        kind == Debug::DebugFunction
-            && match operands.first() {
-                Some(&name) if f.is_kernel => module.string(name).as_ref() == Some(&f.symbol),
-                _ => operands.get(9) == Some(&f.header.id),
+/// For each function, the name and the debug type of each parameter, if all are described.
+/// Producers wrap a kernel's body in a second function, so a kernel's are found by its name.
+pub fn declared_params(module: &Module) -> Vec<Option<Vec<(String, Id)>>> {
+    let (mut by_name, mut by_code) = (FxHashMap::default(), FxHashMap::default());
+    let mut params = FxHashMap::default();
+    for (id, kind, operands) in nodes(module) {
+        match (kind, operands) {
+            (Debug::DebugFunction, &[name, _, _, _, _, _, _, _, _, code, ..]) => {
+                by_name.extend(module.string(name).map(|name| (name, id)));
+                by_code.insert(code, id);
             }
-    };
-    nodes(module).filter(is_own).find_map(|(function, ..)| {
-        let mut params = vec![None; f.params.len()];
-        for (_, kind, operands) in nodes(module) {
-            if let (Debug::DebugLocalVariable, &[name, ty, _, _, _, parent, _, number @ (1..)]) =
-                (kind, operands)
-                && parent == function
-            {
-                *params.get_mut(number as usize - 1)? = Some((module.string(name)?, ty));
+            (Debug::DebugLocalVariable, &[name, ty, _, _, _, function, _, number]) => {
+                params.insert((function, number as usize), (name, ty));
             }
+            _ => {}
         }
-        params.into_iter().collect()
-    })
+    }
+    let declared = |f: &Function| {
+        let &function =
+            if f.is_kernel { by_name.get(&f.symbol) } else { by_code.get(&f.header.id) }?;
+        let param = |number| {
+            let &(name, ty) = params.get(&(function, number))?;
+            Some((module.string(name)?, ty))
+        };
+        // LLVM leaves out empty structs, and adds a pointer for a returned one.
+        let are_all_passed = param(f.params.len() + 1).is_none();
+        are_all_passed.then(|| (1..=f.params.len()).map(param).collect())?
+    };
+    module.functions.iter().map(declared).collect()
 }
 
 impl<'m> Metadata<'m> {
@@ -114,10 +121,9 @@ impl<'m> Metadata<'m> {
     }
 
     pub fn function(&mut self, f: &Function) -> Read<String> {
-        let declared = declared_params(self.module, f);
         let mut params = Vec::new();
         for (index, param) in f.params.iter().enumerate() {
-            let (name, ty) = match &declared {
+            let (name, ty) = match &f.declared_params {
                 Some(declared) => (declared[index].0.clone(), format!("!{}", declared[index].1)),
                 None => {
                     (param_name(self.module, f, index), self.handle(&self.module.ty(param.ty)?))

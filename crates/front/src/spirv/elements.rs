@@ -2,7 +2,7 @@
 //!
 //! LLVM's pointers have no pointee, so a producer guesses one for SPIR-V, or writes `i8`. The
 //! parameter is therefore followed through the module to see as what its memory is used. Floats win
-//! over integers, since optimisers move floats as integers and never the reverse.
+//! over integers, since a buffer of integers is left out of a derivative without a word.
 
 use std::sync::Arc;
 
@@ -49,6 +49,8 @@ struct Evidence {
     /// The types that whole elements are taken to have.
     views: Vec<Layout>,
     accesses: Vec<(Place, ir::Type)>,
+    /// Whether an integer at a constant offset ends up as the bits of a float.
+    hides_floats: bool,
 }
 
 impl<'m> Uses<'m> {
@@ -138,7 +140,12 @@ impl<'m> Uses<'m> {
                     access(Place::Element);
                 }
             }
-            (Op::GroupAsyncCopy | Op::FunctionCall, _) => access(Place::Element),
+            (Op::GroupAsyncCopy, _) => access(Place::Element),
+            // Clang 22 leaves some atomics as calls, which take pointers to bytes.
+            (Op::FunctionCall, _) => {
+                let ty = self.atomic_float(inst).or(self.number(inst.id));
+                evidence.accesses.extend(ty.map(|ty| (Place::Element, ty)));
+            }
             (Op::CopyMemory | Op::CopyMemorySized, &[to, from, ..])
                 if [to, from].contains(&pointer) =>
             {
@@ -147,10 +154,47 @@ impl<'m> Uses<'m> {
                     .views
                     .extend(views.into_iter().flatten().filter(|_| place.starts_element()));
             }
-            (op, &[first, ..]) if first == pointer && accesses_memory(op) => access(place),
+            (Op::Load | Op::Store, &[first, ..]) if first == pointer => {
+                access(place);
+                evidence.hides_floats |=
+                    matches!(place, Place::At(_)) && self.becomes_float(inst.id);
+            }
+            (op, &[first, ..]) if first == pointer && format!("{op:?}").starts_with("Atomic") => {
+                access(place);
+                evidence.accesses.extend(self.atomic_float(inst).map(|ty| (place, ty)));
+            }
             _ => {}
         }
         Vec::new()
+    }
+
+    fn number(&self, id: Id) -> Option<ir::Type> {
+        self.module.type_of(id).and_then(|ty| ty.number()).ok()
+    }
+
+    /// The float whose bits an integer atomic takes or gives.
+    fn atomic_float(&self, atomic: &Instruction) -> Option<ir::Type> {
+        let is_float = |id| self.number(id).is_some_and(ir::Type::is_float);
+        let takes = atomic.operands.iter().any(|&id| is_float(self.module.without_casts(id)));
+        let float = Scalar::float_of(self.number(atomic.id)?.scalar()?.bits())?;
+        (takes || self.becomes_float(atomic.id)).then_some(float.into())
+    }
+
+    fn becomes_float(&self, integer: Id) -> bool {
+        let number = |id| self.number(id);
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![integer]);
+        while let Some(id) = pending.pop() {
+            if !number(id).is_some_and(ir::Type::is_int) || !seen.insert(id) {
+                continue;
+            }
+            for user in self.users.get(&id).into_iter().flatten() {
+                if user.op == Op::Bitcast && number(user.id).is_some_and(ir::Type::is_float) {
+                    return true;
+                }
+                pending.push(user.id);
+            }
+        }
+        false
     }
 
     fn step(&self, chain: &Instruction, indices: &[Id], place: Place, by_elements: bool) -> Place {
@@ -174,10 +218,6 @@ fn unknown(align: u64) -> Layout {
     Layout::Struct(Arc::new(StructLayout { name, size: align, align, fields, is_union: false }))
 }
 
-fn accesses_memory(op: Op) -> bool {
-    matches!(op, Op::Load | Op::Store) || format!("{op:?}").starts_with("Atomic")
-}
-
 impl Evidence {
     /// Clang gives each pointer parameter of a kernel the alignment of its element, as `align`.
     fn verdict(self, align: Option<u64>) -> Layout {
@@ -185,7 +225,7 @@ impl Evidence {
         let fits = |layout: &Layout| align.is_none_or(|align| layout.align() <= align);
         // Halves are often packed into wider integers.
         let has_wide_float = |it: &Layout| it.any_scalar(&|own| own.is_float() && own.bits() > 16);
-        let rank = |it: &Layout| (is_struct(it), has_wide_float(it), it.size(), it.has_float());
+        let rank = |it: &Layout| (has_wide_float(it), is_struct(it), it.size(), it.has_float());
         let scalars = self.accesses.iter().map(|&(_, ty)| Layout::of(ty.element()));
         let best = self.views.iter().cloned().chain(self.fields()).chain(scalars).filter(fits);
         let Some(best) = best.max_by_key(rank) else { return unknown(align.unwrap_or(1)) };
@@ -228,6 +268,6 @@ impl Evidence {
         let is_viewed = self.views.iter().any(|view| matches!(view, Layout::Struct(_)));
         let layout =
             StructLayout { name: "anonymous".into(), size, align, fields, is_union: false };
-        (is_mixed && !is_viewed).then(|| Layout::Struct(Arc::new(layout)))
+        (is_mixed && !is_viewed && !self.hides_floats).then(|| Layout::Struct(Arc::new(layout)))
     }
 }

@@ -107,7 +107,7 @@ fn complete_signatures(module: &Module, lowered: &mut ir::Module) {
             continue;
         };
         f.may_contract = source.may_contract;
-        if debug::declared_params(module, source).is_some() {
+        if source.declared_params.is_some() {
             continue;
         }
         for (param, declared) in f.params.iter_mut().zip(&source.params) {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binary::{Instruction, number, string, truncated};
 use super::types::Type;
-use super::{Fault, Id, Read, invalid};
+use super::{Fault, Id, Read, debug, invalid};
 use crate::lower::KERNEL_BODY_PREFIX;
 
 const COMPILE_FOR_OPENCL: &str = "compile OpenCL C or SYCL for the target `spirv64`";
@@ -17,7 +17,7 @@ pub struct Module<'m> {
     pub instructions: &'m [Instruction<'m>],
     /// Those that have a body.
     pub functions: Vec<Function<'m>>,
-    /// The types, in order of definition, and why some cannot be used.
+    /// Each type, or why it cannot be used.
     pub types: FxHashMap<Id, Read<Type>>,
     /// The variables outside functions.
     pub globals: Vec<&'m Instruction<'m>>,
@@ -37,6 +37,8 @@ pub struct Function<'m> {
     pub is_kernel: bool,
     pub may_contract: bool,
     pub params: Vec<&'m Instruction<'m>>,
+    /// The name and the debug type of each, where the module has debug information.
+    pub declared_params: Option<Vec<(String, Id)>>,
     /// From the first label on.
     pub body: &'m [Instruction<'m>],
 }
@@ -60,10 +62,14 @@ impl<'m> Module<'m> {
                 (_, Some(_)) => {}
             }
         }
-        if open.is_some() || module.functions.is_empty() {
+        if open.is_some() {
             return truncated();
+        } else if module.functions.is_empty() {
+            return invalid("it is truncated, or holds no code");
         }
         module.name_symbols()?;
+        let declared = debug::declared_params(&module);
+        module.functions.iter_mut().zip(declared).for_each(|(f, it)| f.declared_params = it);
         Ok(module)
     }
 
@@ -95,6 +101,7 @@ impl<'m> Module<'m> {
             is_kernel: false,
             may_contract: self.mode(all[0].id, ExecutionMode::ContractionOff).is_none(),
             params: all[..start].iter().filter(|inst| inst.op == Op::FunctionParameter).collect(),
+            declared_params: None,
             body: &all[start..],
         });
     }
