@@ -9,8 +9,8 @@ use kerngrad_ir::{
 use super::guards::{Number, is_less};
 use crate::query::{Displaced, defined_in, is_undefined, resize};
 
-/// A counter that moves by a power of two until it lands on its bound. If it wraps round instead, it
-/// has passed every value that it will ever take, so the loop never ends.
+/// A counter that moves in equal steps until it lands on its bound. One that misses the bound never
+/// stops if it has 64 bits, or if it steps by a power of two and so meets the same values again.
 struct Span {
     low: Value,
     high: Value,
@@ -27,9 +27,13 @@ impl Span {
             let (_, bound) = [(x, y), (y, x)].into_iter().find(|&(side, _)| side == next)?;
             let Displaced { by, .. } = Displaced::of(f, next).filter(|sum| sum.base == param)?;
             let (low, high) = if by > 0 { (initial, bound) } else { (bound, initial) };
-            let step = by.checked_abs().filter(|step| step.count_ones() == 1 && *step < 1 << 16)?;
-            let is_wide = matches!(f.ty(next), Type::I32 | Type::I64);
-            (is_wide && !defined_in(f, body).contains(&bound)).then_some(Self { low, high, step })
+            let step = by.checked_abs().filter(|step| (1..1 << 16).contains(step))?;
+            let lands = match (f.ty(next), f.as_int(low).zip(f.as_int(high))) {
+                (Type::I32, Some((low, high))) => low < high && (high - low) % step == 0,
+                (Type::I32, None) => step.count_ones() == 1,
+                (ty, _) => ty == Type::I64,
+            };
+            (lands && !defined_in(f, body).contains(&bound)).then_some(Self { low, high, step })
         })
     }
 

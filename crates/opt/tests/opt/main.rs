@@ -5,5 +5,6 @@ mod control;
 mod interpreter;
 mod loops;
 mod memory;
+mod restore;
 mod support;
 mod text;
