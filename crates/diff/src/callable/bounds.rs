@@ -28,7 +28,7 @@ fn as_it_is(callable: &Callable, rounded: &[usize], of: &[usize]) -> Result<Func
     let bounds = add_pointer(&mut f, "bounds", Space::Private, Layout::of(map.wide), false);
     let body = f.body;
     let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("{} bounds", map.outputs().len()));
+    b.comment(&format!("bounds: {}", map.outputs().len()));
     map.fill(b, &map.gradient()?, &[], bounds, [1, 1])?;
     f.rewrite(|b, inst| (b.f[inst].op == Op::Gauge).then(|| vec![b.f[inst].args[0]]));
     Ok(f)

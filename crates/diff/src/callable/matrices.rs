@@ -12,7 +12,7 @@ pub fn jacobian(callable: &Callable, wrt: &[usize], of: &[usize]) -> Result<Func
     let matrix = add_pointer(&mut f, "jacobian", Space::Private, Layout::of(map.wide), false);
     let body = f.body;
     let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("{rows} rows of {columns} columns"));
+    b.comment(&format!("rows: {rows}, columns: {columns}"));
     if columns <= rows {
         map.fill(b, &map.tangents()?, &[], matrix, [1, columns])?;
     } else {
@@ -25,7 +25,7 @@ pub fn hessian(callable: &Callable, wrt: &[usize], of: &[usize]) -> Result<Funct
     let (map, mut f) = (Map::new(callable, wrt, of)?, callable.start("hessian"));
     let (body, size) = (f.body, map.inputs.len());
     let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("{size} rows of {size} columns"));
+    b.comment(&format!("rows and columns: {size}"));
     let seeds = map.seeds(b);
     let matrix = add_pointer(b.f, "hessian", Space::Private, Layout::of(map.wide), false);
     map.fill(b, &map.curvature()?, &seeds, matrix, [1, size])?;
@@ -40,7 +40,7 @@ pub fn hessian_product(
     let (map, mut f) = (Map::new(callable, wrt, of)?, callable.start("hvp"));
     let body = f.body;
     let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("{} inputs", map.inputs.len()));
+    b.comment(&format!("inputs: {}", map.inputs.len()));
     let seeds = map.seeds(b);
     let direction = map.read_array(b, "direction", &map.inputs);
     let product = add_pointer(b.f, "product", Space::Private, Layout::of(map.wide), false);

@@ -19,7 +19,13 @@ fn cuda(functions: &str, statements: &str) -> String {
 fn probe(source: &str, outputs: usize, test: impl Fn(&Probe)) {
     let kernel = Source::cuda(source).build().and_then(|bundle| bundle.kernel("k"));
     let kernel = kernel.unwrap_or_else(|error| panic!("{error}"));
-    test(&Probe { kernel: &kernel, queue: devices::any(), range: Range::new([1]), x: &X, outputs });
+    test(&Probe {
+        kernel: &kernel,
+        queue: devices::quickest(),
+        range: Range::new([1]),
+        x: &X,
+        outputs,
+    });
 }
 
 #[test]

@@ -11,7 +11,13 @@ const X: [f64; 3] = [0.75, -1.5, 2.25];
 
 fn probe(functions: &str, statements: &str, x: &[f64], outputs: usize, test: impl Fn(&Probe)) {
     let kernel = kernel(&source(functions, statements));
-    test(&Probe { kernel: &kernel, queue: devices::any(), range: Range::new([1]), x, outputs });
+    test(&Probe {
+        kernel: &kernel,
+        queue: devices::quickest(),
+        range: Range::new([1]),
+        x,
+        outputs,
+    });
 }
 
 /// Each of the rules, alone, must give both modes.
