@@ -49,7 +49,8 @@ impl OutputError {
         writeln!(f, "\n   share  of mean   line")?;
         for line in self.lines.iter().take(ROWS) {
             let place = line.location.as_ref().map_or("unknown".into(), |it| {
-                format!("{}:{}: {}", it.file(), it.line(), it.text().unwrap_or_default().trim())
+                let text = it.text().map(|text| format!(": {}", text.trim()));
+                format!("{}:{}{}", it.file(), it.line(), text.unwrap_or_default())
             });
             let share = self.share(line.contribution);
             writeln!(f, "  {share:>6}  {:<9.2e} {place}", line.contribution)?;

@@ -236,10 +236,13 @@ fn half_precision_is_checked_coarsely() {
     expect(Verdict::Wrong, judge(Scalar::F16, &point, &cubes, &slopes(2.0)));
 }
 
+/// One function in `float` and in `double`.
+type Twins = (fn(f32) -> f32, fn(f64) -> f64);
+
 /// As [`each`], with the function in `double` too, and a claimed slope for each precision.
 fn each_widened(
     point: &[f64],
-    (own, wide): (fn(f32) -> f32, fn(f64) -> f64),
+    (own, wide): Twins,
     slopes: [&dyn Fn(f64) -> f64; 2],
 ) -> [(Verdict, Finding); 2] {
     let own = |xs: &[f64]| xs.iter().map(|&x| own(x as f32).into()).collect();
@@ -252,7 +255,7 @@ fn each_widened(
 #[test]
 fn double_judges_what_float_cannot_measure() {
     let point = uniform(0.5, 2.0, 64);
-    let offset: (fn(f32) -> f32, fn(f64) -> f64) = (|x| 1000.0 + 1e-3 * x, |x| 1000.0 + 1e-3 * x);
+    let offset: Twins = (|x| 1000.0 + 1e-3 * x, |x| 1000.0 + 1e-3 * x);
     expect(Verdict::Agrees, each_widened(&point, offset, [&|_| 1e-3; 2]));
     expect(Verdict::Wrong, each_widened(&point, offset, [&|_| 1.01e-3; 2]));
     // Wrong in `float` alone, where nothing can tell a fault from rounding.
@@ -262,7 +265,7 @@ fn double_judges_what_float_cannot_measure() {
 #[test]
 fn a_derivatives_own_rounding_is_told_from_a_fault() {
     let point = uniform(0.5, 2.0, 200);
-    let square: (fn(f32) -> f32, fn(f64) -> f64) = (|x| x * x + 30.0, |x| x * x + 30.0);
+    let square: Twins = (|x| x * x + 30.0, |x| x * x + 30.0);
     let exact = |x| 2.0 * x;
     let off_by = |share: f64| {
         let culprit = point[7];
