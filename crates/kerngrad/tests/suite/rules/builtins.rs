@@ -4,12 +4,12 @@ use std::fmt::Write;
 
 use kerngrad::{Mode, Range, Request, Target};
 use kerngrad_ir::MathFn;
-use kerngrad_runtime::{Api, Device, Geometry, devices};
+use kerngrad_runtime::{Api, Device, Geometry, Program, devices};
 
 use super::probe::{Probe, Real, STEP, is_close, kernel, uniform};
 
-const ITEMS: usize = 4;
-const OPERANDS: usize = 3;
+pub const ITEMS: usize = 4;
+pub const OPERANDS: usize = 3;
 
 /// Expressions in `a`, `b` and `c` of type `T`, by the range of those three. The variables `n`, of
 /// integers, and `whole` take results given through pointers.
@@ -60,19 +60,19 @@ const TABLE: &[(f64, f64, &str)] = &[
 
 const APPROXIMATE: [&str; 3] = ["native_", "half_", "fast_"];
 
-struct Row {
-    expression: &'static str,
+pub struct Row {
+    pub expression: &'static str,
     low: f64,
     high: f64,
 }
 
 impl Row {
-    fn is_approximate(&self) -> bool {
+    pub fn is_approximate(&self) -> bool {
         APPROXIMATE.iter().any(|prefix| self.expression.starts_with(prefix))
     }
 }
 
-fn rows() -> Vec<Row> {
+pub fn rows() -> Vec<Row> {
     let groups = TABLE.iter().map(|&(low, high, expressions)| {
         expressions.split("; ").map(move |expression| Row { expression, low, high })
     });
@@ -80,7 +80,7 @@ fn rows() -> Vec<Row> {
 }
 
 /// Work-item `i` of row `r` reads the operands `3 * (r * ITEMS + i)` and on, and writes one `T`.
-fn source(rows: &[Row], scalar: &str, lanes: usize) -> String {
+pub fn source(rows: &[Row], scalar: &str, lanes: usize) -> String {
     let (width, load, store, cross) = match lanes {
         1 => (String::new(), "x[at]".into(), "y[at] = v".into(), "(a * b)"),
         _ => (
@@ -107,22 +107,42 @@ fn source(rows: &[Row], scalar: &str, lanes: usize) -> String {
     text + "}"
 }
 
+/// Operands for every row, within its range.
+pub fn points(rows: &[Row], lanes: usize) -> Vec<f64> {
+    let count = ITEMS * OPERANDS * lanes;
+    rows.iter().zip(0..).flat_map(|(row, seed)| uniform(seed, count, row.low, row.high)).collect()
+}
+
+/// The rows in `double` and with exact built-ins, straight on a driver.
+pub struct Exact(Device, Program);
+
+impl Exact {
+    pub fn new(rows: &[Row], lanes: usize) -> Self {
+        let driver = devices().into_iter().find(|info| info.api == Api::OpenCl && info.double);
+        let device = Device::open(Some(&driver.expect("an OpenCL driver").selector())).unwrap();
+        let exact = "#define divide(a, b) (a / b)\n#define recip(a) (1 / a)\n".to_owned();
+        let text = APPROXIMATE
+            .iter()
+            .fold(source(rows, "double", lanes), |text, prefix| text.replace(prefix, ""));
+        let program = device.build(&(exact + &text)).unwrap();
+        Self(device, program)
+    }
+
+    pub fn outputs(&self, x: &[f64]) -> Vec<f64> {
+        let x = self.0.upload(bytemuck::cast_slice(x)).unwrap();
+        let y = self.0.zeros(x.bytes() / OPERANDS as u64).unwrap();
+        let geometry = Geometry::new(&[ITEMS as u64], &[1]).unwrap();
+        self.1.launch("k", &[(&x).into(), (&y).into()], &geometry).unwrap();
+        y.to_vec().unwrap().as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect()
+    }
+}
+
 /// The derivatives of all outputs by the `input`th number of their own operands, for each `input`.
-fn differences(device: &Device, rows: &[Row], lanes: usize, x: &[f64]) -> Vec<Vec<f64>> {
-    let exact = "#define divide(a, b) (a / b)\n#define recip(a) (1 / a)\n".to_owned();
-    let text = APPROXIMATE
-        .iter()
-        .fold(source(rows, "double", lanes), |text, prefix| text.replace(prefix, ""));
-    let program = device.build(&(exact + &text)).unwrap();
+fn differences(exact: &Exact, lanes: usize, x: &[f64]) -> Vec<Vec<f64>> {
     let run = |input: usize, step: f64| {
         let mut moved = x.to_vec();
         moved.iter_mut().skip(input).step_by(OPERANDS * lanes).for_each(|x| *x += step);
-        let moved = device.upload(bytemuck::cast_slice(&moved)).unwrap();
-        let y = device.zeros(moved.bytes() / OPERANDS as u64).unwrap();
-        let geometry = Geometry::new(&[ITEMS as u64], &[1]).unwrap();
-        program.launch("k", &[(&moved).into(), (&y).into()], &geometry).unwrap();
-        let bytes = y.to_vec().unwrap();
-        bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect::<Vec<f64>>()
+        exact.outputs(&moved)
     };
     let slopes =
         (0..OPERANDS * lanes).map(|input| run(input, STEP).into_iter().zip(run(input, -STEP)));
@@ -134,16 +154,8 @@ fn differences(device: &Device, rows: &[Row], lanes: usize, x: &[f64]) -> Vec<Ve
 fn check<T: Real>(scalar: &str, lanes: usize) {
     let mut rows = rows();
     rows.retain(|row| scalar == "float" || !row.is_approximate());
-    let inputs = OPERANDS * lanes;
-    let points =
-        rows.iter().zip(0..).map(|(row, seed)| uniform(seed, ITEMS * inputs, row.low, row.high));
-    let x: Vec<f64> = points.flatten().collect();
-
-    let driver = devices()
-        .into_iter()
-        .find(|info| info.api == Api::OpenCl && info.double)
-        .expect("an OpenCL driver");
-    let slopes = differences(&Device::open(Some(&driver.selector())).unwrap(), &rows, lanes, &x);
+    let (inputs, x) = (OPERANDS * lanes, points(&rows, lanes));
+    let slopes = differences(&Exact::new(&rows, lanes), lanes, &x);
     let (kernel, queue) = (kernel(&source(&rows, scalar, lanes)), crate::devices::any());
     let (range, outputs) = (Range::new([ITEMS]).local([1]), x.len() / OPERANDS);
     let probe = Probe { kernel: &kernel, queue, range, x: &x, outputs };

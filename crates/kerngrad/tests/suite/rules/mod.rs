@@ -1,7 +1,7 @@
 //! The rules of differentiation, and what is rewritten or refused before they apply.
 
 mod bits;
-mod builtins;
+pub mod builtins;
 mod collectives;
 mod conventions;
 mod enzyme;

@@ -39,11 +39,11 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    fn upload<T: Real>(&self, values: &[f64]) -> kerngrad::Buffer<T> {
+    pub fn upload<T: Real>(&self, values: &[f64]) -> kerngrad::Buffer<T> {
         self.queue.upload(&values.iter().map(|&value| T::round(value)).collect::<Vec<T>>()).unwrap()
     }
 
-    fn arguments<T: Real>(&self, y: &kerngrad::Buffer<T>) -> Arguments {
+    pub fn arguments<T: Real>(&self, y: &kerngrad::Buffer<T>) -> Arguments {
         Arguments::new().arg("x", &self.upload::<T>(self.x)).arg("y", y)
     }
 
