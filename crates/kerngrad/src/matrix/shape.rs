@@ -10,6 +10,10 @@ use super::width;
 use crate::launch::Launch;
 use crate::{Error, ErrorKind, Parameter, Result, Scalar};
 
+/// A Hessian of fewer columns times work-items does not repay the time that a driver takes to build
+/// several lanes of its products.
+const RUNS_WORTH_LANES: u64 = 1 << 22;
+
 pub(crate) struct Shape {
     form: Form,
     pub items: Option<u64>,
@@ -66,7 +70,11 @@ impl Shape {
     pub fn fit(&self, launch: &Launch<'_>, request: &mut diff::Request) {
         let direction = self.direction.unwrap_or(cheaper_direction(self.rows, self.columns));
         let seeded = if direction == Direction::Forward { self.columns } else { self.rows }.max(1);
-        let affordable = width::affordable(launch, &[&request.wrt[..], &request.of].concat());
+        let runs = launch.geometry.global().into_iter().fold(seeded, u64::saturating_mul);
+        let affordable = match self.form {
+            Form::Square | Form::Diagonal if runs < RUNS_WORTH_LANES => 1,
+            _ => width::affordable(launch, &[&request.wrt[..], &request.of].concat()),
+        };
         let even = seeded.div_ceil(seeded.div_ceil(affordable));
         request.width.get_or_insert(even as u32);
         request.matrix.direction = Some(direction);
