@@ -63,15 +63,20 @@ pub fn differentiate(
     let body = f.body;
     f[body].insts.clear();
     let b = &mut Builder::new(&mut f, body);
-    clear_all(b, &wiring.temporary, |b, root| match sizes.iter().find(|size| size.root == root) {
-        Some(size) => b.convert(size.words, Scalar::I32),
-        None => static_words(b.f, root),
-    });
-    fill_held(b, &held, &ports, &wiring);
     let shadows: Vec<Value> = inputs.iter().filter_map(|&(it, _)| wiring.shadows.get(it)).collect();
     let with_shadow = |&(input, _): &(Value, bool)| [Some(input), wiring.shadows.get(input)];
     call(b, sweeps, &Vec::from_iter(inputs.iter().flat_map(with_shadow).flatten()));
     contention::make_safe(&mut f, &shadows, direction)?;
+    // These come only now, since a struct is cleared as integers, which `make_safe` drops.
+    insert(&mut f, body, 0, kernel.location, |b| {
+        clear_all(b, &wiring.temporary, |b, root| {
+            match sizes.iter().find(|size| size.root == root) {
+                Some(size) => b.convert(size.words, Scalar::I32),
+                None => static_words(b.f, root),
+            }
+        });
+        fill_held(b, &held, &ports, &wiring);
+    });
     if direction == Direction::Reverse {
         sum_by_value(&mut Builder::new(&mut f, body), &held, &ports, &wiring);
     }
