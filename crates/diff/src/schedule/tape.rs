@@ -156,6 +156,7 @@ impl Tape {
     fn count(&self, f: &Function, interface: &Interface, program: &mut Program) -> Vec<Step> {
         let (mut kernel, body) = (f.clone(), f.body);
         kernel[body].insts.truncate(turning_point(f));
+        drop_tangents(&mut kernel, interface);
         let b = &mut Builder::new(&mut kernel, body);
         for (position, column) in self.columns.iter().enumerate() {
             let top = b.load(column.stack.top, Type::I64);
@@ -283,4 +284,17 @@ fn width() -> Expr {
 
 fn saturate(b: &mut Builder, slots: Value) -> Value {
     b.convert_with(Conversion { saturate: true, ..Conversion::UNSIGNED }, slots, Scalar::I32)
+}
+
+/// The forward sweep of a higher derivative keeps tangents in scratch that is not prepared before
+/// the count. No trip depends on them.
+fn drop_tangents(f: &mut Function, interface: &Interface) {
+    f.rewrite(|b, inst| {
+        let InstData { op, args, results, .. } = b.f[inst].clone();
+        let root = op.accesses_memory().then(|| b.f.root(args[0]))?;
+        let name = &b.f.params[b.f.param_index(root)?].name;
+        let is_tangent =
+            interface.buffers.iter().any(|it| it.name == *name && it.scratch.is_some());
+        is_tangent.then(|| b.types(&results).into_iter().map(|ty| b.zero(ty)).collect())
+    });
 }
