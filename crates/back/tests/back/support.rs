@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use bytemuck::Pod;
-use kerngrad_back::{Target, emit};
+use kerngrad_back::{Target, emit, emit_spirv};
 use kerngrad_front::{Options, Source, read_opencl};
 use kerngrad_ir::Function;
 use kerngrad_runtime::{Api, Arg, Device, Error, Geometry, Program, compile_cuda, devices};
@@ -95,11 +95,21 @@ fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) 
             targets.iter().map(|target| emit(kernels, target).unwrap()).collect();
         sources.dedup();
         let device = Device::open(Some(&info.selector())).unwrap();
-        for (source, target) in sources.iter().zip(targets) {
+        for (source, target) in sources.iter().zip(&targets) {
             println!("on {info}, {:?}", target);
             test(&Built(device.build(source).unwrap_or_else(|error| panic!("{error}\n{source}"))));
         }
+        // The portable module is run only where it differs much from the device's own.
+        let count = if kernels.iter().any(cooperates) { 2 } else { 1 };
+        for target in targets.iter().rev().take(count).filter(|_| info.spirv) {
+            println!("on {info}, as SPIR-V, {target:?}");
+            test(&Built(device.build_il(&emit_spirv(kernels, target).unwrap()).unwrap()));
+        }
     }
+}
+
+fn cooperates(f: &Function) -> bool {
+    f.walk(f.body).into_iter().any(|inst| f[inst].op.effects().convergent)
 }
 
 pub fn assert_nvrtc_accepts(source: &str) {
