@@ -4,11 +4,12 @@
 mod derivative;
 mod footprint;
 
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 pub(crate) use derivative::differentiate;
 use footprint::Footprint;
-use kerngrad_runtime::cache::{self, Stamp};
+use kerngrad_runtime::cache::{self, Stamp, find_program};
 
 use crate::bundle::Contents;
 use crate::{Language, Result, Source};
@@ -21,15 +22,25 @@ pub(crate) fn source(
     source: &Source,
     compile: impl FnOnce() -> Result<Contents>,
 ) -> Result<Contents> {
-    let uses_clang = source.language != Language::SpirV;
-    let Some(Ok(clang)) = uses_clang.then(kerngrad_front::clang_path) else { return compile() };
-    let key = ("source", BUILD, source, Stamp::of(clang), footprint::environment());
+    let clang = (source.language != Language::SpirV).then(clang).flatten();
+    let Some(clang) = clang else { return compile() };
+    let key = ("source", BUILD, source, Stamp::of(&clang), footprint::environment());
     let start = SystemTime::now();
     let encode = |contents: &Contents| {
         let footprint = Footprint::of(source, &contents.reading.included, start)?;
         Some([serde_json::to_vec(&footprint).ok()?, contents.to_bytes()].join(&b'\n'))
     };
     cache::recall_or(key, decode, compile, encode)
+}
+
+/// The file that would be run. Asking one that the user names for its version would cost more than
+/// the rest of a hit.
+fn clang() -> Option<PathBuf> {
+    let named = std::env::var_os("KERNGRAD_CLANG")
+        .map(PathBuf::from)
+        .filter(|it| !it.as_os_str().is_empty());
+    let Some(name) = named else { return kerngrad_front::clang_path().ok().map(PathBuf::from) };
+    find_program(&name)
 }
 
 fn decode(entry: &[u8]) -> Option<Contents> {

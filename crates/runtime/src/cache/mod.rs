@@ -7,17 +7,19 @@
 mod entry;
 pub mod folder;
 mod room;
+mod stamp;
 
 use std::fs::File;
 use std::hash::Hash;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use entry::Key;
 pub use entry::checksum;
 use room::Room;
+pub use stamp::{Stamp, find_program};
 
 /// The most mebibytes that entries may fill.
 const SIZE_VARIABLE: &str = "KERNGRAD_CACHE_MIB";
@@ -54,17 +56,6 @@ pub(crate) fn recall_bytes_or<E>(
 /// Whether anything may be kept, so that a costly key is worth making.
 pub fn is_on() -> bool {
     Cache::of_user().is_some()
-}
-
-/// What tells one version of a compiler's file from another, without reading it.
-#[derive(Hash)]
-pub struct Stamp(PathBuf, Option<(u64, Option<SystemTime>)>);
-
-impl Stamp {
-    pub fn of(path: &Path) -> Self {
-        let facts = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
-        Self(path.canonicalize().unwrap_or_else(|_| path.into()), facts)
-    }
 }
 
 struct Cache {

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 use libloading::Library;
 
-use crate::cache::{self, Stamp};
+use crate::cache::{self, Stamp, find_program};
 use crate::driver::lock;
 use crate::{Error, Result};
 
@@ -61,12 +61,7 @@ pub fn named() -> Option<OsString> {
 
 fn find() -> Result<PathBuf> {
     let name = PathBuf::from(named().unwrap_or(USUAL_COMPILER.into()));
-    let folders = env::var_os("PATH").unwrap_or_default();
-    let found = match name.components().count() {
-        1 => env::split_paths(&folders).map(|folder| folder.join(&name)).find(|it| it.is_file()),
-        _ => Some(name.clone()).filter(|path| path.is_file()),
-    };
-    found.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
+    find_program(&name).ok_or_else(|| {
         Error::Unavailable(format!(
             "the SYCL compiler `{}` was not found\nhelp: install DPC++, or set {VARIABLE} to a compiler",
             name.display()
