@@ -58,8 +58,13 @@ impl Facts {
 
     /// A guard under which `goal` is at least zero.
     pub fn prove(&self, goal: &Poly, risk: Risk) -> Option<Guard> {
-        let attempt = |risk| Search::new(self).prove(goal, risk, &[]);
-        attempt(Risk::None).or_else(|| if risk == Risk::None { None } else { attempt(risk) })
+        self.search(goal, Risk::None)
+            .or_else(|| (risk != Risk::None).then(|| self.search(goal, risk))?)
+    }
+
+    /// One attempt, which may leave to the host what a more careful one would prove.
+    pub(super) fn search(&self, goal: &Poly, risk: Risk) -> Option<Guard> {
+        Search::new(self).prove(goal, risk, &[])
     }
 
     /// A guard under which `low <= poly <= high`.
@@ -194,12 +199,12 @@ impl<'a> Search<'a> {
     }
 
     fn reductions(&mut self, goal: &Poly, atom: &Atom, gone: &[Atom]) -> Vec<Reduction> {
-        let Some((slope, _)) = goal.linear_in(atom) else { return Vec::new() };
+        let Some(slope) = goal.slope(atom) else { return Vec::new() };
         let is_usable = |fact: &Poly| {
             let returns = |other: &Atom| other != atom && gone.contains(other);
             fact.atoms().any(|other| other == atom) && !fact.atoms().any(returns)
         };
-        let stated = self.facts.known.iter().rev().filter(|fact| is_usable(&fact.value)).cloned();
+        let stated = self.facts.known.iter().rev().filter(|fact| is_usable(&fact.value));
         // A fact about a quotient is also one about its dividend.
         let mentioned = self
             .facts
@@ -207,15 +212,17 @@ impl<'a> Search<'a> {
             .iter()
             .flat_map(|fact| fact.value.atoms().map(move |atom| (atom, fact)));
         let quotients = mentioned.filter(|(other, _)| {
-            matches!(other.as_derived(), Some(Derived::Quotient(_))) && *other != atom
+            matches!(other.as_derived(), Some(Derived::Quotient(_)))
+                && *other != atom
+                && other.involves(&|part| part == atom)
         });
         let dividends = quotients.flat_map(|(quotient, fact)| {
             let definition = self.by_definition(quotient).into_iter().filter(is_usable);
             definition.map(|value| Guarded { value, guard: fact.guard.clone() })
         });
         let implied = self.cases.iter().cloned().chain(self.by_definition(atom)).filter(is_usable);
-        let facts: Vec<_> = stated.chain(implied.map(Guarded::always)).chain(dividends).collect();
-        facts.iter().filter_map(|fact| self.reduce(goal, &slope, atom, fact)).collect()
+        let derived: Vec<_> = implied.map(Guarded::always).chain(dividends).collect();
+        stated.chain(&derived).filter_map(|fact| self.reduce(goal, &slope, atom, fact)).collect()
     }
 
     /// Subtracts from the goal the multiple of `fact` that cancels `atom`.
@@ -226,7 +233,7 @@ impl<'a> Search<'a> {
         atom: &Atom,
         fact: &Guarded<Poly>,
     ) -> Option<Reduction> {
-        let (fact_slope, _) = fact.value.linear_in(atom)?;
+        let fact_slope = fact.value.slope(atom)?;
         let sign = slope.leading_sign();
         if fact_slope.leading_sign() != sign {
             return None;

@@ -5,6 +5,7 @@
 //! that say that an id or a trip is the same on both sides.
 
 use kerngrad_ir::Inst;
+use rustc_hash::FxHashMap;
 
 use super::{Atom, Derived, Facts, Guard, Guarded, Id, Poly, Risk, Site, Unknown};
 
@@ -31,7 +32,12 @@ pub(super) struct Meeting<'a> {
     split: [bool; 3],
     /// Whether the offsets could be to different planes of one buffer: none steps back by a row.
     may_be_planes: bool,
+    /// Whether both sides are one access. It meets itself, so a search for a contradiction, which
+    /// is the costliest kind, could only show that it never runs.
+    is_one_site: bool,
     guard: Guard,
+    /// The outcome of each goal that has been tried without risk.
+    tried: FxHashMap<Poly, Option<Guard>>,
 }
 
 /// The supposition is false.
@@ -72,7 +78,9 @@ impl<'a> Meeting<'a> {
             equal: Vec::new(),
             split,
             may_be_planes,
+            is_one_site: std::ptr::eq(a, b),
             guard,
+            tried: FxHashMap::default(),
         };
         let others = b.facts.substitute(&in_parts).substitute(&|atom| meeting.other(atom));
         meeting.facts.known.extend(others.known);
@@ -148,9 +156,20 @@ impl<'a> Meeting<'a> {
         })
     }
 
+    /// As [`Facts::prove`]. A goal that fails without risk often comes again with some.
+    fn prove(&mut self, goal: Poly, risk: Risk) -> Option<Guard> {
+        let search = |goal: &Poly, risk| self.facts.search(goal, risk);
+        let safe =
+            self.tried.entry(goal.clone()).or_insert_with_key(|goal| search(goal, Risk::None));
+        safe.clone().or_else(|| (risk != Risk::None).then(|| search(&goal, risk))?)
+    }
+
     fn refute(&mut self, equation: &Poly, risk: Risk) -> Result<(), Contradiction> {
+        if self.is_one_site {
+            return Ok(());
+        }
         let proof =
-            [equation - 1, -equation - 1].iter().find_map(|goal| self.facts.prove(goal, risk));
+            [equation - 1, -equation - 1].into_iter().find_map(|goal| self.prove(goal, risk));
         proof.map_or(Ok(()), |proof| {
             self.guard.include(&proof);
             Err(Contradiction)
@@ -186,7 +205,10 @@ impl<'a> Meeting<'a> {
             highs.dedup();
             for high in highs {
                 let (low, limit) = (equation - &high * &stride, &stride - 1);
-                if let Some(proof) = self.facts.within(&low, &-&limit, &limit, risk) {
+                if let Some(proof) = self
+                    .prove(&low + &limit, risk)
+                    .and_then(|above| Some(above.and(&self.prove(limit - &low, risk)?)))
+                {
                     self.guard.include(&proof);
                     return Some([high, low]);
                 }

@@ -1,6 +1,6 @@
 //! Polynomials with integer coefficients.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use super::Atom;
@@ -16,13 +16,14 @@ const MAX_COEFFICIENT: u128 = 1 << 100;
 /// from it, and nothing can be proved of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Poly {
-    terms: BTreeMap<Monomial, i128>,
+    /// In the order of their monomials.
+    terms: Vec<(Monomial, i128)>,
     lost: bool,
 }
 
 impl Poly {
     pub(super) fn lost() -> Self {
-        Self { terms: BTreeMap::new(), lost: true }
+        Self { terms: Vec::new(), lost: true }
     }
 
     pub fn is_lost(&self) -> bool {
@@ -35,29 +36,33 @@ impl Poly {
 
     pub(super) fn term(monomial: Monomial, coefficient: i128) -> Self {
         let mut poly = Self::default();
-        poly.add_term(monomial, Some(coefficient));
+        poly.add_term(monomial.into(), Some(coefficient));
         poly
     }
 
-    fn add_term(&mut self, monomial: Monomial, coefficient: Option<i128>) {
-        let old = self.terms.remove(&monomial).unwrap_or(0);
-        let fits = !self.lost && monomial.len() <= MAX_DEGREE && self.terms.len() < MAX_TERMS;
-        match coefficient.and_then(|coefficient| coefficient.checked_add(old)) {
-            Some(0) => {}
-            Some(sum) if fits && sum.unsigned_abs() <= MAX_COEFFICIENT => {
-                self.terms.insert(monomial, sum);
-            }
-            _ => *self = Self::lost(),
+    fn add_term(&mut self, monomial: Cow<'_, [Atom]>, coefficient: Option<i128>) {
+        let place = self.terms.binary_search_by(|(other, _)| other.as_slice().cmp(&monomial));
+        let old = place.map_or(0, |at| self.terms[at].1);
+        let others = self.terms.len() - usize::from(place.is_ok());
+        let fits = !self.lost && monomial.len() <= MAX_DEGREE && others < MAX_TERMS;
+        let sum = coefficient.and_then(|coefficient| coefficient.checked_add(old));
+        match (sum.filter(|sum| *sum == 0 || fits && sum.unsigned_abs() <= MAX_COEFFICIENT), place)
+        {
+            (None, _) => *self = Self::lost(),
+            (Some(0), Ok(at)) => drop(self.terms.remove(at)),
+            (Some(0), Err(_)) => {}
+            (Some(sum), Ok(at)) => self.terms[at].1 = sum,
+            (Some(sum), Err(at)) => self.terms.insert(at, (monomial.into_owned(), sum)),
         }
     }
 
     pub fn terms(&self) -> impl Iterator<Item = (&[Atom], i128)> {
-        self.terms.iter().map(|(monomial, &coefficient)| (monomial.as_slice(), coefficient))
+        self.terms.iter().map(|(monomial, coefficient)| (monomial.as_slice(), *coefficient))
     }
 
     /// The atoms in its terms, perhaps more than once.
     pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
-        self.terms.keys().flatten()
+        self.terms.iter().flat_map(|(monomial, _)| monomial)
     }
 
     /// The distinct atoms in its terms that satisfy `test`.
@@ -81,7 +86,7 @@ impl Poly {
     }
 
     pub fn constant_term(&self) -> i128 {
-        self.terms.get(&Vec::new()).copied().unwrap_or(0)
+        self.terms().next().filter(|(monomial, _)| monomial.is_empty()).map_or(0, |term| term.1)
     }
 
     pub fn as_constant(&self) -> Option<i128> {
@@ -109,15 +114,21 @@ impl Poly {
 
     /// `(a, b)` such that this is `a * atom + b`, and `atom` is a factor of no term of either.
     pub fn linear_in(&self, atom: &Atom) -> Option<(Self, Self)> {
-        let (mut slope, mut rest) = (Self::default(), Self::default());
+        let rest = self.terms.iter().filter(|(monomial, _)| !monomial.contains(atom));
+        Some((self.slope(atom)?, Self { terms: rest.cloned().collect(), lost: false }))
+    }
+
+    /// The first part of [`Poly::linear_in`].
+    pub(super) fn slope(&self, atom: &Atom) -> Option<Self> {
+        let mut slope = Self::default();
         for (monomial, coefficient) in self.terms() {
             match cancel(monomial, std::slice::from_ref(atom)) {
                 Some(others) if others.contains(atom) => return None,
-                Some(others) => slope.add_term(others, Some(coefficient)),
-                None => rest.add_term(monomial.to_vec(), Some(coefficient)),
+                Some(others) => slope.add_term(others.into(), Some(coefficient)),
+                None => {}
             }
         }
-        (!self.lost).then_some((slope, rest))
+        (!self.lost).then_some(slope)
     }
 
     /// Each atom that is a `variable` with its slope, and what is left. No slope has a variable.
@@ -181,7 +192,7 @@ impl Poly {
         if other.lost {
             return Self::lost();
         }
-        other.terms().for_each(|(monomial, c)| self.add_term(monomial.to_vec(), Some(sign * c)));
+        other.terms().for_each(|(monomial, c)| self.add_term(monomial.into(), Some(sign * c)));
         self
     }
 
@@ -191,7 +202,7 @@ impl Poly {
             for (right, b) in other.terms() {
                 let mut monomial = [left, right].concat();
                 monomial.sort_unstable();
-                product.add_term(monomial, a.checked_mul(b));
+                product.add_term(monomial.into(), a.checked_mul(b));
             }
         }
         product
@@ -200,6 +211,9 @@ impl Poly {
 
 /// `monomial / factors`, if it has them all.
 pub(super) fn cancel(monomial: &[Atom], factors: &[Atom]) -> Option<Monomial> {
+    if !factors.iter().all(|factor| monomial.contains(factor)) {
+        return None;
+    }
     let mut left = monomial.to_vec();
     for factor in factors {
         left.remove(left.iter().position(|atom| atom == factor)?);
@@ -225,29 +239,46 @@ impl From<&Poly> for Poly {
     }
 }
 
+/// The right operand of arithmetic, which is only read.
+pub trait Operand: Into<Poly> {
+    fn read<R>(self, reader: impl FnOnce(&Poly) -> R) -> R {
+        reader(&self.into())
+    }
+}
+
+impl Operand for i128 {}
+impl Operand for Atom {}
+impl Operand for Poly {}
+
+impl Operand for &Poly {
+    fn read<R>(self, reader: impl FnOnce(&Poly) -> R) -> R {
+        reader(self)
+    }
+}
+
 macro_rules! arithmetic {
     ($($operand:ty),*) => {$(
-        impl<T: Into<Poly>> Add<T> for $operand {
+        impl<T: Operand> Add<T> for $operand {
             type Output = Poly;
 
             fn add(self, other: T) -> Poly {
-                Poly::from(self).plus(&other.into(), 1)
+                other.read(|other| Poly::from(self).plus(other, 1))
             }
         }
 
-        impl<T: Into<Poly>> Sub<T> for $operand {
+        impl<T: Operand> Sub<T> for $operand {
             type Output = Poly;
 
             fn sub(self, other: T) -> Poly {
-                Poly::from(self).plus(&other.into(), -1)
+                other.read(|other| Poly::from(self).plus(other, -1))
             }
         }
 
-        impl<T: Into<Poly>> Mul<T> for $operand {
+        impl<T: Operand> Mul<T> for $operand {
             type Output = Poly;
 
             fn mul(self, other: T) -> Poly {
-                self.times(&other.into())
+                other.read(|other| self.times(other))
             }
         }
 
@@ -255,7 +286,9 @@ macro_rules! arithmetic {
             type Output = Poly;
 
             fn neg(self) -> Poly {
-                self * -1
+                let mut negated = Poly::from(self);
+                negated.terms.iter_mut().for_each(|(_, coefficient)| *coefficient = -*coefficient);
+                negated
             }
         }
     )*};
