@@ -26,7 +26,7 @@ impl<'a> Rehearsal<'a> {
         for buffer in given.filter_map(|(arg, binding)| arg.as_buffer().filter(|_| binding.written))
         {
             if !copies.iter().any(|(original, _)| original == buffer) {
-                copies.push((buffer.clone(), buffer.device().allocate(buffer.bytes())?));
+                copies.push((buffer.clone(), launch.queue.0.allocate(buffer.bytes())?));
             }
         }
         // Replacing a buffer wherever it is passed keeps arguments that share it shared.
