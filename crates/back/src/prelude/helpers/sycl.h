@@ -36,8 +36,13 @@ static unsigned short @to_half($T x) {
 }
 
 //@ convert
+// Not through `vec::convert`, which rounds integers to nearest in DPC++ whatever the mode.
 template <class To, sycl::rounding_mode mode, class From> To @convert(From x) {
-  return sycl::vec<From, 1>(x).template convert<To, mode>()[0];
+  To nearest = (To)x, infinity = std::numeric_limits<To>::infinity();
+  bool down = mode == sycl::rounding_mode::rtn || (mode == sycl::rounding_mode::rtz && x > 0);
+  bool is_past_range = std::is_integral_v<From> && nearest >= 2 * (To)(std::numeric_limits<From>::max() / 2 + 1);
+  bool is_wrong = is_past_range ? down : down ? (From)nearest > x : (From)nearest < x;
+  return is_wrong ? nextafter(nearest, down ? -infinity : infinity) : nearest;
 }
 
 //@ private_pointer
