@@ -70,20 +70,20 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// The case as a function from its joined `wrt` values to its joined `of` values.
-struct Oracle<'a> {
+pub struct Oracle<'a> {
     case: &'a Case,
     program: Program,
 }
 
 impl<'a> Oracle<'a> {
-    fn new(case: &'a Case) -> Self {
+    pub fn new(case: &'a Case) -> Self {
         let header = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define ORACLE\n";
         let source = header.to_owned() + &widened(&case.text);
         let program = DEVICE.build_with_options(&source, &["-w"]);
         Self { case, program: program.unwrap_or_else(|error| panic!("{:?}: {error}", case.path)) }
     }
 
-    fn outputs(&self, inputs: &[f64]) -> Vec<f64> {
+    pub fn outputs(&self, inputs: &[f64]) -> Vec<f64> {
         let mut args = Vec::from_iter(self.case.args.iter().map(|(_, value)| argument(value)));
         for (position, value) in self.case.split("wrt", inputs) {
             args[position] = argument(&value);

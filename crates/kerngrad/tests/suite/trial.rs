@@ -1,5 +1,7 @@
 //! One case on one device, in every mode, against the oracle.
 
+mod second;
+
 use std::sync::Arc;
 
 use kerngrad::{
@@ -33,6 +35,7 @@ pub fn faults_of_source(case: &Case, source: &Source, queue: &Queue) -> Vec<Stri
     let modes = [Mode::Forward, Mode::Reverse, Mode::Split];
     let outcomes = modes.map(|mode| (format!("{mode:?}"), trial.derivative(mode)));
     let outcomes = [("primal".into(), trial.primal())].into_iter().chain(outcomes);
+    let outcomes = outcomes.chain(trial.second_derivatives());
     outcomes.filter_map(|(name, outcome)| Some(format!("{name}: {}", outcome.err()?))).collect()
 }
 
@@ -92,14 +95,19 @@ impl Trial<'_> {
         self.compare("output", &outputs, self.truth.outputs.iter().copied().enumerate())
     }
 
-    fn derivative(&self, mode: Mode) -> Outcome {
+    /// The request with all that the case and the environment say.
+    fn complete(&self, request: Request) -> Outcome<Request> {
         let is_deterministic = std::env::var_os("KERNGRAD_TEST_DETERMINISTIC").is_some();
-        let mut request = Request::new(mode).deterministic(is_deterministic);
+        let mut request = request.deterministic(is_deterministic);
         request = request.wrt(self.case.positions("wrt")).of(self.case.positions("of"));
         if let Some(bytes) = self.case.option("budget") {
             request = request.memory_budget(bytes.parse()?);
         }
-        let derivative = self.kernel.derivative(&request)?;
+        Ok(request)
+    }
+
+    fn derivative(&self, mode: Mode) -> Outcome {
+        let derivative = self.kernel.derivative(&self.complete(Request::new(mode))?)?;
         let (mut arguments, args) = self.arguments();
         let (seeds, results) = self.shadows(mode);
         arguments =
