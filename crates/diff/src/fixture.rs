@@ -2,7 +2,7 @@
 
 use kerngrad_front::{Options, Source, read_opencl};
 use kerngrad_ir::{Function, verify};
-use kerngrad_plan::{Expr, Fact};
+use kerngrad_plan::{Expr, Fact, Step};
 
 /// The one kernel of an OpenCL source, flattened.
 pub fn kernel(source: &str) -> Function {
@@ -22,8 +22,21 @@ pub struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
+    pub const LOCAL_BYTES: i64 = 32 * 1024;
+
     pub const fn new(global: &'a [i64], local: &'a [i64], arguments: &'a [(&'a str, i64)]) -> Self {
         Self { global, local, arguments, bytes: 1 << 20 }
+    }
+
+    /// The name of the first kernel that `steps` launch.
+    pub fn first_kernel<'s>(&self, steps: &'s [Step]) -> Option<&'s str> {
+        steps.iter().find_map(|step| match step {
+            Step::Launch { kernel, .. } => Some(kernel.as_str()),
+            Step::If { condition, then, otherwise } => {
+                self.first_kernel(if self.evaluate(condition) != 0 { then } else { otherwise })
+            }
+            _ => None,
+        })
     }
 
     pub fn evaluate(&self, expr: &Expr) -> i64 {
@@ -32,6 +45,7 @@ impl<'a> Launch<'a> {
             Fact::GlobalSize(d) => Ok(size(self.global, d)),
             Fact::LocalSize(d) => Ok(size(self.local, d)),
             Fact::Bytes(_) => Ok(self.bytes),
+            Fact::LocalMemoryLimit => Ok(Self::LOCAL_BYTES),
             Fact::Signed(name) | Fact::Unsigned(name) => self
                 .arguments
                 .iter()

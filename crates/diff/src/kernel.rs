@@ -18,7 +18,7 @@ use crate::shadow::{clear_all, static_words};
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{
     Derivative, Mode, Request, arguments, deterministic, extremes, forward, group_size, matrix,
-    trees, winners,
+    trees, untile, winners,
 };
 
 /// Differentiates a kernel that calls no other function.
@@ -32,6 +32,9 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let [wrt, of] = arguments::resolve(&mut f, request)?;
     let size_check = group_size::fix(&mut f, request);
     simplify(&mut f);
+    if let Some(derivative) = untile::differentiate(kernel, &f, &wrt, request) {
+        return derivative;
+    }
     let notes = if request.allows(trees::PASS) { trees::replace(&mut f) } else { Vec::new() };
 
     let mut interface = Interface::of(&f, request);

@@ -39,6 +39,7 @@ mod shadow;
 mod steps;
 mod trees;
 mod unindex;
+mod untile;
 pub mod widen;
 mod winners;
 mod wiring;
@@ -51,8 +52,8 @@ pub use request::{Derivative, Mode, Note, Request, Topic};
 /// The names of the passes that may be switched off.
 pub fn optional_passes() -> Vec<&'static str> {
     let history = [reverse::CHECKPOINT, history::REPLAY, history::RESTORE_TILES];
-    let earlier =
-        [&[group_size::SPECIALISE, trees::PASS, winners::PASS], &history[..], accumulate::PASSES]
-            .concat();
-    earlier.into_iter().chain([lanes::SHARE_FACTORS]).chain(polish::names()).collect()
+    let earlier = [group_size::SPECIALISE, trees::PASS, untile::PASS, winners::PASS];
+    let later = [schedule::FINITE_FACTORS, lanes::SHARE_FACTORS];
+    let listed = [&earlier[..], &history, accumulate::PASSES, &later].concat();
+    listed.into_iter().chain(polish::names()).collect()
 }

@@ -132,6 +132,7 @@ impl Contest {
                 let mut role = Role {
                     ids: &[],
                     sums: &FxHashMap::default(),
+                    places: &FxHashMap::default(),
                     entered: &entered,
                     map: ValueMap::default(),
                 };

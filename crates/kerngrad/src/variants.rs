@@ -15,7 +15,7 @@ use crate::tuning::Switched;
 use crate::{Kernel, Queue, Result, Target, cache};
 
 /// Passes that trade memory traffic for shuffles, which only a GPU does quickly.
-const GPU_PASSES: [&str; 1] = ["rotate"];
+const GPU_PASSES: [&str; 2] = ["rotate", "transpose"];
 
 /// Passes that end in collectives for each lane, whose build takes PoCL a time that grows
 /// exponentially with their number.

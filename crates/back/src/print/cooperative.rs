@@ -13,6 +13,7 @@ use crate::memory::group_size;
 use crate::prelude::{CType, SLOTS, Specialization};
 
 const WARPS_PER_GROUP: u64 = 32;
+const WARP_WIDTH: u64 = 32;
 
 fn flags(fenced: Fenced) -> &'static str {
     match (fenced.local, fenced.global) {
@@ -125,6 +126,10 @@ impl Printer<'_> {
                 return Expr::call(&format!("{name}_{operation}"), &operands, ty);
             }
         }
+        let has_whole_warps = self.prelude.target.sub_groups == SubGroups::Warps
+            && group_size(self.f).is_some_and(|size| size.is_multiple_of(WARP_WIDTH));
+        let is_whole = has_whole_warps && matches!(kind, Collective::Reduce(_));
+        let name = if is_whole { format!("whole_{name}") } else { name };
         let instance = Specialization { variant: combine.name(), ..Specialization::of(ty) };
         Expr::call(&self.prelude.helper(&name, instance), &operands, ty)
     }

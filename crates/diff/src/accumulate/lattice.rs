@@ -10,6 +10,9 @@ use crate::index::{Atom, Emitter, Facts, Guard, Id, Poly, Risk, Site, Unknown};
 /// A loop that moves further than this many elements on each trip has an axis of its own.
 const MAX_DILATION: i128 = 16;
 
+/// A stencil whose work-items are further apart than this leaves most elements alone.
+pub const MAX_STEP: i128 = 4;
+
 /// Every site, whenever it runs, is in the element whose coordinates are its digits; and those lie
 /// in a box whose elements are distinct. All of this holds under `guard`.
 pub struct Lattice {
@@ -41,8 +44,16 @@ pub struct Point {
 impl Lattice {
     pub fn of(sites: &[Site]) -> Option<Self> {
         let first = sites.first()?;
+        let (rank, bytes) = (first.facts.geometry.rank, i128::from(first.ty.bytes()));
+        let along = |step| axes(&first.offset.value, rank, step, bytes);
+        let natural = along(1)?;
+        let step = (2..=MAX_STEP).find(|step| natural[0].stride == (step * bytes).into());
+        Self::with_axes(sites, natural).or_else(|| Self::with_axes(sites, along(step?)?))
+    }
+
+    fn with_axes(sites: &[Site], axes: Vec<Axis>) -> Option<Self> {
+        let first = sites.first()?;
         let rank = first.facts.geometry.rank;
-        let axes = axes(&first.offset.value, rank)?;
         let is_absent = |&d: &u8| axes.iter().all(|axis| axis.counter != Atom::id(Id::Global, d));
         let absent = (0..rank).filter(is_absent).collect();
         let mut order: Vec<usize> = (0..axes.len()).collect();
@@ -180,8 +191,9 @@ fn tight_extents(site: &Site, digit: &Poly) -> Vec<Poly> {
     extents.iter().filter(|extent| !is_loose(extent)).cloned().collect()
 }
 
-/// The axes that one offset suggests, without their extents.
-fn axes(offset: &Poly, rank: u8) -> Option<Vec<Axis>> {
+/// The axes that one offset suggests, without their extents. Work-items are taken to be `step`
+/// elements of so many `bytes` apart, along the dimensions where they can be.
+fn axes(offset: &Poly, rank: u8, step: i128, bytes: i128) -> Option<Vec<Axis>> {
     let (slopes, _) = offset.affine(|atom| !atom.is_known_to_host())?;
     let axis = |counter: Atom| {
         let along = slopes.iter().filter(|(atom, _)| atom.involves(&|atom| *atom == counter));
@@ -191,6 +203,11 @@ fn axes(offset: &Poly, rank: u8) -> Option<Vec<Axis>> {
     };
     let mut axes: Vec<Axis> = (0..rank).filter_map(|d| axis(Atom::id(Id::Global, d))).collect();
     axes.first()?;
+    for Axis { stride, .. } in &mut axes {
+        if let Some(elements) = stride.divide_exactly(&(step * bytes).into()) {
+            *stride = elements * bytes;
+        }
+    }
     let trips = offset.atoms_where(|atom| matches!(atom, Atom::Own(Unknown::Trip(_))));
     let mut loops: Vec<Axis> = trips.into_iter().filter_map(axis).collect();
     loops.retain(|walked| {

@@ -5,7 +5,7 @@ use kerngrad_plan::{Expr, Operator, Step};
 
 use super::{
     Buffer, COARSEN, Coarsening, ROTATE, Regridding, STRIPS, SharedSums, Variant, fill, gather,
-    home, initial, merge, owned, rank, shared, sink, strays, tiles,
+    home, initial, merge, owned, rank, shared, sink, strays, tiles, transpose,
 };
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
 use crate::{Note, Request, Topic};
@@ -15,6 +15,7 @@ pub enum Pass {
     Ownership,
     InitialValues,
     Gather,
+    Riders,
     Stage,
     Strips,
     Exchange,
@@ -24,6 +25,7 @@ pub enum Pass {
     Strays,
     Merge,
     Coarsen,
+    Transpose,
     Registers,
     Reductions,
     Home,
@@ -32,10 +34,11 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub const NAMES: [&str; 17] = [
+    pub const NAMES: [&str; 19] = [
         "ownership",
         "initial-values",
         "gather",
+        "riders",
         "stage",
         STRIPS,
         "exchange",
@@ -45,6 +48,7 @@ impl Pass {
         "strays",
         "merge",
         COARSEN,
+        "transpose",
         "registers",
         "reductions",
         "home",
@@ -73,6 +77,9 @@ pub struct Context<'a> {
     /// The most elements that one of those stencils reads from several rows.
     pub window: i128,
     pub sequel: Option<Function>,
+    sequel_regridding: Regridding,
+    /// A pass has added to the local memory of a kernel that is also passed some.
+    pub needs_room: bool,
     pub shared: Vec<SharedSums>,
     /// Steps that passes need, besides those that prepare `buffers`.
     pub setup: Vec<Step>,
@@ -95,6 +102,8 @@ impl<'a> Lowering<'a> {
             interior: Vec::new(),
             window: 0,
             sequel: None,
+            sequel_regridding: Regridding::default(),
+            needs_room: false,
             shared: Vec::new(),
             setup: Vec::new(),
             conditions: Vec::new(),
@@ -104,6 +113,11 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn run(mut self) -> Variant {
+        self.lower();
+        self.finish()
+    }
+
+    pub fn lower(&mut self) {
         // Seeds become plain loads first, for `gather` to repeat.
         self.apply(|this| owned::lower(this, |op| matches!(op, Op::Take(_))));
         self.apply(initial::forward);
@@ -115,22 +129,36 @@ impl<'a> Lowering<'a> {
         self.apply(merge::into_last_loop);
         self.apply(shared::set_aside);
         self.apply(sink::converge);
+        self.apply(transpose::lower);
         self.apply(sink::lower);
         self.apply(home::lower);
         self.apply(fill::lower);
         self.apply(|this| owned::lower(this, |_| true));
         self.apply(initial::forward);
+    }
+
+    pub fn finish(mut self) -> Variant {
         sink::mark_shared(&mut self);
         owned::explain_the_rest(&mut self);
         let setup = [initial::setup(&mut self), std::mem::take(&mut self.context.setup)].concat();
         let mut rows = None;
-        // Strips need the kernel as it was peeled, before either arm is simplified by the test.
+        // Strips need the kernel as it was peeled, before the test simplifies its general arm.
         self.apply(|this| {
             let is_peeled = gather::peel_interior(this);
             rows = is_peeled.then(|| gather::rows_in_strip(this)).flatten();
             is_peeled && rows.is_none()
         });
-        let Context { geometry, guard, sequel, shared, conditions, mut notes, .. } = self.context;
+        let Context {
+            geometry,
+            guard,
+            sequel,
+            sequel_regridding,
+            needs_room,
+            shared,
+            conditions,
+            mut notes,
+            ..
+        } = self.context;
         notes.sort();
         notes.dedup();
         let guards = [geometry.guard(), guard.to_expr(&self.f)].into_iter().chain(conditions);
@@ -144,6 +172,8 @@ impl<'a> Lowering<'a> {
             setup,
             kernel: self.f,
             sequel,
+            sequel_regridding,
+            needs_room,
             notes,
         }
     }
@@ -174,6 +204,10 @@ impl<'a> Context<'a> {
         self.conditions.push(condition);
     }
 
+    pub fn is_scratch(&self, root: Value) -> bool {
+        self.buffers.iter().any(|entry| entry.0 == root && entry.1.scratch.is_some())
+    }
+
     /// A sequel cannot make such a load: buffers hold only what the first launch needs.
     pub fn is_load_of_prepared(&self, f: &Function, inst: Inst) -> bool {
         matches!(f[inst].op, Op::Load(_))
@@ -181,11 +215,15 @@ impl<'a> Context<'a> {
     }
 
     /// Launches a variant of another kernel after this one.
-    pub fn follow_with(&mut self, Variant { guard, setup, kernel, notes, .. }: Variant) {
+    pub fn follow_with(
+        &mut self,
+        Variant { guard, setup, kernel, regridding, notes, .. }: Variant,
+    ) {
         self.require(guard);
         self.setup.extend(setup);
         self.notes.extend(notes);
         self.sequel = Some(kernel);
+        self.sequel_regridding = regridding;
     }
 
     /// Makes the variant depend on the buffer `root` having at least the least of `bytes`.

@@ -42,7 +42,13 @@ pub fn into_last_loop(lowering: &mut Lowering) -> bool {
         let [source, target] = [*from, *to].map(|inst| f[inst].regions[0]);
         let mut map = ValueMap::default();
         map.insert(f[source].params[0], f[target].params[0]);
-        let mut role = Role { ids: &[], sums: &FxHashMap::default(), entered: &[], map };
+        let mut role = Role {
+            ids: &[],
+            sums: &FxHashMap::default(),
+            places: &FxHashMap::default(),
+            entered: &[],
+            map,
+        };
         let insts = f[source].insts.clone();
         slice.repeat(&mut Builder::new(f, target), &insts, &mut role);
     }

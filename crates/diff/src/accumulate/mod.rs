@@ -22,7 +22,9 @@ mod strays;
 #[cfg(test)]
 mod tests;
 mod tiles;
+mod transpose;
 
+pub(crate) use gather::is_gathered;
 use kerngrad_ir::Function;
 use kerngrad_plan::{Expr, Step};
 use lowering::{Lowering, Pass};
@@ -68,9 +70,12 @@ pub struct Variant {
     /// The allocations, clears and copies that must come before the launch.
     pub setup: Vec<Step>,
     pub kernel: Function,
-    /// A kernel to launch after it, on the same geometry.
-    pub sequel: Option<Function>,
     pub regridding: Regridding,
+    /// A kernel to launch after it, for the same geometry.
+    pub sequel: Option<Function>,
+    pub sequel_regridding: Regridding,
+    /// The schedule must check that its local variables fit beside the local arguments.
+    pub needs_room: bool,
     pub notes: Vec<Note>,
 }
 
@@ -94,6 +99,10 @@ pub(crate) fn on_callers_grid(request: &Request) -> Request {
 }
 
 impl Variant {
+    fn is_regridded(&self) -> bool {
+        self.regridding.is_needed() || self.sequel_regridding.is_needed()
+    }
+
     /// A kernel that needs no lowering and no preparation.
     pub(crate) fn plain(kernel: Function) -> Self {
         let (guard, geometry) = (1.into(), Geometry::new(&kernel, Trust::Nothing, 3));
@@ -105,6 +114,8 @@ impl Variant {
             kernel,
             sequel: None,
             regridding: Regridding::default(),
+            sequel_regridding: Regridding::default(),
+            needs_room: false,
             notes,
         }
     }
@@ -120,15 +131,16 @@ pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Va
         [Trust::Nothing, Trust::Launch, Trust::Arguments].into_iter().flat_map(|trust| {
             let best = run(request, trust);
             // The schedule has conditions of its own for another grid.
-            best.regridding.is_needed().then(|| run(&plain, trust)).into_iter().chain([best])
+            best.is_regridded().then(|| run(&plain, trust)).into_iter().chain([best])
         });
     for variant in candidates {
         let is_same = |other: &Variant| {
             other.setup == variant.setup
                 && other.regridding.rows == variant.regridding.rows
+                && other.is_regridded() == variant.is_regridded()
                 && other.kernel.to_string() == variant.kernel.to_string()
         };
-        if variant.guard == 1.into() && !variant.regridding.is_needed() {
+        if variant.guard == 1.into() && !variant.is_regridded() && !variant.needs_room {
             variants = vec![variant];
         } else if !variants.iter().any(is_same) {
             variants.insert(0, variant);

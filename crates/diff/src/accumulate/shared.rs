@@ -42,6 +42,8 @@ pub struct SharedSums {
     pub buffer: Value,
     /// A parameter that the schedule must replace by memory of its space.
     pub stand_in: Value,
+    /// Likewise, for the sums of code that seldom runs. It need not stay in registers.
+    pub spare: Option<Value>,
     pub scalar: Scalar,
     /// How much of the buffer it stands for.
     pub bytes: Expr,
@@ -62,6 +64,35 @@ pub fn set_aside(lowering: &mut Lowering) -> bool {
     let changes = !choices.is_empty();
     choices.into_iter().for_each(|choice| choice.apply(&mut lowering.f, &mut lowering.context));
     changes
+}
+
+/// Gives `region`, which seldom runs and is not in the body, spares for the stand-ins in registers.
+/// Its loops then need no unrolling, and its branches carry no sums.
+pub fn sum_apart(f: &mut Function, region: Region, shared: &mut [SharedSums]) {
+    let (body, insts) = (f.body, f.walk(region));
+    let swap = |f: &mut Function| {
+        let inside = std::mem::take(&mut f[region].insts);
+        f[region].insts = std::mem::replace(&mut f[body].insts, inside);
+    };
+    for sums in shared {
+        if f.ty(sums.stand_in).space() != Some(Space::Private)
+            || !matches!(sums.bytes, Expr::Number(_))
+        {
+            continue;
+        }
+        let layout = f.root_layout(sums.stand_in).expect("it is a parameter").clone();
+        let name = format!("{}_spare", name(f, sums.buffer));
+        let spare = add_buffer(f, &name, Space::Private, layout, false);
+        swap(f);
+        redirect(f, sums.stand_in, spare);
+        swap(f);
+        sums.spare = Some(spare);
+        for &inst in &insts {
+            if let Op::For(counting) = &mut f[inst].op {
+                counting.unroll = false;
+            }
+        }
+    }
 }
 
 /// Whether a work-item that has finished is as good as a new one.
@@ -85,10 +116,9 @@ struct Choice {
 impl Choice {
     fn of(indexing: &Indexing, context: &Context, buffer: Value) -> Option<Self> {
         let f = indexing.f;
-        let is_scratch =
-            context.buffers.iter().any(|entry| entry.0 == buffer && entry.1.scratch.is_some());
-        f.param_index(buffer)
-            .filter(|_| f.ty(buffer).space() == Some(Space::Global) && !is_scratch)?;
+        f.param_index(buffer).filter(|_| {
+            f.ty(buffer).space() == Some(Space::Global) && !context.is_scratch(buffer)
+        })?;
         let sites = indexing.sites(buffer)?;
         let scalar = only_scalar(f.root_layout(buffer)?)
             .filter(|scalar| matches!(scalar, Scalar::F32 | Scalar::F64))?;
@@ -143,8 +173,20 @@ impl Choice {
         };
         let stand_in = add_buffer(f, &format!("{name}_part"), space, layout, false);
         redirect(f, buffer, stand_in);
-        context.shared.push(SharedSums { buffer, stand_in, scalar, bytes, comes_round });
+        context.shared.push(SharedSums {
+            buffer,
+            stand_in,
+            spare: None,
+            scalar,
+            bytes,
+            comes_round,
+        });
     }
+}
+
+/// Whether registers could hold the sums of all that `sites` reach, if that is known.
+pub fn are_few(sites: &[Site]) -> Option<bool> {
+    extent(sites).map(|extent| extent.value <= PRIVATE_BYTES)
 }
 
 fn extent(sites: &[Site]) -> Option<Guarded<u64>> {

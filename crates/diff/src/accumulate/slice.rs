@@ -24,6 +24,8 @@ pub struct Role<'a> {
     pub ids: &'a [Value],
     /// Where accumulations add, if not to memory.
     pub sums: &'a FxHashMap<Inst, Sum>,
+    /// The addresses of some loads, if they are known in a simpler form.
+    pub places: &'a FxHashMap<Inst, Value>,
     /// Branches that are known to be taken.
     pub entered: &'a [Region],
     /// Starts with the indices of the loops around the accumulations.
@@ -102,6 +104,17 @@ impl Slice {
         )
     }
 
+    /// With these values too.
+    pub fn and(
+        self,
+        f: &Function,
+        nesting: &Nesting,
+        repeatable: &Repeatable,
+        values: Vec<Value>,
+    ) -> Option<Self> {
+        self.with_sources(f, nesting, repeatable, values, None)
+    }
+
     fn with_sources(
         mut self,
         f: &Function,
@@ -177,6 +190,10 @@ impl Slice {
             match op {
                 Op::Accumulate(..) if role.sums.contains_key(&inst) => {
                     role.sums[&inst].add(b, role.map.get(args[1]))
+                }
+                Op::Load(_) if role.places.contains_key(&inst) => {
+                    let value = b.value(op, &[role.places[&inst]], b.ty(results[0]));
+                    role.map.insert(results[0], value);
                 }
                 Op::Launch(LaunchQuery::GlobalId, d) if usize::from(d) < role.ids.len() => {
                     role.map.insert(results[0], role.ids[usize::from(d)]);

@@ -75,7 +75,7 @@ impl Truths {
 }
 
 /// The condition and the two candidates of a selection, or of the result of an `If`.
-pub(super) fn choice(f: &Function, value: Value) -> Option<[Value; 3]> {
+pub fn choice(f: &Function, value: Value) -> Option<[Value; 3]> {
     let inst = &f[f.producer(value)?];
     match inst.op {
         Op::Select => inst.args.as_slice().try_into().ok(),

@@ -21,7 +21,7 @@ mod reading;
 mod sites;
 
 pub use atom::{Atom, Derived, Id, Unknown};
-pub use conditions::Truths;
+pub use conditions::{Truths, choice};
 pub use coverage::covered_bytes;
 pub use emit::Emitter;
 pub use facts::{Facts, Risk};

@@ -54,10 +54,7 @@ impl<'f> Place<'f> {
         let f = self.f;
         match f[owner].op {
             Op::If => {
-                let truth = f[owner].regions[0] == region;
-                for (condition, truth) in self.truths.assume(f, f[owner].args[0], truth) {
-                    self.is_exact &= self.assume(condition, truth).is_some();
-                }
+                self.is_exact &= self.suppose(f[owner].args[0], f[owner].regions[0] == region)
             }
             Op::For(counting) => self.enter_for(owner, !counting.unsigned),
             _ => self.is_exact = false,
@@ -67,6 +64,12 @@ impl<'f> Place<'f> {
             // Reading a step may have met a counter before it was known to be one.
             self.read.clear();
         }
+    }
+
+    /// Adds what follows from a condition's value. Returns whether the new facts imply it in turn.
+    pub fn suppose(&mut self, condition: Value, truth: bool) -> bool {
+        let parts = self.truths.assume(self.f, condition, truth).into_iter();
+        parts.fold(true, |all, (part, truth)| self.assume(part, truth).is_some() && all)
     }
 
     /// The start, end and step of a `For`.
@@ -148,8 +151,19 @@ impl<'f> Place<'f> {
             _ => [(test.clone(), true), (-test - 1, false)],
         };
         cases.into_iter().find_map(|(goal, value)| {
-            Some(Guarded { value, guard: self.facts.prove(&goal, Risk::None)?.and(&guard) })
+            Some(Guarded { value, guard: self.certainly(&goal)?.and(&guard) })
         })
+    }
+
+    /// A bound that is the least of several holds if each does, which elimination would not find.
+    fn certainly(&self, goal: &Poly) -> Option<Guard> {
+        let candidates = goal.atoms().filter(|atom| atom.is_known_to_host()).find_map(|atom| {
+            let (_, a, b) = atom.as_derived()?.as_extremum()?;
+            Some([a, b].map(|candidate| goal.with(atom, candidate)))
+        });
+        self.facts
+            .prove(goal, Risk::None)
+            .or_else(|| candidates?.iter().map(|goal| self.certainly(goal)).collect())
     }
 
     /// For an ordering, what is at least zero just when it holds; else the operands' difference.

@@ -5,7 +5,7 @@
 //! ways in which the launch could have run. A barrier between turns keeps local memory apart.
 
 use kerngrad_ir::*;
-use kerngrad_plan::{Expr, Fact, Operator};
+use kerngrad_plan::{Expr, Operator};
 
 use super::geometry::{Groups, make_virtual};
 use super::spill;
@@ -48,10 +48,10 @@ pub(super) fn apply(
     let mut ids = [b.zero(Type::I64); 3];
     take_turns(b, &counts[..coarsening.rank.into()], &mut ids, work);
     b.comment("the sums of all turns");
-    sums.iter().for_each(|sums| sums.flush(b));
+    pool(b, sums).iter().for_each(|sums| sums.flush(b));
     make_virtual(f, &queries, ids, counts);
 
-    let fits = spill::local_total(f, interface).apply(Operator::Le, Fact::LocalMemoryLimit);
+    let fits = spill::fits(f, &[], interface);
     let can_count = groups.total().apply(Operator::Le, MAX_GROUPS);
     (Expr::all([fits, can_count]), fewer(groups))
 }
@@ -87,18 +87,39 @@ fn take_turns(b: &mut Builder, counts: &[Value], ids: &mut [Value; 3], work: Vec
     });
 }
 
+/// The sums of the whole group, all in local memory. It takes two barriers however many there are, and
+/// no collective: PoCL's time to build a kernel grows exponentially with those.
+fn pool(b: &mut Builder, sums: Vec<Sums>) -> Vec<Sums> {
+    let (private, local): (Vec<Sums>, Vec<Sums>) =
+        sums.into_iter().partition(|sums| b.ty(sums.memory).space() == Some(Space::Private));
+    let pools: Vec<Sums> = private.iter().map(|sums| sums.empty_pool(b)).collect();
+    if !pools.is_empty() {
+        b.barrier(Fenced::LOCAL);
+        private.iter().zip(&pools).for_each(|(sums, pool)| sums.pour(b, pool));
+        b.barrier(Fenced::LOCAL);
+    }
+    local.into_iter().chain(pools).collect()
+}
+
 /// The memory that stands in for one buffer.
 struct Sums {
     buffer: Value,
     memory: Value,
+    /// For private memory of a known length, as much again for loops to index. The first can then be
+    /// registers.
+    spare: Option<Value>,
+    /// Whether the kernel sums in the spare too.
+    shares_with_spare: bool,
     ty: Type,
-    /// How many floats it has, as `i64`.
+    /// How many floats it has, as `i64`. If the kernel sums in the spare it is a parameter, since a
+    /// compiler that could unroll the loops over that would spend registers on it too.
     length: Value,
+    known_length: Option<i64>,
 }
 
 impl Sums {
     fn place(f: &mut Function, shared: &SharedSums, interface: &mut Interface) -> Self {
-        let SharedSums { buffer, stand_in, scalar, ref bytes, .. } = *shared;
+        let SharedSums { buffer, stand_in, spare: spare_stand_in, scalar, ref bytes, .. } = *shared;
         let (name, ty) = (format!("{}_sums", param_name(f, buffer)), Type::from(scalar));
         let element = f.root_layout(stand_in).expect("it is a parameter").clone();
         let memory = if f.ty(stand_in).space() == Some(Space::Local) {
@@ -114,11 +135,24 @@ impl Sums {
             )
         };
         redirect(f, stand_in, memory);
-        let length = match bytes.clone() / ty.bytes() as i64 {
-            Expr::Number(length) => f.constant(Constant::int(Type::I64, length)),
-            length => interface.add_long(f, &format!("{name}_length"), length),
+        let length = bytes.clone() / ty.bytes() as i64;
+        let known_length = if let Expr::Number(length) = length { Some(length) } else { None };
+        let length = match known_length.filter(|_| spare_stand_in.is_none()) {
+            Some(length) => f.constant(Constant::int(Type::I64, length)),
+            None => interface.add_long(f, &format!("{name}_length"), length),
         };
-        Self { buffer, memory, ty, length }
+        let variable = f.as_variable(memory).filter(|_| known_length.is_some()).cloned();
+        let spare = variable.map(|variable| f.add_variable("totals", Space::Private, variable));
+        spare_stand_in.zip(spare).into_iter().for_each(|(from, to)| redirect(f, from, to));
+        Self {
+            buffer,
+            memory,
+            spare,
+            shares_with_spare: spare_stand_in.is_some(),
+            ty,
+            length,
+            known_length,
+        }
     }
 
     fn at(&self, b: &mut Builder, root: Value, index: Value) -> Value {
@@ -140,13 +174,16 @@ impl Sums {
 
     /// The indices, if they are known. Constant ones let the memory become registers.
     fn indices(&self, b: &mut Builder) -> Option<Vec<Value>> {
-        Some((0..b.f.as_int(self.length)?).map(|index| b.int(Type::I32, index)).collect())
+        Some((0..self.known_length?).map(|index| b.int(Type::I32, index)).collect())
     }
 
     fn clear(&self, b: &mut Builder) {
         match self.indices(b) {
             Some(indices) => indices.into_iter().for_each(|index| self.clear_at(b, index)),
             None => self.each(b, |b, index| self.clear_at(b, index)),
+        }
+        if let Some(memory) = self.spare.filter(|_| self.shares_with_spare) {
+            self.each(b, |b, index| Self { memory, ..*self }.clear_at(b, index));
         }
     }
 
@@ -155,58 +192,52 @@ impl Sums {
         b.store(place, zero);
     }
 
-    /// A copy for a loop to index, which the original could not be while in registers.
+    /// Memory with the work-item's whole sums, for a loop to index.
     fn indexable(&self, b: &mut Builder) -> Value {
-        let (Some(indices), Some(variable)) =
-            (self.indices(b), b.f.as_variable(self.memory).cloned())
-        else {
+        let (Some(indices), Some(spare)) = (self.indices(b), self.spare) else {
             return self.memory;
         };
-        let copy = b.f.add_variable("totals", Space::Private, variable);
         for index in indices {
-            let [from, to] = [self.memory, copy].map(|root| self.at(b, root, index));
-            let sum = b.load(from, self.ty);
+            let [from, to] = [self.memory, spare].map(|root| self.at(b, root, index));
+            let mut sum = b.load(from, self.ty);
+            if self.shares_with_spare {
+                let rest = b.load(to, self.ty);
+                sum = b.add(sum, rest);
+            }
             b.store(to, sum);
         }
-        copy
+        spare
     }
 
-    /// Private sums of the whole group, in local memory. Sub-groups sum on their own, so that the
-    /// group waits twice and not for every index.
-    fn pooled(&self, b: &mut Builder) -> Self {
+    fn empty_pool(&self, b: &mut Builder) -> Self {
         let layout = b.f.root_layout(self.memory).expect("it is a variable").clone();
         let pool =
             Self { memory: b.f.add_variable("pool", Space::Local, Variable::new(layout)), ..*self };
         pool.each(b, |b, index| pool.clear_at(b, index));
-        b.barrier(Fenced::LOCAL);
+        pool
+    }
+
+    fn pour(&self, b: &mut Builder, pool: &Self) {
         let own = self.indexable(b);
         self.each(b, |b, index| {
             let place = self.at(b, own, index);
             let sum = b.load(place, self.ty);
-            let sum = b.collective(Scope::SubGroup, Collective::Reduce(Combine::Add), &[sum]);
-            let (lane, first) = (b.member(Scope::SubGroup), b.zero(Type::I32));
-            let is_first = b.compare(Predicate::Eq, lane, first);
-            b.when(is_first, |b| self.add_to(b, pool.memory, index, sum));
+            self.add_to(b, pool.memory, index, sum, Contention::Shared);
         });
-        b.barrier(Fenced::LOCAL);
-        pool
     }
 
     /// A sum of zero is not added: the buffer may end before its place.
     fn flush(&self, b: &mut Builder) {
-        if b.ty(self.memory).space() == Some(Space::Private) {
-            return self.pooled(b).flush(b);
-        }
         self.each(b, |b, index| {
             let place = self.at(b, self.memory, index);
             let (sum, zero) = (b.load(place, self.ty), b.zero(self.ty));
             let matters = b.compare(Predicate::Ne, sum, zero);
-            b.when(matters, |b| self.add_to(b, self.buffer, index, sum));
+            b.when(matters, |b| self.add_to(b, self.buffer, index, sum, Contention::Scattered));
         });
     }
 
-    fn add_to(&self, b: &mut Builder, root: Value, index: Value, sum: Value) {
+    fn add_to(&self, b: &mut Builder, root: Value, index: Value, sum: Value, how: Contention) {
         let (place, access) = (self.at(b, root, index), Access::aligned(self.ty.align()));
-        b.effect(Op::Accumulate(access, Contention::Scattered), &[place, sum]);
+        b.effect(Op::Accumulate(access, how), &[place, sum]);
     }
 }

@@ -1,6 +1,7 @@
 //! Turns differentiated functions into launches: the kernels and steps of a plan.
 
 mod coarsen;
+mod finite;
 mod geometry;
 mod ordering;
 mod slices;
@@ -9,6 +10,7 @@ mod strips;
 mod sum;
 mod tape;
 
+pub(crate) use finite::FINITE_FACTORS;
 use geometry::Groups;
 use kerngrad_ir::{Diagnostic, Function, Space, Value};
 use kerngrad_opt::simplify;
@@ -95,15 +97,17 @@ impl<'a> Program<'a> {
         let request = deterministic::compatible(self.request);
         // Slices have a grid of their own.
         let request = slices.map_or(request.clone(), |_| accumulate::on_callers_grid(&request));
-        let variants = accumulate::lower(&kernel, &interface.buffers, &request);
+        let mut variants = accumulate::lower(&kernel, &interface.buffers, &request);
+        for variant in variants.iter_mut().filter(|variant| variant.needs_room) {
+            let fits = spill::fits(&variant.kernel, shadows, interface);
+            variant.guard = Expr::all([variant.guard.clone(), fits]);
+        }
         let (variants, refusal) = self.order(&kernel, variants, interface);
         let mut choices = Vec::new();
         for Ordered { variant, passes: [passes, sequel_passes] } in variants {
-            let Variant { guard, mut setup, mut kernel, sequel, regridding, notes, .. } = variant;
-            let (fits, grid) = regrid(&mut kernel, &regridding, interface);
-            if choices.is_empty() {
-                self.notes.extend(notes);
-            }
+            let Variant { guard, mut setup, mut kernel, sequel, mut notes, .. } = variant;
+            let (mut fits, grid) =
+                self.regrid(&mut kernel, &variant.regridding, interface, &mut notes);
             let placements = spill::placements(kernel, shadows, interface);
             let placed = placements.into_iter().map(|(guard, mut steps, mut kernel)| {
                 if let Some(slices) = slices {
@@ -116,7 +120,15 @@ impl<'a> Program<'a> {
             });
             let launch = first_that_holds(placed.collect());
             setup.extend(self.in_passes(passes, launch));
-            let sequel = sequel.map(|kernel| self.add(kernel, role, self.bindings, interface));
+            let sequel = sequel.map(|mut kernel| {
+                let (also, grid) =
+                    self.regrid(&mut kernel, &variant.sequel_regridding, interface, &mut notes);
+                fits.extend(also);
+                grid.into_iter().fold(self.add(kernel, role, self.bindings, interface), on_grid)
+            });
+            if choices.is_empty() {
+                self.notes.extend(notes);
+            }
             setup.extend(self.in_passes(sequel_passes, Vec::from_iter(sequel)));
             choices.push((Expr::all([guard].into_iter().chain(fits)), setup));
         }
@@ -194,27 +206,29 @@ impl<'a> Program<'a> {
         }
         [before, steps, after].concat()
     }
-}
 
-/// Returns what the launch must satisfy, and its grid if that is not the caller's.
-fn regrid(
-    kernel: &mut Function,
-    how: &Regridding,
-    interface: &mut Interface,
-) -> (Vec<Expr>, Option<Grid>) {
-    let (mut conditions, mut groups) = (Vec::new(), None);
-    if let Some(rows) = how.rows {
-        let (fits, strips) = strips::apply(kernel, rows, interface);
-        conditions.push(fits);
-        groups = Some(strips);
+    /// Returns what the launch must satisfy, and its grid if that is not the caller's.
+    fn regrid(
+        &self,
+        kernel: &mut Function,
+        how: &Regridding,
+        interface: &mut Interface,
+        notes: &mut Vec<Note>,
+    ) -> (Vec<Expr>, Option<Grid>) {
+        let (mut conditions, mut groups) = (Vec::new(), None);
+        if let Some(rows) = how.rows {
+            let (fits, strips) = strips::apply(kernel, rows, interface, self.request, notes);
+            conditions.push(fits);
+            groups = Some(strips);
+        }
+        if let Some(coarsening) = &how.coarsening {
+            let all = groups.unwrap_or_else(Groups::of_caller);
+            let (fits, fewer) = coarsen::apply(kernel, coarsening, &all, interface);
+            conditions.push(fits);
+            groups = Some(fewer);
+        }
+        (conditions, groups.map(Groups::grid))
     }
-    if let Some(coarsening) = &how.coarsening {
-        let all = groups.unwrap_or_else(Groups::of_caller);
-        let (fits, fewer) = coarsen::apply(kernel, coarsening, &all, interface);
-        conditions.push(fits);
-        groups = Some(fewer);
-    }
-    (conditions, groups.map(Groups::grid))
 }
 
 fn on_grid(mut launch: Step, on: Grid) -> Step {

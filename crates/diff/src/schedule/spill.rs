@@ -25,7 +25,7 @@ pub(super) fn placements(
     let mut shadows: Vec<Value> = (shadows.iter().copied())
         .filter(|shadow| kernel.ty(*shadow).space() == Some(Space::Local) && used.contains(shadow))
         .collect();
-    let total = local_total(&kernel, interface);
+    let total = local_total(&kernel, &[], interface);
     if shadows.is_empty() || matches!(total, Expr::Number(bytes) if bytes <= ALWAYS_AVAILABLE) {
         return vec![(1.into(), Vec::new(), kernel)];
     }
@@ -44,9 +44,14 @@ pub(super) fn placements(
     vec![(fits, Vec::new(), kernel), (1.into(), steps, spilled)]
 }
 
-/// The bytes of local memory that a group needs.
-pub(super) fn local_total(f: &Function, interface: &Interface) -> Expr {
+/// Whether the device has the local memory that a group needs, if the `spilled` roots take none.
+pub(super) fn fits(f: &Function, spilled: &[Value], interface: &Interface) -> Expr {
+    local_total(f, spilled, interface).apply(Operator::Le, Fact::LocalMemoryLimit)
+}
+
+fn local_total(f: &Function, spilled: &[Value], interface: &Interface) -> Expr {
     let roots = f.param_values().iter().copied().chain(f.variables());
+    let roots = roots.filter(|root| !spilled.contains(root));
     let sizes = roots.filter_map(|root| local_bytes(f, root, interface));
     sizes.fold(Expr::from(RESERVE), |sum, bytes| sum + bytes)
 }

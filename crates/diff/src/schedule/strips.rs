@@ -8,8 +8,10 @@
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Fact, Operator};
 
+use super::finite::{FINITE_FACTORS, Factors};
 use super::geometry::Groups;
 use crate::interface::Interface;
+use crate::{Note, Request};
 
 /// A warp spans one row, and reads as few cache lines as it can.
 const WIDTH: u32 = 32;
@@ -41,7 +43,13 @@ pub(crate) fn may_run_in_strips(f: &Function) -> bool {
 }
 
 /// Returns what the launch must satisfy, and the groups for it.
-pub(super) fn apply(f: &mut Function, rows: u32, interface: &mut Interface) -> (Expr, Groups) {
+pub(super) fn apply(
+    f: &mut Function,
+    rows: u32,
+    interface: &mut Interface,
+    request: &Request,
+    notes: &mut Vec<Note>,
+) -> (Expr, Groups) {
     let callers = f.required_group_size.expect("strips need a fixed size of group");
     let volume: u32 = callers.iter().product();
     let width = volume.min(WIDTH);
@@ -53,12 +61,17 @@ pub(super) fn apply(f: &mut Function, rows: u32, interface: &mut Interface) -> (
     let items = [0, 1, 2].map(|d| interface.add_long(f, names[d], sizes[d].clone()));
     ask_first(f);
     let (body, work) = (f.body, f.add_region());
+    let interior = f[*f[body].insts.last().expect("the kernel ends in a branch")].regions[0];
+    let factors = match request.allows(FINITE_FACTORS) {
+        true => Factors::assume_finite(f, interior, notes),
+        false => Factors::default(),
+    };
     f[work].insts = std::mem::take(&mut f[body].insts);
     let b = &mut Builder::new(f, body);
     let (x, strip) = (skewed_column(b), query(b, LaunchQuery::GlobalId, 1));
     let rows_value = b.int(Type::I32, rows.into());
     let top = b.mul(strip, rows_value);
-    Strip { work, items, group: callers, x, top: b.named("top", top), rows }.emit(b);
+    Strip { work, items, group: callers, x, top: b.named("top", top), rows, factors }.emit(b);
 
     let spans = [shape[0], shape[1] * rows, 1].map(i64::from);
     let counts = [0, 1, 2].map(|d| (sizes[d].clone() + (spans[d] - 1)) / spans[d]);
@@ -103,10 +116,12 @@ struct Strip {
     x: Value,
     top: Value,
     rows: u32,
+    /// What must be finite for the interior's arm to be right.
+    factors: Factors,
 }
 
 impl Strip {
-    /// A strip that is wholly in the interior runs its rows back to back.
+    /// A strip that is wholly in the interior, and has finite factors, runs its rows back to back.
     fn emit(&self, b: &mut Builder) {
         let branch = *b.f[self.work].insts.last().expect("the work ends in a branch");
         let (condition, [interior, general]) =
@@ -119,20 +134,25 @@ impl Strip {
             is_whole = b.and(is_whole, is_inside);
             maps.push(map);
         }
-        let whole = b.region(&[], |b, _| {
-            maps.iter_mut().for_each(|map| _ = b.copy_contents(interior, map));
-            Vec::new()
-        });
-        let ragged = b.region(&[], |b, _| {
+        let whole = |b: &mut Builder| {
+            let are_finite = self.factors.test(b, interior, &maps);
+            b.when(are_finite, |b| {
+                maps.iter_mut().for_each(|map| _ = b.copy_contents(interior, map))
+            });
+            vec![are_finite]
+        };
+        let is_done = b.if_else(is_whole, whole, |b| vec![b.bool(false)])[0];
+        let is_done = b.named("is_done", is_done);
+        let is_left = b.not(is_done);
+        b.when(is_left, |b| {
             let bounds = [0, self.rows, 1].map(|bound| b.int(Type::I32, bound.into()));
             b.for_loop(Counting::default(), bounds, &[], |b, row, _| {
                 let row = b.named("row", row);
                 let (exists, mut map) = self.enter(b, row);
                 b.when(exists, |b| _ = b.copy_contents(general, &mut map));
                 Vec::new()
-            })
+            });
         });
-        b.branch(is_whole, [whole, ragged]);
     }
 
     /// Copies what precedes the branch, for one row. Also returns whether the launch has that row.

@@ -43,3 +43,16 @@ static $T @work_group_scan_exclusive($T x, $LOCAL$U* slots) {
   $T within = @sub_group_scan_exclusive(x);
   return @combine(@combine_warps(@combine(within, x), @sub_group_id(), slots), within);
 }
+
+//@ whole_sub_group_reduce variant type
+// For groups that have no partial warp.
+static $T @whole_sub_group_reduce($T x) {
+  int lane = @sub_group_local_id();
+  for (int d = 16; d > 0; d /= 2) x = @combine(x, @sub_group_shuffle(x, lane ^ d));
+  return x;
+}
+
+//@ whole_work_group_reduce variant type
+static $T @whole_work_group_reduce($T x, $LOCAL$U* slots) {
+  return @combine_warps(@whole_sub_group_reduce(x), @num_sub_groups(), slots);
+}

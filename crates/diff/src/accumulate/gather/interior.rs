@@ -5,7 +5,7 @@ use kerngrad_ir::{Inst, Region};
 
 use super::pieces::{Piece, Route};
 use crate::accumulate::lattice::Lattice;
-use crate::index::{Guard, Indexing, Poly};
+use crate::index::{Atom, Guard, Indexing, Poly};
 
 /// Stands for an extent when judging what holds in the middle of the box. A wrong judgement only
 /// sends more elements the slow way.
@@ -34,8 +34,11 @@ impl Interior {
                 .all(|&times| holds_in_the_middle(lattice, &(&axis.extent + shift * times)))
         });
         let own = piece.all_tests();
-        self.add(restate(lattice, piece, &own).filter(|_| is_near)?);
-        let mut entered = Vec::new();
+        let as_sender = |atom: &Atom| piece.senders[lattice.axis_of(atom)?].only();
+        let sent =
+            |tests: &[Poly]| Vec::from_iter(tests.iter().map(|test| test.substitute(&as_sender)));
+        self.add(on_all_trips(lattice, piece, &sent(&own)).filter(|_| is_near)?);
+        let (mut entered, mut guards) = (Vec::new(), Guard::default());
         for &site in sites {
             let regions: Vec<Region> =
                 indexing.nesting.outwards(indexing.nesting.parent(site)).collect();
@@ -43,14 +46,19 @@ impl Interior {
                 let (place, mut guard) = (indexing.place(region), Guard::default());
                 let facts: Vec<Poly> =
                     place.facts.known.into_iter().map(|fact| fact.under(&mut guard)).collect();
-                if let Some(tests) = restate(lattice, piece, &facts).filter(|_| place.is_exact) {
+                if let Some(tests) =
+                    on_all_trips(lattice, piece, &sent(&facts)).filter(|_| place.is_exact)
+                {
                     self.add(tests);
-                    lattice.guard.include(&guard);
+                    // What stays with the work-item as a sender then needs no tests either.
+                    self.add(on_all_trips(lattice, piece, &facts).unwrap_or_default());
+                    guards.include(&guard);
                     entered.extend(&regions[depth..]);
                     break;
                 }
             }
         }
+        lattice.guard.include(&guards);
         Some(entered)
     }
 
@@ -65,10 +73,10 @@ impl Interior {
     }
 }
 
-/// Tests on an element that make `tests` hold for its senders on all trips.
-fn restate(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>> {
+/// Tests on an element's coordinates alone that make `tests` hold on all trips.
+fn on_all_trips(lattice: &Lattice, piece: &Piece, tests: &[Poly]) -> Option<Vec<Poly>> {
     let restated = tests.iter().map(|test| {
-        let mut test = test.substitute(&|atom| piece.senders[lattice.axis_of(atom)?].only());
+        let mut test = test.clone();
         for (counter, count) in &piece.free {
             let (slope, rest) = test.linear_in(counter)?;
             test = rest + (count - 1) * slope.as_constant()?.min(0);

@@ -12,6 +12,7 @@ mod interior;
 mod peel;
 mod pieces;
 mod receive;
+mod riders;
 mod stage;
 
 pub use ids::recognise_global_ids;
@@ -19,15 +20,16 @@ use interior::Interior;
 use kerngrad_ir::*;
 pub use peel::{peel_interior, rows_in_strip};
 use pieces::Piece;
+use riders::Rider;
 pub use stage::stage;
 
 use super::lattice::Lattice;
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Context, Lowering, Pass, name};
 use super::memory::{self, Repeatable};
 use super::owned::ownership;
 use super::slice::{Operands, Slice};
-use crate::Topic;
 use crate::index::{Atom, Guard, Id, Indexing, Site, Trust, Unknown};
+use crate::{Note, Topic};
 
 /// About as many instructions as a GPU runs in the time of one atomic add.
 const ATOMIC_COST: usize = 40;
@@ -38,11 +40,14 @@ const CLEAR_COST: usize = 80;
 /// More would make too long a kernel.
 const MAX_PIECES: usize = 128;
 
+const GATHERED: &str = "is gathered: the owner of each element recomputes what it is sent";
+
 struct Stencil {
     root: Value,
     lattice: Lattice,
     /// In the order of the lattice's points.
     sites: Vec<Inst>,
+    riders: Vec<Rider>,
     parts: Vec<Part>,
     interior: Interior,
 }
@@ -56,37 +61,69 @@ struct Part {
     entered: Option<Vec<Region>>,
 }
 
+/// Whether `note` says that the reverse of the load at its location was gathered.
+pub fn is_gathered(note: &Note) -> bool {
+    note.text.ends_with(GATHERED)
+}
+
 pub fn lower(lowering: &mut Lowering) -> bool {
-    let (indexing, context) = lowering.analyse();
-    if !context.allows(Pass::Gather) || context.geometry.trust < Trust::Arguments {
+    if !lowering.context.allows(Pass::Gather) || lowering.context.geometry.trust < Trust::Arguments
+    {
         return false;
     }
-    let roots = memory::roots(indexing.f, memory::is_accumulate);
-    let stencils: Vec<Stencil> =
-        roots.into_iter().filter_map(|root| Stencil::find(&indexing, root)).collect();
+    let stencils = loop {
+        let (indexing, context) = lowering.analyse();
+        let stencils = Stencil::all(&indexing, context);
+        let riders = Vec::from_iter(stencils.iter().flat_map(|stencil| stencil.riders.clone()));
+        if !riders::split(&mut lowering.f, &riders) {
+            break stencils;
+        }
+    };
     let Lowering { f, context } = lowering;
     let original = f[f.body].insts.clone();
     for stencil in &stencils {
         context.guard.include(&stencil.lattice.guard);
         context.require_bytes(f, stencil.root, &[stencil.lattice.bytes()]);
         for &site in &stencil.sites {
-            let text = format!(
-                "`{}` is gathered: the owner of each element recomputes what it is sent",
-                name(f, stencil.root)
-            );
+            let text = format!("`{}` {GATHERED}", name(f, stencil.root));
             context.note(f[site].location, Topic::Lowered, text);
         }
+        for rider in &stencil.riders {
+            context.guard.include(&rider.guard);
+            let [own, host] =
+                [f.root(f[rider.inst].args[0]), stencil.root].map(|root| name(f, root));
+            let text =
+                format!("updates of `{own}` are made where `{host}` is gathered, from its loads");
+            context.note(f[rider.inst].location, Topic::Lowered, text);
+        }
         let mut b = Builder { region: f.body, location: f[stencil.sites[0]].location, f };
-        if receive::emit(&mut b, stencil, &original, context.geometry, &mut context.guard) {
-            context.interior.extend(stencil.interior.tests.iter().cloned());
+        if let Some(tests) =
+            receive::emit(&mut b, stencil, &original, context.geometry, &mut context.guard)
+        {
+            context.interior.extend(stencil.interior.tests.iter().cloned().chain(tests));
             context.window = context.window.max(stencil.window());
         }
     }
-    f.retain(f.body, &mut |_, inst| !stencils.iter().any(|stencil| stencil.sites.contains(&inst)));
+    f.retain(f.body, &mut |_, inst| !stencils.iter().any(|stencil| stencil.takes(inst)));
     !stencils.is_empty()
 }
 
 impl Stencil {
+    fn all(indexing: &Indexing, context: &Context) -> Vec<Self> {
+        let mut stencils: Vec<Self> = Vec::new();
+        for root in memory::roots(indexing.f, memory::is_accumulate) {
+            let may_ride =
+                |inst| may_ride(context) && !stencils.iter().any(|other| other.takes(inst));
+            stencils.extend(Self::find(indexing, root, &may_ride));
+        }
+        stencils
+    }
+
+    /// Whether the gather makes this accumulation.
+    fn takes(&self, inst: Inst) -> bool {
+        self.sites.contains(&inst) || self.riders.iter().any(|rider| rider.inst == inst)
+    }
+
     fn loop_axes(&self) -> usize {
         self.lattice
             .axes
@@ -116,7 +153,7 @@ impl Stencil {
             || (!self.lattice.is_identity() && (absent[0] != 0 || self.loop_axes() > 0))
     }
 
-    fn find(indexing: &Indexing, root: Value) -> Option<Self> {
+    fn find(indexing: &Indexing, root: Value, may_ride: &dyn Fn(Inst) -> bool) -> Option<Self> {
         let f = indexing.f;
         let sites = indexing.sites(root).filter(|_| f.ty(root).space() == Some(Space::Global))?;
         let is_owned = |site: &Site| ownership(indexing, site, &sites).is_ok();
@@ -146,11 +183,45 @@ impl Stencil {
             let entered = interior.admit(indexing, &mut lattice, &piece, &sites);
             Some(Part { piece, sites, slice, entered })
         });
-        let parts: Vec<Part> = parts.collect::<Option<_>>()?;
+        let mut parts: Vec<Part> = parts.collect::<Option<_>>()?;
         let cost: usize = parts.iter().map(|part| part.slice.cost(f)).sum();
         let saving: usize = parts.iter().map(|part| part.sites.len() * ATOMIC_COST).sum();
+        if cost > saving + CLEAR_COST {
+            return None;
+        }
+        let mut riders = riders::find(indexing, &sites);
+        riders.retain(|rider| may_ride(rider.inst));
+        let slices = parts.iter().map(|part| part.with_riders(indexing, &repeatable, &riders));
+        match slices.collect::<Option<Vec<Slice>>>() {
+            Some(slices) => parts.iter_mut().zip(slices).for_each(|(part, new)| part.slice = new),
+            None => riders.clear(),
+        }
         let sites = sites.iter().map(|site| site.inst).collect();
-        let stencil = Self { root, lattice, sites, parts, interior };
-        (cost <= saving + CLEAR_COST && stencil.is_parallel()).then_some(stencil)
+        Some(Self { root, lattice, sites, riders, parts, interior }).filter(Self::is_parallel)
     }
+}
+
+impl Part {
+    /// Its slice with those of `riders` whose hosts it has, unless they cost much to repeat.
+    fn with_riders(
+        &self,
+        indexing: &Indexing,
+        repeatable: &Repeatable,
+        riders: &[Rider],
+    ) -> Option<Slice> {
+        let Indexing { f, nesting, .. } = indexing;
+        let own = riders.iter().filter(|rider| self.sites.contains(&rider.host));
+        let own: Vec<Inst> = own.map(|rider| rider.inst).collect();
+        let addresses = own.iter().map(|&rider| f[rider].args[0]).collect();
+        let slice =
+            Slice::of(f, nesting, repeatable, &[&self.sites[..], &own].concat(), Operands::Value)?
+                .and(f, nesting, repeatable, addresses)?;
+        let is_cheap = slice.cost(f) <= self.slice.cost(f) + own.len() * ATOMIC_COST;
+        (is_cheap && slice.is_portable(f)).then_some(slice)
+    }
+}
+
+/// Riders pay only if their sums can stay with the work-item that makes them.
+fn may_ride(context: &Context) -> bool {
+    context.allows(Pass::Riders) && context.allows(Pass::Coarsen)
 }

@@ -2,7 +2,7 @@
 
 use kerngrad_ir::{Inst, Op};
 
-use crate::accumulate::lattice::{Lattice, Point};
+use crate::accumulate::lattice::{Lattice, MAX_STEP, Point};
 use crate::index::{Atom, Derived, Facts, Guard, Id, Indexing, Poly, Risk, Site, Unknown};
 
 const MAX_CASES: usize = 27;
@@ -42,6 +42,8 @@ pub struct Sender {
 pub enum Route {
     /// The coordinate is `sign * counter + shift`.
     Shifted { sign: i128, shift: Poly },
+    /// The coordinate is `step * counter + shift`, so only some coordinates have a sender.
+    Strided { step: i128, shift: Poly },
     /// All from `start` to below `end` have this coordinate, as at a clamped edge.
     Pinned { coordinate: Poly, start: Poly, end: Poly },
 }
@@ -61,6 +63,7 @@ impl Sender {
         let (slope, shift) = digit.linear_in(counter)?;
         let route = match slope.as_constant()? {
             sign @ (1 | -1) => Route::Shifted { sign, shift },
+            step @ 2..=MAX_STEP => Route::Strided { step, shift },
             // Without a test, a whole row of work-items would be summed by one.
             0 if tests.iter().any(|test| test.involves(&|atom| atom == counter)) => {
                 let (mut start, mut end) = (Poly::default(), count.clone());

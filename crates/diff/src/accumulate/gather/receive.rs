@@ -11,15 +11,15 @@ use crate::accumulate::memory::{self, Sum};
 use crate::accumulate::slice::Role;
 use crate::index::{Atom, Emitter, Geometry, Guard, Id, Poly, Unknown};
 
-/// `original` is the kernel's body, which the slices are taken from. Returns whether each
-/// element's owner is the work-item with its coordinates.
+/// `original` is the kernel's body, which the slices are taken from. If it has an interior, and the
+/// counters of all axes are ids, returns what is at least zero for the work-items that own only the element with theirs.
 pub fn emit(
     b: &mut Builder,
     stencil: &Stencil,
     original: &[Inst],
     geometry: Geometry,
     guard: &mut Guard,
-) -> bool {
+) -> Option<Vec<Poly>> {
     b.comment(&format!("Gather {}.", name(b.f, stencil.root)));
     let at = vec![b.zero(Type::I32); stencil.lattice.axes.len()];
     let mut receiver = Receiver {
@@ -29,13 +29,14 @@ pub fn emit(
         guard,
         at,
         sums: FxHashMap::default(),
-        owns_many: false,
+        places: FxHashMap::default(),
+        owns_one: Some(Vec::new()),
     };
     let idle = stencil.lattice.absent.iter().skip(stencil.loop_axes());
     let is_first: Vec<Poly> = idle.map(|&d| -Poly::from(Atom::id(Id::Global, d))).collect();
     let takes_part = Emitter::narrow().all(b, &is_first, receiver.guard);
     b.when(takes_part, |b| receiver.visit_elements(b, stencil.lattice.axes.len()));
-    !receiver.owns_many
+    receiver.owns_one.filter(|_| stencil.parts.iter().any(|part| part.entered.is_some()))
 }
 
 struct Receiver<'a> {
@@ -46,7 +47,9 @@ struct Receiver<'a> {
     /// The coordinates of the element.
     at: Vec<Value>,
     sums: FxHashMap<Inst, Sum>,
-    owns_many: bool,
+    /// Where each rider's load finds the element.
+    places: FxHashMap<Inst, Value>,
+    owns_one: Option<Vec<Poly>>,
 }
 
 impl Receiver<'_> {
@@ -66,15 +69,19 @@ impl Receiver<'_> {
         let bounds =
             [&start, extent, &step].map(|bound| Emitter::narrow().value(b, bound, self.guard));
         Emitter::narrow().require_room(&(&step + extent), self.guard);
-        let spare = step - extent;
+        let spare = &step - extent;
         let is_likely = self.is_centred(d) && spare.as_constant().is_none();
-        if start == counter.clone().into() && (is_likely || spare.range().low >= 0) {
+        let is_own_id = start == counter.clone().into();
+        if is_own_id && (is_likely || spare.range().low >= 0) {
             self.guard.include(&Guard::at_least_zero(spare));
             self.at[d] = bounds[0];
             let is_inside = b.compare(Predicate::Lt, bounds[0], bounds[1]);
             b.when(is_inside, |b| self.visit_elements(b, d));
         } else {
-            self.owns_many = true;
+            match &mut self.owns_one {
+                Some(tests) if is_own_id => tests.extend([extent - 1 - &start, spare + start]),
+                tests => *tests = None,
+            }
             repeat(b, bounds, |b, index| {
                 self.at[d] = index;
                 self.visit_elements(b, d);
@@ -98,7 +105,7 @@ impl Receiver<'_> {
     }
 
     fn collect(&mut self, b: &mut Builder) {
-        let Stencil { root, lattice, sites, parts, interior } = self.stencil;
+        let Stencil { root, lattice, sites, riders, parts, interior } = self.stencil;
         let name = name(b.f, *root).to_owned();
         let mut fields: Vec<((u64, Type), Sum)> = Vec::new();
         for (&site, point) in sites.iter().zip(&lattice.points) {
@@ -109,6 +116,11 @@ impl Receiver<'_> {
                     fields.len() - 1
                 });
             self.sums.insert(site, fields[position].1);
+            for rider in riders.iter().filter(|rider| rider.host == site) {
+                let buffer = b.f.root(b.f[rider.read].args[0]);
+                let element = lattice.element(b, buffer, &self.at, self.guard);
+                self.places.insert(rider.inst, b.offset_bytes(element, point.within as i64));
+            }
         }
 
         let is_interior = lattice.emitter(&self.at, self.guard).all(b, &interior.tests, self.guard);
@@ -123,7 +135,8 @@ impl Receiver<'_> {
         });
         b.branch(is_interior, arms);
         for part in parts.iter().filter(|part| part.entered.is_none()) {
-            self.visit_free(b, part, None, Emitter::narrow());
+            let is_here = self.is_on_edge_of(b, part);
+            b.when(is_here, |b| self.visit_free(b, part, None, Emitter::narrow()));
         }
 
         let element = lattice.element(b, *root, &self.at, self.guard);
@@ -135,6 +148,21 @@ impl Receiver<'_> {
                 Access::aligned(least.min(1 << (lattice.element_bytes | within).trailing_zeros()));
             b.effect(Op::Accumulate(access, Contention::Scattered), &[pointer, total]);
         }
+    }
+
+    /// Whether the element has the fixed coordinates that the part sends to, if there are any.
+    fn is_on_edge_of(&mut self, b: &mut Builder, part: &Part) -> Value {
+        let mut is_here = b.bool(true);
+        for (sender, &at) in part.piece.senders.iter().zip(&self.at) {
+            if let Route::Pinned { coordinate, .. } = &sender.route
+                && coordinate.is_known_to_host()
+            {
+                let coordinate = Emitter::narrow().value(b, coordinate, self.guard);
+                let is_same = b.compare(Predicate::Eq, coordinate, at);
+                is_here = b.and(is_here, is_same);
+            }
+        }
+        is_here
     }
 
     /// `emitter` has the first free counters. `entered` is given for interior elements.
@@ -170,17 +198,24 @@ impl Receiver<'_> {
             return self.receive(b, part, entered, &emitter);
         };
         let (sender, at) = (&part.piece.senders[d], self.at[d]);
-        let counter = || sender.counter.clone();
+        let (counter, extent) = (|| sender.counter.clone(), &self.stencil.lattice.axes[d].extent);
         if let Some(only) = sender.only() {
-            let here = emitter.with_at_most(
-                counter(),
-                at,
-                &self.stencil.lattice.axes[d].extent,
-                self.guard,
-            );
+            let here = emitter.with_at_most(counter(), at, extent, self.guard);
             let value = here.value(b, &only, self.guard);
             let emitter = here.with_at_most(counter(), value, &only, self.guard);
             self.visit_senders(b, part, entered, emitter);
+        } else if let Route::Strided { step, shift } = &sender.route {
+            let here = emitter.with_at_most(counter(), at, extent, self.guard);
+            let distance = -shift + counter();
+            let operands =
+                [&distance, &Poly::from(*step)].map(|poly| here.value(b, poly, self.guard));
+            let (left, none) = (b.int_op(IntOp::SRem, &operands), b.zero(Type::I32));
+            let is_reached = b.compare(Predicate::Eq, left, none);
+            b.when(is_reached, |b| {
+                let value = b.int_op(IntOp::SDiv, &operands);
+                let emitter = here.with_at_most(counter(), value, &distance, self.guard);
+                self.visit_senders(b, part, entered, emitter);
+            });
         } else if let Route::Pinned { coordinate, start, end } = &sender.route {
             let coordinate = emitter.value(b, coordinate, self.guard);
             let is_here = b.compare(Predicate::Eq, coordinate, at);
@@ -215,8 +250,17 @@ impl Receiver<'_> {
             }
             let ids = (0..3).map_while(|d| emitter.bound(&Atom::id(Id::Global, d)));
             let ids: Vec<Value> = ids.map(|id| b.convert(id, Scalar::I64)).collect();
-            let mut role =
-                Role { ids: &ids, sums: &self.sums, entered: entered.unwrap_or_default(), map };
+            // For another part's senders, a rider's load is of another element.
+            let riders =
+                self.stencil.riders.iter().filter(|rider| part.sites.contains(&rider.host));
+            let places = riders.map(|rider| (rider.read, self.places[&rider.inst])).collect();
+            let mut role = Role {
+                ids: &ids,
+                sums: &self.sums,
+                places: &places,
+                entered: entered.unwrap_or_default(),
+                map,
+            };
             slice.repeat(b, self.original, &mut role);
         });
     }

@@ -3,7 +3,9 @@
 //! The first stores the few values that all of a work-item's accumulations derive from, such as the
 //! derivative before an activation. The second loads them where it would have had to recompute them.
 //!
-//! Legal when the buffer is only accumulated to, and all else that decides the accumulations follows
+//! The weights' accumulations go with the second if they can [ride](riders) there.
+//!
+//! Legal when the buffers are only accumulated to, and all else that decides the accumulations follows
 //! from memory that the first launch does not write.
 
 use kerngrad_ir::analysis::Level;
@@ -11,6 +13,7 @@ use kerngrad_ir::*;
 use kerngrad_plan::Step;
 use rustc_hash::FxHashSet;
 
+use super::{may_ride, riders};
 use crate::Topic;
 use crate::accumulate::lattice::Lattice;
 use crate::accumulate::lowering::{Context, Lowering, Pass, name};
@@ -18,7 +21,7 @@ use crate::accumulate::memory::{self, Repeatable};
 use crate::accumulate::slice::{Operands, Slice};
 use crate::accumulate::{Buffer, Variant};
 use crate::edit::{insert, position};
-use crate::index::{Emitter, Guard, Id, Indexing, Poly, Trust};
+use crate::index::{Emitter, Guard, Id, Indexing, Poly, Site, Trust};
 use crate::interface::add_buffer;
 
 /// Storing a value and loading it again takes about as long as this many atomic adds.
@@ -29,9 +32,16 @@ const USUAL_TRIPS: usize = 9;
 /// Both launches, if the stencil is staged.
 struct Staging {
     first: Function,
-    second: Variant,
+    second: Gathering,
     allocations: Vec<Step>,
     guard: Guard,
+}
+
+/// The second launch. The first reads the window that this one gathers, and so has its interior.
+struct Gathering {
+    variant: Variant,
+    interior: Vec<Poly>,
+    window: i128,
 }
 
 pub fn stage(lowering: &mut Lowering) -> bool {
@@ -44,9 +54,15 @@ pub fn stage(lowering: &mut Lowering) -> bool {
     }
     let mut roots = memory::roots(f, memory::is_accumulate).into_iter();
     let Some((root, sites, staging)) = roots.find_map(|root| {
-        let sites = stencil(&indexing, root)?;
-        let staging =
-            Staging::of(&indexing, context, root, &sites, &values_to_stage(&indexing, &sites)?)?;
+        let hosts = stencil(&indexing, root)?;
+        let sites: Vec<Inst> = hosts.iter().map(|site| site.inst).collect();
+        let values = values_to_stage(&indexing, &sites)?;
+        let riders = riders::find(&indexing, &hosts).into_iter().map(|rider| rider.inst);
+        let riders = riders
+            .filter(|&rider| may_ride(context) && !context.is_scratch(f.root(f[rider].args[0])));
+        let all: Vec<Inst> = sites.iter().copied().chain(riders).collect();
+        let attempt = |sites: &[Inst]| Staging::of(&indexing, context, root, sites, &values);
+        let staging = attempt(&all).or_else(|| (all != sites).then(|| attempt(&sites))?)?;
         Some((root, sites, staging))
     }) else {
         return false;
@@ -56,18 +72,19 @@ pub fn stage(lowering: &mut Lowering) -> bool {
     context.buffers.retain(|entry| entry.0 != root);
     context.guard.include(&staging.guard);
     context.setup.extend(staging.allocations);
-    context.follow_with(staging.second);
+    context.interior.extend(staging.second.interior);
+    context.window = context.window.max(staging.second.window);
+    context.follow_with(staging.second.variant);
     lowering.f = staging.first;
     true
 }
 
 /// The accumulations to `root`, if it has no other accesses and they reach to neighbours.
-fn stencil(indexing: &Indexing, root: Value) -> Option<Vec<Inst>> {
+fn stencil(indexing: &Indexing, root: Value) -> Option<Vec<Site>> {
     let sites = indexing.sites(root).filter(|_| indexing.f.param_index(root).is_some())?;
     let only_accumulates =
         sites.iter().all(|site| memory::is_accumulate(&indexing.f[site.inst].op));
-    (only_accumulates && !Lattice::of(&sites)?.is_identity())
-        .then(|| sites.iter().map(|site| site.inst).collect())
+    (only_accumulates && !Lattice::of(&sites)?.is_identity()).then_some(sites)
 }
 
 /// The last floats, made once by each work-item, from which what is added follows by loops and by
@@ -150,16 +167,24 @@ impl Staging {
 }
 
 /// The lowered kernel that makes only these accumulations, if none is left atomic.
-fn gathering(f: &Function, context: &Context, root: Value, sites: &[Inst]) -> Option<Variant> {
+fn gathering(f: &Function, context: &Context, root: Value, sites: &[Inst]) -> Option<Gathering> {
     let slice = Slice::of(f, &Nesting::of(f), &Repeatable::of(f), sites, Operands::All)?;
     let own = context.buffers.iter().filter(|entry| entry.0 == root);
     let buffers: Vec<Buffer> = own.map(|entry| entry.1.clone()).collect();
-    let others = [Pass::Stage, Pass::Strays, Pass::Coarsen].map(|pass| Pass::NAMES[pass as usize]);
+    let others = [Pass::Stage, Pass::Strays].map(|pass| Pass::NAMES[pass as usize]);
     let request =
         others.iter().fold(context.request.clone(), |request, pass| request.without(pass));
     let is_self_contained = !slice.insts().any(|inst| context.is_load_of_prepared(f, inst));
-    let variant = is_self_contained
-        .then(|| Lowering::new(slice.kernel(f), &buffers, &request, Trust::Arguments).run())?;
-    (variant.sequel.is_none() && memory::roots(&variant.kernel, memory::is_accumulate).is_empty())
-        .then_some(variant)
+    let mut lowering = is_self_contained
+        .then(|| Lowering::new(slice.kernel(f), &buffers, &request, Trust::Arguments))?;
+    lowering.lower();
+    let Context { interior, window, shared, .. } = &lowering.context;
+    let is_gathered = shared.iter().all(|sums| sums.buffer != root);
+    let (interior, window, variant) = (interior.clone(), *window, lowering.finish());
+    let atomics = memory::roots(&variant.kernel, memory::is_accumulate);
+    (is_gathered && variant.sequel.is_none() && atomics.is_empty()).then_some(Gathering {
+        variant,
+        interior,
+        window,
+    })
 }

@@ -1,6 +1,7 @@
 //! What is lowered for which launches. The tests of the `kerngrad` crate check the numbers.
 
 mod buffers;
+mod filters;
 mod groups;
 mod ownership;
 mod stencils;

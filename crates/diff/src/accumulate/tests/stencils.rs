@@ -49,6 +49,7 @@ fn stencils_gather_and_need_no_clear() {
             LINE,
             250 * 3,
         ),
+        ("if (x < n) for (int j = 0; j < 3; j++) ADD(d[2 * x + j], seed[x]);", LINE, 501),
         ("if (x < n) { ADD(d[x], seed[y]); ADD(d[x + 1], seed[x]); }", PLANE, 31),
         (
             "if (x < n) for (int j = 0; j < m; j++) { ADD(d[j * n + x], seed[y]); ADD(d[j * n + max(x - 1, 0)], seed[x]); }",

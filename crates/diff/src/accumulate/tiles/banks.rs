@@ -45,7 +45,8 @@ pub fn pad(f: &mut Function, strided: &[Strided], context: &mut Context) {
         let row = rows.entry(root).or_default();
         *row = (*row).max(1 << bytes.trailing_zeros());
     }
-    let (mut room, shadows) = (stage::room(f), memory::roots(f, memory::is_accumulate));
+    let (mut room, shadows) =
+        (stage::room(f, context.geometry.trust), memory::roots(f, memory::is_accumulate));
     // What is read on each trip comes first.
     let mut rows: Vec<(Value, u64)> = rows.into_iter().collect();
     rows.sort_by_key(|(root, _)| shadows.contains(root));

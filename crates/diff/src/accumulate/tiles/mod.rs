@@ -62,6 +62,11 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     if context.allows(Pass::Padding) {
         banks::pad(&mut kernel, &strided, context);
     }
+    let is_new = |variable| {
+        kernel.ty(variable).space() == Some(Space::Local) && !f.variables().contains(&variable)
+    };
+    context.needs_room =
+        stage::has_local_arguments(f) && kernel.variables().into_iter().any(is_new);
     *f = kernel;
     true
 }
@@ -84,7 +89,7 @@ fn choose(indexing: &Indexing, context: &mut Context) -> Vec<(Walk, Method)> {
     let (f, nesting) = (indexing.f, &indexing.nesting);
     let variation = Variation::of(f, &indexing.uniformity);
     let mut chosen: Vec<(Walk, Method)> = Vec::new();
-    let mut room = stage::room(f);
+    let mut room = stage::room(f, context.geometry.trust);
     for inst in walk::promising_loops(f, nesting, &variation).into_iter().rev() {
         let is_inside = |(walk, _): &(Walk, Method)| {
             nesting.encloses(f[inst].regions[0], nesting.parent(walk.inst))

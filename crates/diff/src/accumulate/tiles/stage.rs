@@ -8,18 +8,27 @@ use super::axes::{group_size, group_volume};
 use super::banks::{Strided, WIDEST_ACCESS};
 use crate::accumulate::memory;
 use crate::edit::{insert, name_or, position};
+use crate::index::Trust;
 
 /// What every device has, less a reserve for emulated collectives.
 const LOCAL_BYTES: u64 = 30 * 1024;
 
 /// How many more bytes of local variables `f` may have. Shadows do not count: the schedule moves
-/// them to global memory if they do not fit.
-pub fn room(f: &Function) -> u64 {
+/// them to global memory if they do not fit. Nor do arguments, whose sizes the schedule checks;
+/// but the variant that is left when that fails must add nothing.
+pub fn room(f: &Function, trust: Trust) -> u64 {
+    if has_local_arguments(f) && trust < Trust::Launch {
+        return 0;
+    }
     let shadows = memory::roots(f, memory::is_accumulate);
     let counts =
         |root: &Value| f.ty(*root).space() == Some(Space::Local) && !shadows.contains(root);
     let layouts = f.variables().into_iter().filter(counts).filter_map(|root| f.root_layout(root));
     LOCAL_BYTES.saturating_sub(layouts.map(Layout::size).sum())
+}
+
+pub fn has_local_arguments(f: &Function) -> bool {
+    f.param_values().iter().any(|&param| f.ty(param).space() == Some(Space::Local))
 }
 
 /// The values of one scalar type, in one record for each work-item.

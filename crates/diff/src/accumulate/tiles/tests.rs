@@ -1,8 +1,8 @@
 //! Which loops get which method. The tests of the `kerngrad` crate check the numbers.
 
-use kerngrad_ir::{Op, verify};
+use kerngrad_ir::{Op, Space, verify};
 
-use crate::fixture::kernel;
+use crate::fixture::{Launch, kernel};
 use crate::{Derivative, Request, differentiate};
 
 fn reverse(group: [u32; 2], disabled: &[&str], body: &str) -> Derivative {
@@ -139,4 +139,27 @@ fn a_ragged_tile_is_filled_again_only_if_nothing_stale_is_read() {
         );
         assert_eq!(says(&reverse([64, 1], &[], &body), "filled again"), is_refilled, "{body}");
     }
+}
+
+#[test]
+fn a_stage_beside_local_arguments_is_used_only_if_the_device_has_room() {
+    let f = kernel(
+        "kernel void k(global const float* x, global float* y, local int* own, int n) {
+           float sum = 0;
+           own[get_local_id(0)] = n;
+           for (int j = 0; j < n; j++) sum += x[j];
+           y[get_global_id(0)] = sum;
+         }",
+    );
+    let (wrt, of, group_size) = (vec![0], vec![1], Some([40, 1, 1]));
+    let request = Request { wrt, of, group_size, ..Request::default() };
+    let Derivative { kernels, plan, .. } = differentiate(&f, &request).unwrap();
+    let is_staged = |argument_bytes| {
+        let launch = Launch { bytes: argument_bytes, ..Launch::new(&[80], &[40], &[("n", 80)]) };
+        let f =
+            kernels.iter().find(|f| f.name == launch.first_kernel(&plan.steps).unwrap()).unwrap();
+        f.variables().into_iter().any(|root| f.ty(root).space() == Some(Space::Local))
+    };
+    assert!(is_staged(1024));
+    assert!(!is_staged(Launch::LOCAL_BYTES - 64));
 }
