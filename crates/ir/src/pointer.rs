@@ -51,6 +51,10 @@ impl Function {
         if a == b {
             return true;
         }
+        // Null, which optional arguments are compared with, reaches nothing.
+        if [a, b].iter().any(|&root| self.as_constant(root).is_some_and(|it| it.bits == 0)) {
+            return false;
+        }
         let spaces = [a, b].map(|root| self.ty(root).space());
         if spaces[0] != spaces[1] && !spaces.contains(&Some(Space::Generic)) {
             return false;

@@ -60,6 +60,8 @@ impl<'f> Indexing<'f> {
         for inst in f.walk(f.body) {
             match (&f[inst].op, accessed_type(f, inst)) {
                 (Op::Offset { .. }, _) => {}
+                // A test for null touches nothing.
+                (Op::Compare(_), _) if f.uses(inst).any(|it| f.as_constant(it).is_some()) => {}
                 _ if !f.uses(inst).any(reaches) => {}
                 (_, Some(ty)) if f.root(f[inst].args[0]) == root && !ty.is_pointer() => {
                     found.push((inst, ty))
@@ -101,15 +103,28 @@ impl<'f> Indexing<'f> {
 
     /// What follows if any two executions of these accesses to global memory touch the same byte.
     pub fn overlap(&self, a: &Site, b: &Site) -> Guarded<Overlap> {
-        let is_shared = |unknown| match unknown {
-            Unknown::Opaque(reading) => {
-                let home = self.nesting.home(self.f, reading.value);
-                self.uniformity.value(reading.value) == Level::Launch
-                    && self.nesting.loops(self.f, home).next().is_none()
-            }
-            _ => false,
-        };
+        if self.are_alternatives(a.inst, b.inst) {
+            return Guarded::always(Overlap::Never);
+        }
+        let is_shared = |unknown| matches!(unknown, Unknown::Opaque(it) if self.is_fixed(it.value));
         Meeting::overlap(a, b, &is_shared, &self.common_loops(a.inst, b.inst))
+    }
+
+    /// Whether a value is the same throughout a launch.
+    fn is_fixed(&self, value: Value) -> bool {
+        self.uniformity.value(value) == Level::Launch
+            && self.nesting.loops(self.f, self.nesting.home(self.f, value)).next().is_none()
+    }
+
+    /// Whether a launch runs at most one of the two, as under a flag among the arguments.
+    fn are_alternatives(&self, a: Inst, b: Inst) -> bool {
+        let (f, nesting) = (self.f, &self.nesting);
+        nesting.ancestors(nesting.parent(a)).filter(|&it| f[it].op == Op::If).any(|branch| {
+            let holds_just_one = |&arm: &Region| {
+                nesting.encloses(arm, nesting.parent(a)) != nesting.encloses(arm, nesting.parent(b))
+            };
+            f[branch].regions.iter().all(holds_just_one) && self.is_fixed(f[branch].args[0])
+        })
     }
 
     /// Whether members of a group can run two accesses to one space with no barrier in between.

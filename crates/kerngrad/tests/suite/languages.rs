@@ -144,6 +144,19 @@ fn inactive_assembly_passes_through_to_nvidia_alone() {
 }
 
 #[test]
+fn null_tests_and_flags_cost_no_atomic() {
+    let text = "__global__ void k(const float* x, const int* skip, bool wide, float* y) {
+          int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (!y || (skip && skip[i])) return;
+          if (wide) y[3 * i] = x[2 * i] * x[2 * i + 1]; else y[i] = sinf(x[i]);
+        }";
+    let kernel = build(Source::cuda(text)).kernel("k").unwrap();
+    let derivative = kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
+    let notes = Vec::from_iter(derivative.notes().iter().map(|note| note.text())).join("\n");
+    assert!(notes.contains("`d_x` needs no atomic") && !notes.contains("atomically"), "{notes}");
+}
+
+#[test]
 fn the_command_takes_templates_flags_null_pointers_and_shared_memory() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -11,13 +11,17 @@ mod groups;
 
 pub use converge::leave_branches;
 use groups::Group;
-use kerngrad_ir::analysis::Level;
+use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
+use rustc_hash::FxHashSet;
 
 use super::lowering::{Lowering, Pass, name};
 use super::memory::{Sum, is_nonzero};
 use crate::Topic;
 use crate::edit::{insert, position};
+
+/// With fewer neighbours at one address, finding them costs more than it saves.
+const SMALLEST_BATCH: i64 = 16;
 
 /// Prepares for `lower` to reduce inside loops.
 pub fn converge(lowering: &mut Lowering) -> bool {
@@ -90,9 +94,11 @@ pub fn mark_shared(lowering: &mut Lowering) {
     }
     let (indexing, _) = lowering.analyse();
     let f = indexing.f;
+    let batched = by_batch(f, &indexing.uniformity);
     let is_shared = |&inst: &Inst| {
         matches!(f[inst].op, Op::Accumulate(..))
-            && indexing.uniformity.value(f[inst].args[0]) >= Level::SubGroup
+            && (indexing.uniformity.value(f[inst].args[0]) >= Level::SubGroup
+                || batched.contains(&f[inst].args[0]))
             && !indexing.has_one_member(indexing.nesting.parent(inst))
     };
     for inst in f.walk(f.body).into_iter().filter(is_shared).collect::<Vec<_>>() {
@@ -100,4 +106,22 @@ pub fn mark_shared(lowering: &mut Lowering) {
             *contention = Contention::Shared;
         }
     }
+}
+
+/// The values that follow from a quotient such as `id / n`, which numbers the batches of a flat
+/// launch. Neighbours nearly always agree on them.
+fn by_batch(f: &Function, uniformity: &Uniformity) -> FxHashSet<Value> {
+    let mut batched = FxHashSet::default();
+    for inst in f.walk(f.body).into_iter().filter(|&inst| f[inst].op.is_pure()) {
+        let InstData { op, args, results, .. } = &f[inst];
+        let is_common =
+            |it: &Value| batched.contains(it) || uniformity.value(*it) >= Level::SubGroup;
+        let is_batch = matches!(op, Op::Int(IntOp::SDiv | IntOp::UDiv))
+            && is_common(&args[1])
+            && f.as_int(args[1]).is_none_or(|size| size >= SMALLEST_BATCH);
+        if is_batch || (!args.is_empty() && args.iter().all(is_common)) {
+            batched.extend(results);
+        }
+    }
+    batched
 }
