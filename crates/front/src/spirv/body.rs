@@ -80,7 +80,7 @@ impl<'b, 'm> Body<'b, 'm> {
 
     /// The last LLVM instruction for `inst`, which gives its result.
     fn operation(&mut self, inst: &Instruction) -> Read<String> {
-        let families: [fn(&mut Self, &Instruction) -> Read<Option<String>>; 7] = [
+        let families = [
             Self::memory,
             Self::control,
             Self::arithmetic,

@@ -67,8 +67,11 @@ fn events_order_the_work_of_sibling_queues() {
 /// Lends buffers of another queue, and remembers how many are out.
 struct Lender {
     queue: Queue,
-    blocks: Arc<Mutex<Vec<(Buffer<u8>, bool)>>>,
+    blocks: Arc<Mutex<Vec<Loan>>>,
 }
+
+/// A block, and whether it is out.
+type Loan = (Buffer<u8>, bool);
 
 // SAFETY: each block is a buffer of its own, which is kept alive.
 unsafe impl Allocator for Lender {

@@ -79,7 +79,8 @@ impl Trial<'_> {
     fn launch(&self, request: Request, arguments: &Arguments) -> Outcome {
         let derivative = self.kernel.derivative(&self.complete(request)?)?;
         // SAFETY: as for the primal.
-        Ok(unsafe { derivative.launch(self.queue, &self.range, arguments)? })
+        unsafe { derivative.launch(self.queue, &self.range, arguments)? };
+        Ok(())
     }
 
     /// Every output's second derivative along the tangent and `across`. Of the differences at three
