@@ -89,13 +89,19 @@ pub struct Context<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(f: Function, buffers: &'a [Buffer], request: &'a Request, trust: Trust) -> Self {
+    pub fn new(
+        f: Function,
+        bindings: usize,
+        buffers: &'a [Buffer],
+        request: &'a Request,
+        trust: Trust,
+    ) -> Self {
         let buffers: Vec<_> =
             buffers.iter().map(|buffer| (parameter(&f, &buffer.name), buffer)).collect();
         let rank = if trust >= Trust::Launch { rank::likely(&f, &buffers) } else { 3 };
         let context = Context {
             request,
-            geometry: Geometry::new(&f, trust, rank),
+            geometry: Geometry::new(&f, trust, rank).with_bindings(bindings),
             buffers,
             guard: Guard::default(),
             filled: Vec::new(),

@@ -122,10 +122,16 @@ impl Variant {
 }
 
 /// The variants of `kernel`, fastest first, all with its parameters and then any scratch
-/// buffers of their own. The last has the guard 1.
-pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Variant> {
+/// buffers of their own. The last has the guard 1. Guards name only the first `bindings` parameters.
+pub fn lower(
+    kernel: &Function,
+    bindings: usize,
+    buffers: &[Buffer],
+    request: &Request,
+) -> Vec<Variant> {
     let mut variants: Vec<Variant> = Vec::new();
-    let run = |request, trust| Lowering::new(kernel.clone(), buffers, request, trust).run();
+    let run =
+        |request, trust| Lowering::new(kernel.clone(), bindings, buffers, request, trust).run();
     let plain = on_callers_grid(request);
     let candidates =
         [Trust::Nothing, Trust::Launch, Trust::Arguments].into_iter().flat_map(|trust| {
@@ -151,5 +157,7 @@ pub fn lower(kernel: &Function, buffers: &[Buffer], request: &Request) -> Vec<Va
 
 /// Lowers what is right for any launch and any aliasing.
 pub fn lower_unguarded(f: &mut Function) {
-    *f = Lowering::new(f.clone(), &[], &Request::default(), Trust::NoPlan).run().kernel;
+    *f = Lowering::new(f.clone(), f.params.len(), &[], &Request::default(), Trust::NoPlan)
+        .run()
+        .kernel;
 }

@@ -24,11 +24,18 @@ pub struct Geometry {
     /// The launch has one work-item in each dimension from this one on.
     pub rank: u8,
     required_group_size: Option<[u32; 3]>,
+    /// How many of the first parameters are the caller's. A guard cannot name the others: the plan
+    /// computes them, and some differ from slice to slice.
+    pub bindings: usize,
 }
 
 impl Geometry {
     pub fn new(f: &Function, trust: Trust, rank: u8) -> Self {
-        Self { trust, rank, required_group_size: f.required_group_size }
+        Self { trust, rank, required_group_size: f.required_group_size, bindings: f.params.len() }
+    }
+
+    pub fn with_bindings(self, bindings: usize) -> Self {
+        Self { bindings, ..self }
     }
 
     /// What the host must check for `rank` to be true.

@@ -25,7 +25,8 @@ impl Place<'_> {
                 if is_unsigned { i128::from(constant.bits) } else { constant.signed().into() };
             return Some((number.into(), wanted));
         }
-        if let Some(index) = f.param_index(value).filter(|_| f.is_kernel) {
+        let is_bound = |&index: &usize| f.is_kernel && index < self.facts.geometry.bindings;
+        if let Some(index) = f.param_index(value).filter(is_bound) {
             // The host's integers are signed, so it cannot hold every 64-bit unsigned one.
             let signed = f.params[index].kind != ParamKind::Value { unsigned: true }
                 || f.ty(value) == Type::I64;

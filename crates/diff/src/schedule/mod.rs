@@ -97,7 +97,7 @@ impl<'a> Program<'a> {
         let request = deterministic::compatible(self.request);
         // Slices have a grid of their own.
         let request = slices.map_or(request.clone(), |_| accumulate::on_callers_grid(&request));
-        let mut variants = accumulate::lower(&kernel, &interface.buffers, &request);
+        let mut variants = accumulate::lower(&kernel, self.bindings, &interface.buffers, &request);
         for variant in variants.iter_mut().filter(|variant| variant.needs_room) {
             let fits = spill::fits(&variant.kernel, shadows, interface);
             variant.guard = Expr::all([variant.guard.clone(), fits]);

@@ -120,14 +120,7 @@ fn a_launch_that_cannot_be_made_is_explained() {
 #[test]
 fn what_comes_later_is_not_supported_yet() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "__global__ void k() {}");
-    let lines = [
-        "compile k.cu".into(),
-        "compile scale.cl --emit spirv".into(),
-        "diff scale.cl --mode hessian".into(),
-        format!("run {LAUNCH} --device cpu"),
-        format!("run {LAUNCH} --emit spirv"),
-    ];
+    let lines = ["compile scale.cl --emit c".into(), format!("run {LAUNCH} --device cpu")];
     lines.iter().for_each(|line: &String| sandbox.fails(line, 1, &["not supported yet"]));
 }
 

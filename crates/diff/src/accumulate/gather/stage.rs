@@ -175,8 +175,9 @@ fn gathering(f: &Function, context: &Context, root: Value, sites: &[Inst]) -> Op
     let request =
         others.iter().fold(context.request.clone(), |request, pass| request.without(pass));
     let is_self_contained = !slice.insts().any(|inst| context.is_load_of_prepared(f, inst));
+    let bindings = context.geometry.bindings;
     let mut lowering = is_self_contained
-        .then(|| Lowering::new(slice.kernel(f), &buffers, &request, Trust::Arguments))?;
+        .then(|| Lowering::new(slice.kernel(f), bindings, &buffers, &request, Trust::Arguments))?;
     lowering.lower();
     let Context { interior, window, shared, .. } = &lowering.context;
     let is_gathered = shared.iter().all(|sums| sums.buffer != root);

@@ -60,7 +60,8 @@ impl<'a> Lowered<'a> {
                 scratch: Some(Expr::bytes("seed")),
             },
         ];
-        let variants = lower(&derivative(body), &buffers, request);
+        let kernel = derivative(body);
+        let variants = lower(&kernel, kernel.params.len(), &buffers, request);
         variants.iter().for_each(|variant| verify(&variant.kernel).unwrap());
         assert_eq!(variants.last().unwrap().guard, 1.into());
         let variant = variants.into_iter().find(|variant| launch.evaluate(&variant.guard) != 0);
