@@ -68,7 +68,7 @@ pub(crate) fn before_sweep(
         Direction::Forward => mark(f, &products),
         Direction::Reverse => {
             poison(f, &products);
-            void_conventions(f, active);
+            void_conventions(f, &active);
         }
     }
     *activity = Activity::of(f, wrt, of);
@@ -77,12 +77,25 @@ pub(crate) fn before_sweep(
 /// Makes the slopes of a reverse sweep NaN where they are zero by convention, unless it is the first.
 pub(crate) fn after_reverse_sweep(f: &mut Function, sweep: Region) {
     if f.holds_derivative {
-        void_conventions(f, f.walk(sweep));
+        f.walk(sweep).into_iter().for_each(|inst| replace_convention(f, inst, f64::NAN));
     }
 }
 
-fn void_conventions(f: &mut Function, insts: impl IntoIterator<Item = Inst>) {
-    insts.into_iter().for_each(|inst| replace_convention(f, inst, f64::NAN));
+/// Makes these slopes NaN where they are zero by convention. The operation stays, for the sake of its
+/// own derivative: with a constant seed it is in no product that could be poisoned.
+fn void_conventions(f: &mut Function, insts: &BTreeSet<Inst>) {
+    f.rewrite(|b, inst| {
+        let (Op::ZeroWhere, &[condition, formula]) = (&b.f[inst].op, &b.f[inst].args[..]) else {
+            return None;
+        };
+        insts.contains(&inst).then(|| {
+            let ty = b.ty(formula);
+            let (nan, zero) = (b.float(ty, f64::NAN), b.zero(ty));
+            let slope = b.value(Op::ZeroWhere, &[condition, formula], ty);
+            let void = b.select(condition, nan, zero);
+            vec![b.add(slope, void)]
+        })
+    });
 }
 
 fn replace_convention(f: &mut Function, inst: Inst, number: f64) {
