@@ -7,12 +7,13 @@
 //! conditions of its host, and anyone can recompute it. The gather repeats each execution of the host
 //! exactly once, and so each of the rider.
 
+use std::collections::BTreeSet;
+
 use kerngrad_ir::analysis::Level;
 use kerngrad_ir::*;
 
-use crate::accumulate::memory::{self, Repeatable};
+use crate::accumulate::memory;
 use crate::accumulate::shared::are_few;
-use crate::accumulate::slice::{Operands, Slice};
 use crate::index::{Guard, Indexing, Site};
 
 /// An accumulation that is made whenever one of a stencil is.
@@ -35,10 +36,10 @@ enum Control {
     Loop(Inst),
 }
 
-/// The accumulations to a few addresses that all work-items share, and that can ride with `hosts`.
+/// The accumulations to a few addresses that all work-items share, and that can ride with `hosts`
+/// if they can be recomputed.
 pub fn find(indexing: &Indexing, hosts: &[Site]) -> Vec<Rider> {
-    let Indexing { f, nesting, uniformity, .. } = indexing;
-    let repeatable = Repeatable::of(f);
+    let Indexing { f, uniformity, .. } = indexing;
     let is_common = |site: &Site| {
         memory::is_accumulate(&f[site.inst].op)
             && uniformity.value(f[site.inst].args[0]) == Level::Launch
@@ -50,13 +51,23 @@ pub fn find(indexing: &Indexing, hosts: &[Site]) -> Vec<Rider> {
         .filter(|sites| sites.iter().all(is_common) && are_few(sites) == Some(true))
         .flatten()
         .filter_map(|site| {
-            let slice = Slice::of(f, nesting, &repeatable, &[site.inst], Operands::Value)?;
-            let mut reads: Vec<Inst> =
-                slice.insts().filter(|&inst| matches!(f[inst].op, Op::Load(_))).collect();
-            reads.sort_unstable();
-            reads.into_iter().find_map(|read| Rider::of(indexing, hosts, site.inst, read))
+            let mut reads = loads_behind(f, f[site.inst].args[1]).into_iter();
+            reads.find_map(|read| Rider::of(indexing, hosts, site.inst, read))
         });
     riders.collect()
+}
+
+/// The loads that `value` is computed from without a loop in between.
+fn loads_behind(f: &Function, value: Value) -> BTreeSet<Inst> {
+    let (mut pending, mut seen) = (vec![value], BTreeSet::new());
+    while let Some(value) = pending.pop() {
+        let Some(inst) = f.producer(value).filter(|&inst| seen.insert(inst)) else { continue };
+        if f[inst].op.is_pure() || f[inst].op == Op::If {
+            pending.extend(f.uses(inst));
+        }
+    }
+    seen.retain(|&inst| matches!(f[inst].op, Op::Load(_)));
+    seen
 }
 
 impl Rider {
