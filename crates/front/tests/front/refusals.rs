@@ -41,7 +41,7 @@ fn each_refusal_names_its_cause_and_line() {
 
 #[test]
 fn a_refusal_stops_only_the_kernels_that_reach_it() {
-    let text = "void bad() { __asm__(\"nop\"); }
+    let text = "void missing(); void bad() { missing(); }
         void middle() { bad(); }
         kernel void first() { middle(); }
         kernel void second() {}";
