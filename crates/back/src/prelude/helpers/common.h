@@ -98,7 +98,10 @@ static $T @atomic($SPACE$T* p, $T x) {
 // Work-items of a warp that add to one address sum their terms first.
 static void @accumulate_shared($SPACE$T* p, $T x) {
 #ifdef __NV_CL_C_VERSION
-  unsigned active = @active_lanes(), peers = @peers(active, ($ULONG)p);
+  unsigned active = @active_lanes();
+  // On most trips of a loop with a cutoff, no lane has anything to add.
+  if (@ballot(active, x != 0) == 0) return;
+  unsigned peers = @peers(active, ($ULONG)p);
   unsigned lane = @lane(), lower = peers & ((1u << lane) - 1);
   if (peers == 0xffffffffu) {
     for (int d = 16; d > 0; d /= 2) x += @warp_shuffle(peers, x, lane ^ d);
