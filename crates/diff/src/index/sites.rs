@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::epochs::Epochs;
 use super::overlap::Meeting;
 use super::{Facts, Geometry, Guard, Guarded, Id, Overlap, Place, Poly, Risk, Unknown};
+use crate::memory::accessed_type;
 
 /// Comparing every pair of more accesses than this takes too long.
 const MAX_SITES: usize = 400;
@@ -58,7 +59,7 @@ impl<'f> Indexing<'f> {
         let reaches = |value| f.ty(value).is_pointer() && f.roots_may_alias(f.root(value), root);
         let mut found = Vec::new();
         for inst in f.walk(f.body) {
-            match (&f[inst].op, accessed_type(f, inst)) {
+            match (&f[inst].op, accessed_type(f, inst).filter(|_| !is_volatile(&f[inst].op))) {
                 (Op::Offset { .. }, _) => {}
                 // A test for null touches nothing.
                 (Op::Compare(_), _) if f.uses(inst).any(|it| f.as_constant(it).is_some()) => {}
@@ -193,13 +194,7 @@ impl<'f> Indexing<'f> {
     }
 }
 
-/// What an access reads or writes, unless it is volatile or untyped.
-fn accessed_type(f: &Function, inst: Inst) -> Option<Type> {
-    let InstData { op, args, results, .. } = &f[inst];
-    match op {
-        Op::Load(access) | Op::Take(access) if !access.volatile => Some(f.ty(results[0])),
-        Op::Store(access) | Op::Accumulate(access, _) if !access.volatile => Some(f.ty(args[1])),
-        Op::Atomic(..) => results.first().or(args.get(1)).map(|&value| f.ty(value)),
-        _ => None,
-    }
+fn is_volatile(op: &Op) -> bool {
+    use Op::*;
+    matches!(op, Load(access) | Take(access) | Store(access) | Accumulate(access, _) if access.volatile)
 }
