@@ -43,7 +43,7 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
         unwanted.extend(f.param_values().iter().filter(|&&param| outlives(&f, param)));
         drop_printing(&mut f);
     }
-    let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
+    let ports = Ports::add(&mut f, &mut interface, request, &wrt, &of);
     let directions = Directions::add(&mut f, &mut interface, request, &ports);
     let laned = directions.ports_with_lanes(&ports);
     let mut program = Program::new(&f, request, kernel.params.len());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kerngrad_ir::{Function, Location};
+use kerngrad_ir::{Function, Location, Value};
 use kerngrad_plan::Plan;
 
 use crate::matrix;
@@ -35,6 +35,9 @@ pub struct Request {
     pub gradient: bool,
     /// Results are added to, not overwritten.
     pub accumulate: bool,
+    /// Parameters whose result is their shadow, just as it is given, and which take no seed. It
+    /// starts as the seed would, or as what is to be added to.
+    pub in_place: Vec<usize>,
     /// The kernel's buffers end as the primal leaves them. Split mode implies it.
     pub keep_primal: bool,
     /// The results have the same bits on every run, or the request is refused.
@@ -62,6 +65,10 @@ pub struct Request {
 impl Request {
     pub(crate) fn allows(&self, pass: &str) -> bool {
         !self.disabled.contains(pass)
+    }
+
+    pub(crate) fn is_in_place(&self, f: &Function, root: Value) -> bool {
+        f.param_index(root).is_some_and(|index| self.in_place.contains(&index))
     }
 
     pub(crate) fn without(&self, pass: &str) -> Self {

@@ -22,11 +22,14 @@ impl Ports {
     pub fn add(
         f: &mut Function,
         interface: &mut Interface,
-        mode: Mode,
+        request: &Request,
         wrt: &[Value],
         of: &[Value],
     ) -> Self {
+        let mode = request.mode;
         let (seeded, answered) = if mode == Mode::Forward { (wrt, of) } else { (of, wrt) };
+        let mut seeded = seeded.to_vec();
+        seeded.retain(|&primal| !request.is_in_place(f, primal));
         let mut add = |primal: Value, role: Role| {
             let prefix = match role {
                 Role::Seed if mode == Mode::Hvp => "cotangent",
@@ -95,7 +98,8 @@ pub(crate) fn connect(
             None => {}
         }
         if let Some(result) = result {
-            let initial = if request.accumulate { Initial::Given } else { Initial::Zero };
+            let is_given = request.accumulate || request.is_in_place(f, root);
+            let initial = if is_given { Initial::Given } else { Initial::Zero };
             interface.prepare(f, result, initial, None);
         }
     }
@@ -122,6 +126,10 @@ impl BufferShadow {
         let initial = seed.map_or(Initial::Zero, |seed| Initial::CopyOf(param_name(f, seed)));
         let only_adds = !is_forward && !is_written && seed.is_none();
         let shadow = match (seed, result) {
+            (_, Some(result)) if request.is_in_place(f, root) => {
+                interface.prepare(f, result, Initial::Given, None);
+                result
+            }
             (Some(seed), None) if is_forward && !is_written => seed,
             (_, Some(result)) if !request.accumulate || only_adds => {
                 let initial = if request.accumulate { Initial::Given } else { initial };

@@ -44,7 +44,7 @@ pub fn differentiate(
     let mut interface = Interface::of(&f, request);
     let mut unwanted = f.param_values().to_vec();
     unwanted.retain(|&param| !request.keep_primal && outlives(&f, param));
-    let ports = Ports::add(&mut f, &mut interface, request.mode, &wrt, &of);
+    let ports = Ports::add(&mut f, &mut interface, request, &wrt, &of);
     let mut program = Program::new(&f, request, kernel.params.len());
 
     let activity = prepare(&mut f, &wrt, &of)?;
