@@ -51,16 +51,16 @@ pub struct Request {
     pub(crate) mode: Mode,
     pub(crate) wrt: Option<Vec<Key>>,
     pub(crate) of: Option<Vec<Key>>,
-    width: Option<usize>,
+    pub(crate) width: Option<usize>,
     pub(crate) items: Option<Items>,
     pub(crate) order: Option<u32>,
     pub(crate) gradient: bool,
-    accumulate: bool,
-    keep_primal: bool,
-    deterministic: bool,
+    pub(crate) accumulate: bool,
+    pub(crate) keep_primal: bool,
+    pub(crate) deterministic: bool,
     pub(crate) memory_budget: Option<u64>,
     group_size: Option<Vec<usize>>,
-    disabled: BTreeSet<String>,
+    pub(crate) disabled: BTreeSet<String>,
     pub(crate) autotune: bool,
     pub(crate) is_foreign: bool,
 }
@@ -171,23 +171,28 @@ impl Request {
         diff::optional_passes().into_iter()
     }
 
-    pub(crate) fn resolve(&self, kernel: &Kernel) -> Result<diff::Request> {
+    pub(crate) fn check_passes(&self) -> Result<()> {
         let is_unknown = |pass: &&String| !Self::optional_passes().any(|known| known == *pass);
         if let Some(pass) = self.disabled.iter().find(is_unknown) {
             let help = format!("the optional passes: {}", quoted(Self::optional_passes()));
             return Err(Error::usage(format!("there is no pass `{pass}`")).with_help(help));
         }
+        Ok(())
+    }
+
+    pub(crate) fn resolve(&self, kernel: &Kernel) -> Result<diff::Request> {
+        self.check_passes()?;
         if self.deterministic && self.autotune {
             let error = Error::usage("a deterministic derivative cannot be autotuned");
             return Err(error.with_help("passes change the last bits, so switch them by name"));
         }
         self.check_order()?;
         let wrt = match &self.wrt {
-            Some(keys) => positions(kernel, keys, "wrt", can_be_input)?,
+            Some(keys) => positions(kernel.parameters(), keys, "wrt", can_be_input)?,
             None => defaults(kernel, diff::default_wrt(kernel.function()), "reads", "wrt")?,
         };
         let of = match &self.of {
-            Some(keys) => positions(kernel, keys, "of", Parameter::is_buffer)?,
+            Some(keys) => positions(kernel.parameters(), keys, "of", Parameter::is_buffer)?,
             None => defaults(kernel, diff::default_of(kernel.function()), "writes", "of")?,
         };
         let mode = match self.mode {
@@ -262,15 +267,15 @@ fn defaults(kernel: &Kernel, mut found: Vec<usize>, verb: &str, list: &str) -> R
     Ok(found)
 }
 
-fn positions(
-    kernel: &Kernel,
+pub(crate) fn positions(
+    signature: &[Parameter],
     keys: &[Key],
     list: &str,
     is_eligible: fn(&Parameter) -> bool,
 ) -> Result<Vec<usize>> {
     let mut positions = Vec::new();
     for key in keys {
-        let parameter = key.find(kernel.parameters())?;
+        let parameter = key.find(signature)?;
         let fault = if positions.contains(&parameter.position) {
             "it is there already"
         } else if !parameter.layout().has_float() {
