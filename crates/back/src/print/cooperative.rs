@@ -51,7 +51,7 @@ impl Printer<'_> {
                 self.prelude.enable("cl_khr_subgroups");
                 true
             }
-            SubGroups::Emulated | SubGroups::Warps => false,
+            _ => false,
         }
     }
 
