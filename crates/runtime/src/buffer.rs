@@ -39,7 +39,7 @@ impl Buffer {
     }
 
     /// A buffer of undefined contents that comes from the device's pool and returns to it.
-    pub(crate) fn scratch(device: &Device, bytes: u64) -> Result<Self> {
+    pub fn scratch(device: &Device, bytes: u64) -> Result<Self> {
         let block = match device.pool().and_then(|pool| pool.take(bytes)) {
             Some(block) => block,
             None => Block { memory: device.allocate_memory(bytes)?.into(), capacity: bytes },
@@ -110,13 +110,18 @@ impl Buffer {
         self.copy_tail(self.device(), source, 0)
     }
 
-    pub(crate) fn clear_tail(&self, on: &Device, start: u64) -> Result<()> {
+    /// As [`clear`](Self::clear), from byte `start` and on any queue of its context.
+    pub fn clear_tail(&self, on: &Device, start: u64) -> Result<()> {
+        if !self.device().is_in(on.context()) {
+            return Err(foreign_buffer());
+        }
         self.tail(start)
             .map_or(Ok(()), |bytes| on.queue().clear(self.memory(), start as usize, bytes))
     }
 
-    pub(crate) fn copy_tail(&self, on: &Device, source: &Self, start: u64) -> Result<()> {
-        if !source.device().is_in(on.context()) {
+    /// As [`copy_from`](Self::copy_from), from byte `start` and on any queue of its context.
+    pub fn copy_tail(&self, on: &Device, source: &Self, start: u64) -> Result<()> {
+        if [self, source].iter().any(|buffer| !buffer.device().is_in(on.context())) {
             return Err(foreign_buffer());
         }
         let Some(bytes) = self.tail(start).filter(|_| self != source) else { return Ok(()) };
