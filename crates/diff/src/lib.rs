@@ -30,6 +30,7 @@ mod memory;
 mod polish;
 pub mod prepare;
 mod primal_last;
+pub mod recording;
 mod request;
 mod reverse;
 pub mod rounding;
