@@ -1,11 +1,15 @@
 //! What a launch is given, and its check against a signature.
 
+use std::sync::Arc;
+
 use kerngrad_runtime::{self as runtime, Arg};
 
 use crate::error::quoted;
-use crate::{Buffer, Element, Error, Key, Layout, Parameter, ParameterKind, Result, Scalar};
+use crate::{Buffer, Element, Error, Image, ImageFormat, Key, Layout, Parameter, ParameterKind};
+use crate::{Result, Sampler, Scalar, image};
 
-/// One argument: a [`Buffer`] by reference, a [value](Self::value), or [local](Self::local) memory.
+/// One argument: a [`Buffer`] or [`Image`] by reference, a [`Sampler`], a [value](Self::value), or
+/// [local](Self::local) memory.
 #[derive(Clone, Debug)]
 pub struct Argument {
     data: Data,
@@ -18,10 +22,11 @@ pub struct Argument {
 #[derive(Clone, Debug)]
 enum Data {
     Buffer(runtime::Buffer),
+    Image(Image),
     Local(usize),
     /// Local memory in bytes, which a kernel need not take.
     SharedBytes(usize),
-    Value(Vec<u8>),
+    Value(Arc<[u8]>),
 }
 
 impl Argument {
@@ -54,12 +59,29 @@ impl Argument {
         Self { scalar: T::SCALAR, opaque_size, ..self }
     }
 
+    pub(crate) fn image_format(&self) -> Option<ImageFormat> {
+        self.image().map(Image::format)
+    }
+
+    pub(crate) fn image(&self) -> Option<&Image> {
+        if let Data::Image(image) = &self.data { Some(image) } else { None }
+    }
+
+    /// Its value, if that could be a sampler's flags.
+    pub(crate) fn flags(&self) -> Option<u32> {
+        let Data::Value(bytes) = &self.data else { return None };
+        Some(u32::from_le_bytes(bytes[..].try_into().ok()?))
+    }
+
     /// Its form for the runtime, or what it is instead of what the parameter takes.
-    fn lower(&self, parameter: &Parameter) -> Result<Arg, String> {
+    pub(crate) fn lower(&self, parameter: &Parameter) -> Result<Arg, String> {
         let (layout, size) = (parameter.layout(), parameter.layout().size() as u64);
         let arg = match (&self.data, &parameter.kind) {
-            (Data::Buffer(buffer), ParameterKind::Buffer(_)) => Arg::Buffer(buffer.clone()),
-            (Data::Value(bytes), ParameterKind::Value(_)) => Arg::Value(bytes.clone()),
+            (Data::Buffer(buffer), _) if parameter.is_buffer() => Arg::Buffer(buffer.clone()),
+            (Data::Image(image), ParameterKind::Image(due)) => image.lower(due)?,
+            (Data::Value(bytes), ParameterKind::Value(_) | ParameterKind::Sampler) => {
+                Arg::Value(bytes.to_vec())
+            }
             (Data::Local(0), ParameterKind::Local(_)) => return Err("no elements".into()),
             (&Data::Local(elements), ParameterKind::Local(_)) => {
                 Arg::Local((elements as u64).saturating_mul(size))
@@ -68,6 +90,7 @@ impl Argument {
                 Arg::Local((bytes as u64).div_ceil(size.max(1)).max(1).saturating_mul(size))
             }
             (Data::Buffer(_), _) => return Err("a buffer".into()),
+            (Data::Image(_), _) => return Err("an image".into()),
             (Data::Value(_), _) => return Err("a value".into()),
             (Data::Local(_) | Data::SharedBytes(_), _) => return Err("local memory".into()),
         };
@@ -99,6 +122,24 @@ impl Argument {
 impl<T: Element> From<&Buffer<T>> for Argument {
     fn from(buffer: &Buffer<T>) -> Self {
         Self::untyped_buffer(buffer).typed::<T>()
+    }
+}
+
+impl From<&Image> for Argument {
+    fn from(image: &Image) -> Self {
+        Self::untyped(Data::Image(image.clone()))
+    }
+}
+
+impl From<Sampler> for Argument {
+    fn from(sampler: Sampler) -> Self {
+        Self::value(sampler.flags())
+    }
+}
+
+impl From<&Self> for Argument {
+    fn from(argument: &Self) -> Self {
+        argument.clone()
     }
 }
 
@@ -189,13 +230,8 @@ impl Arguments {
 pub(crate) struct Given(Vec<(Key, Argument)>);
 
 impl Given {
-    /// What is given for each parameter of `signature`, checked against the one in `expected`.
-    pub fn lower(
-        &self,
-        role: &str,
-        signature: &[Parameter],
-        expected: &[Parameter],
-    ) -> Result<Vec<Option<Arg>>> {
+    /// What was given last for each parameter of `signature`.
+    pub fn latest(&self, signature: &[Parameter]) -> Result<Vec<Option<&Argument>>> {
         let mut latest = vec![None; signature.len()];
         for (key, argument) in &self.0 {
             match key.find(signature) {
@@ -203,6 +239,16 @@ impl Given {
                 parameter => latest[parameter?.position] = Some(argument),
             }
         }
+        Ok(latest)
+    }
+
+    /// What is given for each parameter of `signature`, checked against the one in `expected`.
+    pub fn lower(
+        &self,
+        role: &str,
+        signature: &[Parameter],
+        expected: &[Parameter],
+    ) -> Result<Vec<Option<Arg>>> {
         let lower = |(own, argument): (&Parameter, &Argument)| {
             let Some(parameter) = expected.iter().find(|other| other.position == own.position)
             else {
@@ -219,15 +265,24 @@ impl Given {
                 Error::usage(format!("the {role} `{parameter}` was given {given}"))
             })
         };
-        let pairs = signature.iter().zip(latest);
+        let pairs = signature.iter().zip(self.latest(signature)?);
         pairs.map(|(own, argument)| argument.map(|it| lower((own, it))).transpose()).collect()
     }
 
     /// One argument for each parameter of `signature`.
     pub fn lower_all(&self, signature: &[Parameter]) -> Result<Vec<Arg>> {
+        let given = self.latest(signature)?;
+        let extent = |parameter: &Parameter| {
+            let (image, axis) = parameter.extent_of?;
+            let extent = given[image]?.image()?.extent()[axis];
+            Some(Arg::Value((extent as i32).to_le_bytes().into()))
+        };
+        let complete = |(arg, parameter): (Option<Arg>, _)| {
+            extent(parameter).or(arg).ok_or_else(|| missing("argument", parameter))
+        };
         let args = self.lower("argument", signature, signature)?.into_iter().zip(signature);
-        let args = args.map(|(arg, parameter)| arg.ok_or_else(|| missing("argument", parameter)));
-        let args = args.collect::<Result<Vec<_>>>()?;
+        let args = args.map(complete).collect::<Result<Vec<_>>>()?;
+        image::check_extents(signature, &args)?;
         check_overlaps(signature, &args).map(|()| args)
     }
 }

@@ -51,7 +51,7 @@ impl Bundle {
     ///
     /// Keep the kernel: it holds what has been compiled for each queue.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        Ok(Kernel::new(self.clone(), self.translate(name)?))
+        Kernel::translated(self.clone(), self.translate(name)?)
     }
 
     /// One self-contained source file with every kernel.

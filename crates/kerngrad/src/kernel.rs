@@ -7,6 +7,7 @@ use kerngrad_ir::{Diagnostic, Function};
 use kerngrad_runtime::Geometry;
 
 use crate::error::from_runtime;
+use crate::image::Original;
 use crate::programs::Programs;
 use crate::source::Files;
 use crate::{Arguments, Bundle, Derivative, Error, Key, Parameter, Queue, Range, Request};
@@ -20,12 +21,24 @@ struct Translation {
     bundle: Bundle,
     parameters: Vec<Parameter>,
     programs: Programs,
+    /// The kernel with its images, if it has any. `programs` has them as buffers.
+    original: Option<Original>,
 }
 
 impl Kernel {
     pub(crate) fn new(bundle: Bundle, function: Function) -> Self {
         let parameters = Parameter::all_of(&function);
-        Self(Arc::new(Translation { bundle, parameters, programs: Programs::new(vec![function]) }))
+        Self::assemble(bundle, function, parameters, None)
+    }
+
+    pub(crate) fn assemble(
+        bundle: Bundle,
+        function: Function,
+        parameters: Vec<Parameter>,
+        original: Option<Original>,
+    ) -> Self {
+        let programs = Programs::new(vec![function]);
+        Self(Arc::new(Translation { bundle, parameters, programs, original }))
     }
 
     /// Its name in the source.
@@ -51,12 +64,13 @@ impl Kernel {
 
     /// A self-contained source file with this kernel alone.
     pub fn emit(&self, target: Target) -> Result<String> {
-        self.0.programs.emit(target, self.files())
+        target.text(|| self.emit_bytes(target))
     }
 
     /// As [`emit`](Self::emit), for any target.
     pub fn emit_bytes(&self, target: Target) -> Result<Vec<u8>> {
-        self.0.programs.emit_bytes(target, self.files())
+        let function = self.with_own_images(target).unwrap_or(self.function());
+        target.emit(std::slice::from_ref(function)).map_err(|it| self.files().refusal(it))
     }
 
     /// Generates a derivative, or refuses at the line that has none.
@@ -81,7 +95,16 @@ impl Kernel {
 
     /// Another kernel, whose locations refer to the same source.
     pub(crate) fn with_function(&self, function: Function) -> Self {
-        Self::new(self.0.bundle.clone(), function)
+        let parameters = Parameter::all_like(&function, self.parameters());
+        Self::assemble(self.0.bundle.clone(), function, parameters, None)
+    }
+
+    pub(crate) fn bundle(&self) -> &Bundle {
+        &self.0.bundle
+    }
+
+    pub(crate) fn original(&self) -> Option<&Original> {
+        self.0.original.as_ref()
     }
 
     pub(crate) fn function(&self) -> &Function {

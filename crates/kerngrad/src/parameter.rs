@@ -5,7 +5,10 @@ use std::fmt;
 use kerngrad_ir::{self as ir, Function, ParamKind, Space};
 
 use crate::error::quoted;
-use crate::{Error, Layout, Result};
+use crate::{Error, ImageParameter, Layout, Result};
+
+static SAMPLER_FLAGS: Layout =
+    Layout(ir::Layout::Number { scalar: ir::Scalar::I32, lanes: 1, unsigned: true });
 
 /// What a parameter takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +20,11 @@ pub enum ParameterKind {
     Local(Layout),
     /// A scalar, vector or struct.
     Value(Layout),
+    /// An [`Image`](crate::Image), or a buffer of [decoded](crate::ImageFormat::decode) texels
+    /// together with its [extents](Parameter::extent_of).
+    Image(ImageParameter),
+    /// A [`Sampler`](crate::Sampler).
+    Sampler,
 }
 
 /// One parameter of a kernel, or one seed or result of a derivative.
@@ -27,6 +35,7 @@ pub struct Parameter {
     pub(crate) kind: ParameterKind,
     pub(crate) written: bool,
     pub(crate) width: Option<usize>,
+    pub(crate) extent_of: Option<(usize, usize)>,
 }
 
 impl Parameter {
@@ -41,8 +50,26 @@ impl Parameter {
                 kind: kind_of(&param.kind, kernel.ty(value)),
                 written: written.contains(&position),
                 width: None,
+                extent_of: None,
             })
             .collect()
+    }
+
+    /// The signature of a kernel that was made from one with `earlier`, whose images it keeps.
+    pub(crate) fn all_like(kernel: &Function, earlier: &[Self]) -> Vec<Self> {
+        let mut all = Self::all_of(kernel);
+        for (own, earlier) in all.iter_mut().zip(earlier) {
+            own.extent_of = earlier.extent_of;
+            match earlier.kind.clone() {
+                ParameterKind::Image(mut image) => {
+                    image.element = own.layout().clone();
+                    own.kind = ParameterKind::Image(image);
+                }
+                ParameterKind::Sampler => own.kind = ParameterKind::Sampler,
+                _ => {}
+            }
+        }
+        all
     }
 
     /// Its name in the source. A seed or result has the name of the parameter that it belongs to.
@@ -60,7 +87,7 @@ impl Parameter {
         &self.kind
     }
 
-    /// Whether it is a buffer that a launch may write.
+    /// Whether it is a buffer or an image that a launch may write.
     pub fn is_written(&self) -> bool {
         self.written
     }
@@ -70,24 +97,33 @@ impl Parameter {
         self.width
     }
 
-    /// The type of its value, or of each of its elements.
+    /// The position of an image and one of its axes, if this is its extent along that axis. Such
+    /// parameters follow those of the source, and an [`Image`](crate::Image) gives them itself.
+    pub fn extent_of(&self) -> Option<(usize, usize)> {
+        self.extent_of
+    }
+
+    /// The type of its value, or of each of its elements. An image's are its texels on the device.
     pub fn layout(&self) -> &Layout {
         use ParameterKind::*;
-        let (Buffer(layout) | Local(layout) | Value(layout)) = &self.kind;
-        layout
+        match &self.kind {
+            Buffer(layout) | Local(layout) | Value(layout) => layout,
+            Image(image) => &image.element,
+            Sampler => &SAMPLER_FLAGS,
+        }
     }
 
     /// What a seed for it is laid out as: itself, except that a `half` buffer's holds `float`s.
     pub fn seed(&self) -> Self {
         let kind = match &self.kind {
-            ParameterKind::Buffer(layout) => ParameterKind::Buffer(layout.widened()),
+            _ if self.is_buffer() => ParameterKind::Buffer(self.layout().widened()),
             kind => kind.clone(),
         };
         Self { kind, written: false, ..self.clone() }
     }
 
     pub(crate) fn is_buffer(&self) -> bool {
-        matches!(self.kind, ParameterKind::Buffer(_))
+        matches!(self.kind, ParameterKind::Buffer(_) | ParameterKind::Image(_))
     }
 }
 
@@ -98,6 +134,8 @@ impl fmt::Display for Parameter {
             ParameterKind::Buffer(layout) => write!(f, "{layout}* {}", self.name),
             ParameterKind::Local(layout) => write!(f, "local {layout}* {}", self.name),
             ParameterKind::Value(layout) => write!(f, "{layout} {}", self.name),
+            ParameterKind::Image(image) => write!(f, "{image} {}", self.name),
+            ParameterKind::Sampler => write!(f, "sampler_t {}", self.name),
         }
     }
 }

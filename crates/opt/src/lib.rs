@@ -10,6 +10,7 @@ mod copies;
 mod dead_code;
 mod fold;
 mod forward;
+pub mod images;
 mod inline;
 mod loops;
 mod pipeline;

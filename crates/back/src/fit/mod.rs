@@ -16,8 +16,9 @@ mod sub_group_size;
 mod support;
 
 use kerngrad_ir::{Builder, Diagnostic, Function, Inst, Value, verify};
+use kerngrad_opt::images;
 
-use crate::{SubGroups, Target};
+use crate::{Dialect, SubGroups, Target};
 
 /// Gives the values that replace an instruction's results, or `None` to keep it.
 type Rule = fn(&mut Builder, Inst, &Target) -> Option<Vec<Value>>;
@@ -38,8 +39,12 @@ const RULES: &[Rule] = &[
 ];
 
 pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
-    support::check(kernel, target)?;
-    let mut f = kernel.clone();
+    let mut f = if target.dialect != Dialect::OpenCl && images::takes_images(kernel) {
+        images::lower(kernel, &images::Known::default())?
+    } else {
+        kernel.clone()
+    };
+    support::check(&f, target)?;
     sub_group_size::fold(&mut f, target);
     if target.sub_groups == SubGroups::Emulated {
         predicate::converge(&mut f);

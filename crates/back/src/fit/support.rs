@@ -12,10 +12,10 @@ const USE_OPENCL: &str = "use an OpenCL device, or `--emit opencl`";
 
 pub fn check(f: &Function, target: &Target) -> Result<(), Diagnostic> {
     check_name(f, target)?;
-    let params = f.param_values().iter().find_map(|&param| value_refusal(f, param, target));
+    let params = f.param_values().iter().find_map(|&param| value_refusal(f, param));
     let in_body = f.walk(f.body).into_iter().find_map(|inst| {
         let mut values = f.uses(inst).chain(f[inst].results.iter().copied());
-        let refusal = values.find_map(|value| value_refusal(f, value, target));
+        let refusal = values.find_map(|value| value_refusal(f, value));
         Some((f[inst].location, refusal.or_else(|| op_refusal(f, inst, target))?))
     });
     match in_body.or(params.map(|refusal| (f.location, refusal))) {
@@ -40,7 +40,7 @@ fn check_name(f: &Function, target: &Target) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(f.location, message).with_help("rename the function, or choose another"))
 }
 
-fn value_refusal(f: &Function, value: Value, target: &Target) -> Option<Refusal> {
+fn value_refusal(f: &Function, value: Value) -> Option<Refusal> {
     Some(match f.ty(value) {
         Type::Pointer(Space::Generic) => (
             "the address space of this pointer is not known at compile time",
@@ -50,12 +50,6 @@ fn value_refusal(f: &Function, value: Value, target: &Target) -> Option<Refusal>
             "program-scope variables in global memory are not supported",
             "pass a buffer instead, or declare the variable `constant`",
         ),
-        Type::Image(..) | Type::Sampler if target.dialect == Dialect::Cuda => {
-            ("images are not supported in CUDA", USE_OPENCL)
-        }
-        Type::Image(..) | Type::Sampler if target.dialect == Dialect::Sycl => {
-            ("images are not supported in SYCL", USE_OPENCL)
-        }
         Type::Image(..) | Type::Sampler if is_computed(f, value) => {
             ("an image or sampler cannot be chosen at run time", "use each one in its own branch")
         }

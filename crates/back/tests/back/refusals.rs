@@ -5,7 +5,6 @@ use crate::support::parse;
 #[test]
 fn what_a_target_lacks_is_refused_at_its_line() {
     let cases = [
-        (Target::CUDA, "%image: image2d.read_only", "%0: i32 = image.width %image", "images"),
         (Target::CUDA, "", "%0: i32 = work_dim", "get_work_dim"),
         (Target::CUDA, "", "%0: i32 = printf \"%v2hlf\" 1.0:f32x2", "vectors"),
         (Target::OPENCL, "%x: *global f32", "%0: *generic = cast_space %x", "address space"),

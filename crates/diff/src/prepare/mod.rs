@@ -25,7 +25,8 @@ mod refusals;
 pub use activity::Activity;
 pub(crate) use bits::retype;
 pub(crate) use collectives::{Precedence, winners};
-use kerngrad_ir::{Diagnostic, Function, Value};
+use kerngrad_ir::{Diagnostic, Function, Inst, Value};
+use kerngrad_opt::images;
 pub(crate) use links::{Edges, handed_on};
 pub(crate) use order::Influence;
 pub use order::order_dependence;
@@ -33,6 +34,7 @@ pub use order::order_dependence;
 /// Rewrites a flattened function, keeping its parameters and results. `wrt` holds parameters, and
 /// `of` pointer parameters.
 pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
+    expand_filters(f, wrt, of);
     let mut activity = retype_and_check(f, wrt, of)?;
     order::refuse_handovers(f, &activity)?;
     order::refuse_lockstep(f, &activity)?;
@@ -42,6 +44,21 @@ pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity
         activity = Activity::of(f, wrt, of);
     }
     Ok(activity)
+}
+
+/// Gives filtered reads their derivatives by the coordinates. A kernel's images are buffers by now,
+/// but a function that is differentiated for a call has kept its own.
+fn expand_filters(f: &mut Function, wrt: &[Value], of: &[Value]) {
+    if !images::takes_images(f) {
+        return;
+    }
+    let activity = Activity::of(f, wrt, of);
+    let is_active =
+        |f: &Function, inst: Inst| f[inst].results.iter().any(|&it| activity.is_active(it));
+    let active = Vec::from_iter(f.walk(f.body).into_iter().filter(|&inst| is_active(f, inst)));
+    if f.rewrite(|b, inst| active.contains(&inst).then(|| images::expand_filter(b, inst))?) {
+        kerngrad_opt::simplify(f);
+    }
 }
 
 /// Prepares a function that was prepared before and then given tangents. They cooperate as their

@@ -59,8 +59,9 @@ impl Checks<'_> {
 
     fn image(&self, inst: Inst) -> Option<Refusal> {
         (self.gives_active(inst) || self.activity.is_active(self.f[inst].args[0])).then(|| {
-            let message = "derivatives through images are not supported yet".into();
-            (message, "pass the pixels in a buffer, or leave this path out of `wrt` and `of`")
+            let message = "in a function, images have derivatives only by the coordinates of a \
+                           constant sampler";
+            (message.into(), "differentiate the kernel, or pass the texels in a buffer")
         })
     }
 

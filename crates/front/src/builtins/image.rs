@@ -4,13 +4,13 @@ use kerngrad_ir::{Builder, ImageOp, Op, Type, Value};
 
 use super::Builtin;
 
-/// The IR's integer texels are signed, so `read_imageui` and `write_imageui` are left out.
+/// The IR's integers have no sign: that of a texel is the image's own.
 pub fn lower(b: &mut Builder, call: &Builtin) -> Option<Vec<Value>> {
     let image = call.args.first().copied().filter(|&arg| matches!(b.ty(arg), Type::Image(..)))?;
     let op = match (call.name, call.args.len()) {
-        ("read_imagef" | "read_imageh" | "read_imagei", 2) => ImageOp::Read,
-        ("read_imagef" | "read_imageh" | "read_imagei", 3) => ImageOp::Sample,
-        ("write_imagef" | "write_imageh" | "write_imagei", 3) => ImageOp::Write,
+        ("read_imagef" | "read_imageh" | "read_imagei" | "read_imageui", 2) => ImageOp::Read,
+        ("read_imagef" | "read_imageh" | "read_imagei" | "read_imageui", 3) => ImageOp::Sample,
+        ("write_imagef" | "write_imageh" | "write_imagei" | "write_imageui", 3) => ImageOp::Write,
         (name, 1) => {
             return Some(vec![query(b, name.strip_prefix("get_image_")?, image, call.result?)?]);
         }

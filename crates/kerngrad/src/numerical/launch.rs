@@ -67,8 +67,8 @@ impl Kernel {
     /// The same kernel with every `float` and `half` a `double`, in its parameters too. Constants
     /// keep their rounded values. It is refused at a line that depends on the bits of a float.
     pub fn widened(&self) -> Result<Self> {
-        let function = widen::widen(self.function()).map_err(|it| self.files().refusal(it))?;
-        Ok(self.with_function(function))
+        let function = widen::widen(self.unrounded()?.function());
+        Ok(self.with_function(function.map_err(|it| self.files().refusal(it))?))
     }
 
     /// Whether it uses `float` or `half`, so that [widening](Self::widened) would change it.
@@ -89,19 +89,20 @@ impl Kernel {
         range: &Range,
         arguments: &Arguments,
     ) -> Result<Differences<'static>> {
-        let request = asked.request.resolve(self)?;
-        let args = arguments.args.lower_all(self.parameters())?;
-        let request = Aliasing::of(&args, self.parameters(), &request).apply(&request);
+        let kernel = self.suited_to(arguments)?.unrounded()?;
+        let request = asked.request.resolve(&kernel)?;
+        let args = arguments.args.lower_all(kernel.parameters())?;
+        let request = Aliasing::of(&args, kernel.parameters(), &request).apply(&request);
         let sample = |widened: Option<&Kernel>| {
             // SAFETY: the caller vouches for the moved launches, and widening keeps each access
             // at the same number of its buffer.
-            self.sample(unsafe { Replica::new(self, widened, queue, range, &args)? }, &request)
+            kernel.sample(unsafe { Replica::new(&kernel, widened, queue, range, &args)? }, &request)
         };
         let own = sample(None)?;
-        if !asked.widen || !self.has_narrow_floats() {
+        if !asked.widen || !kernel.has_narrow_floats() {
             return Ok(own);
         }
-        let wide = self.widened_for(queue, &args).and_then(|kernel| sample(Some(&kernel)));
+        let wide = kernel.widened_for(queue, &args).and_then(|kernel| sample(Some(&kernel)));
         Ok(match wide.and_then(|wide| faithful(wide, &own.centre)) {
             Ok(wide) => Differences { is_widened: true, ..wide },
             Err(obstacle) => Differences { obstacle: Some(obstacle), ..own },

@@ -10,9 +10,10 @@ use crate::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
     let target = emit.emit.supported()?;
-    let code = match source.kernel {
-        Some(_) => source.kernel()?.emit_bytes(target)?,
-        None => source.bundle()?.emit_bytes(target)?,
+    let code = if source.kernel.is_some() || !source.images.is_empty() {
+        source.kernel()?.emit_bytes(target)?
+    } else {
+        source.bundle()?.emit_bytes(target)?
     };
     deliver(&source.file, emit, code)
 }

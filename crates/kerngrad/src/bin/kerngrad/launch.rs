@@ -4,9 +4,10 @@ use kerngrad::{Argument, Arguments, Buffer, Derivative, Kernel, Matrix, Paramete
 
 use crate::array::Array;
 use crate::failure::{Failure, Result};
-use crate::matrix;
 use crate::options::Assignment;
+use crate::results::Output;
 use crate::value::Value;
+use crate::{image, matrix};
 
 /// The value that `assignments` give to each of `expected`, if any.
 pub fn assigned(
@@ -39,14 +40,15 @@ pub fn all_assigned(
     kernel: &Kernel,
     expected: &[Parameter],
 ) -> Result<Vec<Value>> {
-    let values = assigned(option, assignments, kernel, expected)?.into_iter().zip(expected);
+    let mut values = assigned(option, assignments, kernel, expected)?;
+    image::add_extents(expected, &mut values)?;
     let require = |(value, parameter): (Option<Value>, &Parameter)| {
         value.ok_or_else(|| {
             Failure::wrong_call(format!("{option} is missing for `{parameter}`"))
                 .with_help(format!("add {option} {}=VALUE", parameter.name()))
         })
     };
-    values.map(require).collect()
+    values.into_iter().zip(expected).map(require).collect()
 }
 
 /// A value, with its copy on the device if it is a buffer.
@@ -106,6 +108,15 @@ impl Resident {
         let Array { dtype, shape, bytes } = self.array();
         let bytes = self.buffer.as_ref().map_or_else(|| Ok(bytes.clone()), Buffer::read)?;
         Ok(Array { dtype: dtype.clone(), shape: shape.clone(), bytes })
+    }
+
+    /// Its contents, as the user gets them.
+    pub fn output(&self, prefix: &str) -> Result<Output> {
+        let (layout, array) = match self.parameter.kind() {
+            kerngrad::ParameterKind::Image(image) => image::encoded(image.format(), &self.read()?),
+            _ => (self.parameter.layout().clone(), self.read()?),
+        };
+        Ok(Output { name: format!("{prefix}{}", self.parameter.name()), layout, array })
     }
 }
 

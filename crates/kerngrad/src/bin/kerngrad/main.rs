@@ -5,6 +5,7 @@ mod check;
 mod estimates;
 mod failure;
 mod generate;
+mod image;
 mod launch;
 mod matrix;
 mod npy;

@@ -97,7 +97,7 @@ fn holds(dtype: &DType, mut slot: Slot) -> bool {
     }
 }
 
-fn scalar_of(ty: &TypeStr) -> Option<Scalar> {
+pub fn scalar_of(ty: &TypeStr) -> Option<Scalar> {
     use {Scalar::*, TypeChar::*};
     let candidates: &[Scalar] = match ty.type_char() {
         _ if ty.endianness() == Endianness::Big && ty.size_field() > 1 => &[],

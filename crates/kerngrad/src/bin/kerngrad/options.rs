@@ -77,6 +77,9 @@ pub struct SourceOptions {
     /// The language of the file [default: by its ending]
     #[arg(long)]
     pub language: Option<Language>,
+    /// An image's channel order or type, or both, such as bgra,unorm8 [default: by its file]
+    #[arg(long = "image", value_name = "NAME=FORMAT", value_parser = assignment)]
+    pub images: Vec<Assignment>,
 }
 
 #[derive(Args)]
@@ -137,7 +140,7 @@ pub struct LaunchOptions {
     /// The number of work-items, for CUDA too
     #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',', required = true)]
     pub global: Vec<usize>,
-    /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N, local:N or null
+    /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N, local:N, null or a sampler's flags
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     pub args: Vec<Assignment>,
     /// A cotangent of --of or, in forward mode, a tangent of --wrt

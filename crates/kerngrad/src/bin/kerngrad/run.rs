@@ -3,7 +3,7 @@
 use kerngrad::{Derivative, Kernel};
 
 use crate::failure::{Failure, Result};
-use crate::launch::{Launch, Resident, all_assigned, assigned};
+use crate::launch::{Launch, all_assigned, assigned};
 use crate::options::{Assignment, Mode, RunOptions};
 use crate::results::{self, Output};
 use crate::settings::spelling;
@@ -27,7 +27,7 @@ pub fn run(all @ RunOptions { launch: options, out, time, autotune }: &RunOption
     }
     let request = mode.map(|mode| options.request_in(mode)).transpose()?;
     let request = request.map(|request| request.autotune(*autotune));
-    let kernel = options.derivative.source.kernel()?;
+    let kernel = options.kernel()?;
     let (queue, range) = (options.queue()?, options.range());
     let derivative = request.map(|it| kernel.derivative_for(&it, &queue, &range)).transpose()?;
     let (args, initial_results) = if options.derivative.accumulate {
@@ -104,12 +104,8 @@ fn median_ms(
 }
 
 fn outputs(launch: &Launch, keeps_primal: bool) -> Result<Vec<Output>> {
-    let read = |prefix: &str, resident: &Resident| {
-        let (name, layout) = (resident.parameter.name(), resident.parameter.layout().clone());
-        Ok(Output { name: format!("{prefix}{name}"), layout, array: resident.read()? })
-    };
     let written = launch.args.iter().filter(|arg| keeps_primal && arg.parameter.is_written());
-    let results = launch.results.iter().map(|it| read("d_", it));
-    let gradients = launch.gradients.iter().map(|it| read("gradient_", it));
-    written.map(|arg| read("", arg)).chain(results).chain(gradients).collect()
+    let results = launch.results.iter().map(|it| it.output("d_"));
+    let gradients = launch.gradients.iter().map(|it| it.output("gradient_"));
+    written.map(|arg| arg.output("")).chain(results).chain(gradients).collect()
 }

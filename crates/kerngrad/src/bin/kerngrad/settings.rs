@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use kerngrad::{Bundle, Kernel, Parameter, Queue, Range, Request, Source};
 
 use crate::failure::{Failure, Result};
+use crate::image;
 use crate::options::*;
 
 pub fn spelling(value: &impl ValueEnum) -> String {
@@ -35,6 +36,10 @@ impl SourceOptions {
 
     /// The kernel that is named, or the only one.
     pub fn kernel(&self) -> Result<Kernel> {
+        image::formatted(self.declared_kernel()?, &self.images, &[])
+    }
+
+    fn declared_kernel(&self) -> Result<Kernel> {
         let bundle = self.bundle()?;
         let names: Vec<&str> = bundle.kernel_names().collect();
         match (self.kernel.as_deref(), names.as_slice()) {
@@ -116,6 +121,12 @@ impl DerivativeOptions {
 }
 
 impl LaunchOptions {
+    /// The kernel, for the formats of the images that it is given.
+    pub fn kernel(&self) -> Result<Kernel> {
+        let source = &self.derivative.source;
+        image::formatted(source.declared_kernel()?, &source.images, &self.args)
+    }
+
     pub fn request_in(&self, mode: Mode) -> Result<Request> {
         let request = self.derivative.request_in(mode)?;
         Ok(self.memory_budget.into_iter().fold(request, Request::memory_budget))

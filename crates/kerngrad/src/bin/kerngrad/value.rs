@@ -7,7 +7,7 @@ use npyz::DType;
 
 use crate::array::{Array, Slot, is_unsigned};
 use crate::failure::{Failure, Result};
-use crate::npy;
+use crate::{image, npy};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -34,6 +34,8 @@ impl Value {
                 Some(count) => element_count(count).map(Self::Local),
                 None => Err("local memory is given as local:N".into()),
             },
+            ParameterKind::Image(due) => image::parse(due, text, rng).map(Self::Buffer),
+            ParameterKind::Sampler => image::sampler(text).map(Self::Direct),
             _ => Err("no value of this kind can be given yet".into()),
         };
         value.map_err(|cause| {
@@ -86,7 +88,7 @@ fn is_list(text: &str) -> bool {
     text.split(',').all(|number| number.trim().parse::<f64>().is_ok())
 }
 
-fn is_file(text: &str) -> bool {
+pub fn is_file(text: &str) -> bool {
     let path = Path::new(text);
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
         || (text.parse::<f64>().is_err() && path.exists())
@@ -101,13 +103,13 @@ fn file(layout: &Layout, text: &str, expected: &str) -> Result<Array, String> {
 }
 
 #[derive(Clone, Copy)]
-enum Fill {
+pub enum Fill {
     Zeros,
     Ones,
     Random,
 }
 
-fn generator(text: &str) -> Option<(Fill, &str)> {
+pub fn generator(text: &str) -> Option<(Fill, &str)> {
     match text.split_once(':')? {
         ("zeros", count) => Some((Fill::Zeros, count)),
         ("ones", count) => Some((Fill::Ones, count)),
@@ -116,12 +118,18 @@ fn generator(text: &str) -> Option<(Fill, &str)> {
     }
 }
 
+/// A number, or the extents of an image, such as `640x480`.
+pub fn extents(text: &str) -> Result<Vec<usize>, String> {
+    let extents = text.split('x').map(str::parse).collect::<Result<_, _>>();
+    extents.map_err(|_| format!("`{text}` is not a number of elements"))
+}
+
 fn element_count(text: &str) -> Result<usize, String> {
-    text.parse().map_err(|_| format!("`{text}` is not a number of elements"))
+    Ok(extents(text)?.into_iter().fold(1, usize::saturating_mul))
 }
 
 /// Random floats lie in (0, 1]. Random integers lie below the count, so they can index the buffer.
-fn generate(
+pub fn generate(
     layout: &Layout,
     fill: Fill,
     count: Option<usize>,

@@ -10,8 +10,7 @@ fn differentiate(mode: Mode, statements: &str) -> Result<(), Error> {
         "#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
          #define ADD(p, v) atomic_fetch_add_explicit((atomic_float*)(p), v, memory_order_relaxed)
          #define MAX(p, v) atomic_fetch_max((volatile atomic_float*)(p), v)
-         kernel void k(global float* x, global float* y, global float* t, global int* n,
-                       read_only image2d_t image) {{
+         kernel void k(global float* x, global float* y, global float* t, global int* n) {{
            local float tile[16]; local int count;
            int i = get_global_id(0); float a = x[i];
            {statements}
@@ -68,7 +67,6 @@ fn memory_that_cannot_have_a_shadow() {
             "t[i] = a; BARRIER; y[i] = vload_half(64 + i, (global half*)t); // here",
         ),
         ("cannot be traced", "y[i] = *(global float*)((ulong)x ^ n[i]); // here"),
-        ("images", "y[i] = read_imagef(image, CLK_FILTER_LINEAR, (float2)(a, 0)).x; // here"),
     ] {
         assert_refused(Mode::Reverse, words, statements);
     }

@@ -51,8 +51,8 @@ impl Side<'_> {
         for variable in self.variables {
             let parameter = self.kernel.parameter(&variable.numbers.name)?;
             let is_it = |name| self.kernel.parameter(name).is_ok_and(|it| it == parameter);
-            let is_shared = !matches!(parameter.kind(), ParameterKind::Buffer(_))
-                || (self.are_inputs && self.options.shared.iter().any(is_it));
+            let is_shared =
+                !is_memory(parameter) || (self.are_inputs && self.options.shared.iter().any(is_it));
             let places = places(parameter);
             let floats = places.iter().flatten().count();
             let own = variable.len() / floats / if is_shared { 1 } else { items };
@@ -70,12 +70,15 @@ impl Side<'_> {
     }
 }
 
+fn is_memory(parameter: &Parameter) -> bool {
+    matches!(parameter.kind(), ParameterKind::Buffer(_) | ParameterKind::Image(_))
+}
+
 /// Which of an element's floats each of its rows or columns is. A buffer of one type of float has
 /// them for its padding too.
 fn places(parameter: &Parameter) -> Vec<Option<usize>> {
     let numbers = Vec::from_iter(parameter.layout().numbers());
-    let (size, is_buffer) =
-        (numbers[0].1.size(), matches!(parameter.kind(), ParameterKind::Buffer(_)));
+    let (size, is_buffer) = (numbers[0].1.size(), is_memory(parameter));
     if is_buffer && numbers.iter().all(|it| it.1 == numbers[0].1) {
         let offsets = (0..parameter.layout().size()).step_by(size);
         return offsets.map(|offset| numbers.iter().position(|it| it.0 == offset)).collect();

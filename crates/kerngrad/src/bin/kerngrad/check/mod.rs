@@ -34,7 +34,7 @@ use crate::output;
 
 pub fn check(options: &LaunchOptions) -> Result<()> {
     options.estimates.refuse_unless(false, true)?;
-    let kernel = options.derivative.source.kernel()?;
+    let kernel = options.kernel()?;
     let (derivative, mode) = derivative(options, &kernel)?;
     if mode != Mode::Hvp && !options.tangents.is_empty() {
         return Err(Failure::wrong_call("--tangent is for --mode hvp"));

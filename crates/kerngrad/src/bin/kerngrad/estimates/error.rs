@@ -39,7 +39,7 @@ pub fn error(run: &RunOptions) -> Result<()> {
     )?;
     let request = request(&options.derivative)?;
     let request = options.memory_budget.into_iter().fold(request, ErrorRequest::memory_budget);
-    let kernel = options.derivative.source.kernel()?;
+    let kernel = options.kernel()?;
     let analysis = kernel.error_analysis(&request)?;
     let mut launch = launch(options, &kernel)?;
     let seeds = assigned("--seed", &options.seeds, &kernel, analysis.seeds())?;

@@ -12,7 +12,7 @@ use kerngrad::{Kernel, Parameter};
 pub use numerical::numerical;
 
 use crate::failure::{Failure, Result};
-use crate::launch::{Launch, Resident, all_assigned};
+use crate::launch::{Launch, all_assigned};
 use crate::options::{DerivativeOptions, LaunchOptions, Mode, RunOptions};
 use crate::output;
 use crate::results::Output;
@@ -81,11 +81,7 @@ fn primal(options: &RunOptions, launch: &Launch, kernel: &Kernel) -> Result<Vec<
         return Ok(Vec::new());
     }
     launch.primal(kernel)?;
-    let read = |it: &Resident| {
-        let (name, layout) = (it.parameter.name().into(), it.parameter.layout().clone());
-        Ok(Output { name, layout, array: it.read()? })
-    };
-    launch.args.iter().filter(|it| it.parameter.is_written()).map(read).collect()
+    launch.args.iter().filter(|it| it.parameter.is_written()).map(|it| it.output("")).collect()
 }
 
 /// The line that `--time` prints. The host takes part in these modes, so it is the host's clock.

@@ -47,7 +47,7 @@ pub fn numerical(run: &RunOptions) -> Result<()> {
         ("--memory-budget", options.memory_budget.is_some()),
     ];
     refuse_any(Mode::Numerical, tuning)?;
-    let kernel = options.derivative.source.kernel()?;
+    let kernel = options.kernel()?;
     let (launch, request) = (launch(options, &kernel)?, options.numerical_request());
     // SAFETY: the user vouches for the kernel near its arguments by asking for its differences.
     let mut differences =
