@@ -32,8 +32,8 @@ __KG_COMPARE_AND_SWAP(atomicCAS)
 __KG_COMPARE_AND_SWAP(atomicCAS_block)
 __KG_COMPARE_AND_SWAP(atomicCAS_system)
 
-inline float2 atomicAdd(float2* at, float2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; }
-inline float4 atomicAdd(float4* at, float4 v) {
+template <class = void> float2 atomicAdd(float2* at, float2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; }
+template <class = void> float4 atomicAdd(float4* at, float4 v) {
   return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y), atomicAdd(&at->z, v.z), atomicAdd(&at->w, v.w)};
 }
 

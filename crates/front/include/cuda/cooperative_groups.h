@@ -182,6 +182,7 @@ template <class Group, class T> void memcpy_async(const Group& group, T* to, con
   for (int i = group.thread_rank(); i < int(bytes / sizeof(T)); i += int(group.size())) to[i] = from[i];
 }
 template <class Group> void wait(const Group& group) { group.sync(); }
+template <unsigned pending, class Group> void wait_prior(const Group& group) { group.sync(); }
 
 }  // namespace cooperative_groups
 __KG_END

@@ -27,7 +27,8 @@ typedef __half2 half2, nv_half2;
   inline __half2& operator op##=(__half2& a, __half2 b) { return a = a op b; } \
   inline __half __h##name(__half a, __half b) { return a op b; } \
   inline __half __h##name##_rn(__half a, __half b) { return a op b; } \
-  inline __half2 __h##name##2(__half2 a, __half2 b) { return a op b; }
+  inline __half2 __h##name##2(__half2 a, __half2 b) { return a op b; } \
+  inline __half2 __h##name##2_rn(__half2 a, __half2 b) { return a op b; }
 __KG_HALF_OPERATOR(+, add) __KG_HALF_OPERATOR(-, sub) __KG_HALF_OPERATOR(*, mul) __KG_HALF_OPERATOR(/, div)
 inline __half2 __h2div(__half2 a, __half2 b) { return a / b; }
 inline __half operator-(__half a) { return -float(a); }
@@ -41,6 +42,7 @@ inline __half2 operator-(__half2 a) { return {-a.x, -a.y}; }
 __KG_HALF_COMPARISON(==, eq) __KG_HALF_COMPARISON(<, lt) __KG_HALF_COMPARISON(<=, le)
 __KG_HALF_COMPARISON(>, gt) __KG_HALF_COMPARISON(>=, ge)
 inline bool __hne(__half a, __half b) { return a < b || a > b; }
+inline __half2 __hne2(__half2 a, __half2 b) { return {__hne(a.x, b.x), __hne(a.y, b.y)}; }
 inline bool __hisnan(__half a) { return isnan(float(a)); }
 inline int __hisinf(__half a) { return !isinf(float(a)) ? 0 : float(a) < 0 ? -1 : 1; }
 
@@ -58,6 +60,7 @@ __KG_HALF_UNARY(__hneg, __hneg2, -)
 inline __half __hmax(__half a, __half b) { return fmaxf(a, b); }
 inline __half __hmin(__half a, __half b) { return fminf(a, b); }
 inline __half __hfma(__half a, __half b, __half c) { return fmaf(a, b, c); }
+inline __half __hfma_relu(__half a, __half b, __half c) { return __hfma(a, b, c) < __half(0) ? __half(0) : __hfma(a, b, c); }
 inline __half2 __hmax2(__half2 a, __half2 b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }
 inline __half2 __hmin2(__half2 a, __half2 b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }
 inline __half2 __hfma2(__half2 a, __half2 b, __half2 c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }
@@ -68,6 +71,9 @@ __KG_CONVERSION(to_half, __kerngrad::half, float, convert_half, )
 #define __KG_HALF_ROUNDING(mode) \
   inline __half __float2half_##mode(float x) { return __kerngrad::to_half_##mode(x); } \
   inline __half __int2half_##mode(int x) { return __float2half_##mode(__int2float_##mode(x)); } \
+  inline __half __uint2half_##mode(unsigned x) { return __float2half_##mode(__uint2float_##mode(x)); } \
+  inline __half __short2half_##mode(short x) { return __float2half_##mode(x); } \
+  inline unsigned __half2uint_##mode(__half x) { return __float2uint_##mode(x); } \
   inline int __half2int_##mode(__half x) { return __float2int_##mode(x); }
 __KG_HALF_ROUNDING(rn) __KG_HALF_ROUNDING(rz) __KG_HALF_ROUNDING(ru) __KG_HALF_ROUNDING(rd)
 
@@ -87,12 +93,14 @@ inline float __low2float(__half2 v) { return v.x; }
 inline float __high2float(__half2 v) { return v.y; }
 inline __half2 __low2half2(__half2 v) { return {v.x, v.x}; }
 inline __half2 __high2half2(__half2 v) { return {v.y, v.y}; }
+inline __half2 __lows2half2(__half2 a, __half2 b) { return {a.x, b.x}; }
+inline __half2 __highs2half2(__half2 a, __half2 b) { return {a.y, b.y}; }
 inline __half2 __lowhigh2highlow(__half2 v) { return {v.y, v.x}; }
 inline short __half_as_short(__half x) { return __builtin_bit_cast(short, x); }
 inline unsigned short __half_as_ushort(__half x) { return __builtin_bit_cast(unsigned short, x); }
 inline __half __short_as_half(short bits) { return __builtin_bit_cast(__half, bits); }
 inline __half __ushort_as_half(unsigned short bits) { return __builtin_bit_cast(__half, bits); }
 
-inline __half atomicAdd(__half* at, __half x) { return __kerngrad::atomic_add(&at->__value, x.__value); }
-inline __half2 atomicAdd(__half2* at, __half2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; }
+template <class = void> __half atomicAdd(__half* at, __half x) { return __kerngrad::atomic_add(&at->__value, x.__value); }
+template <class = void> __half2 atomicAdd(__half2* at, __half2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; }
 __KG_END

@@ -4,29 +4,39 @@
 #define CUDART_INF_F INFINITY
 #define CUDART_NAN_F NAN
 #define CUDART_MAX_NORMAL_F FLT_MAX
+#define CUDART_MIN_DENORM_F FLT_TRUE_MIN
+#define CUDART_ZERO_F 0.0f
+#define CUDART_ONE_F 1.0f
 #define CUDART_PI_F float(M_PI)
 #define CUDART_PIO2_F float(M_PI_2)
 #define CUDART_PIO4_F float(M_PI_4)
 #define CUDART_2_OVER_PI_F float(M_2_PI)
+#define CUDART_SQRT_2_OVER_PI_F float(M_2_SQRTPI * M_SQRT1_2)
 #define CUDART_SQRT_TWO_F float(M_SQRT2)
 #define CUDART_SQRT_HALF_F float(M_SQRT1_2)
 #define CUDART_LN2_F float(M_LN2)
+#define CUDART_LNT_F float(M_LN10)
 #define CUDART_L2E_F float(M_LOG2E)
 #define CUDART_INF HUGE_VAL
 #define CUDART_NAN double(NAN)
 #define CUDART_PI M_PI
 
 __KG_BEGIN
-template <__kerngrad::number A, __kerngrad::number B> auto min(A a, B b) {
+namespace __kerngrad {
+template <class T> concept ordered = number<T> || __is_enum(T);
+}
+template <__kerngrad::ordered A, __kerngrad::ordered B> auto min(A a, B b) {
   return __kerngrad::min(decltype(a + b)(a), decltype(a + b)(b));
 }
-template <__kerngrad::number A, __kerngrad::number B> auto max(A a, B b) {
+template <__kerngrad::ordered A, __kerngrad::ordered B> auto max(A a, B b) {
   return __kerngrad::max(decltype(a + b)(a), decltype(a + b)(b));
 }
 unsigned umin(unsigned, unsigned) __KG_BUILTIN(min_u);
 unsigned umax(unsigned, unsigned) __KG_BUILTIN(max_u);
 long long llmin(long long, long long) __KG_BUILTIN(min);
 long long llmax(long long, long long) __KG_BUILTIN(max);
+unsigned long long ullmin(unsigned long long, unsigned long long) __KG_BUILTIN(min_u);
+unsigned long long ullmax(unsigned long long, unsigned long long) __KG_BUILTIN(max_u);
 
 __KG_UNARY(cospi) __KG_UNARY(exp10) __KG_UNARY(rsqrt) __KG_UNARY(sinpi)
 
@@ -44,6 +54,25 @@ __KG_UNARY(cospi) __KG_UNARY(exp10) __KG_UNARY(rsqrt) __KG_UNARY(sinpi)
 #define __KG_XYZ(T) (T x, T y, T z)
 #define __KG_XYZW(T) (T x, T y, T z, T w)
 #define __KG_BOTH(T) (T x, T* sine, T* cosine)
+
+namespace __kerngrad {
+// The `y >= 0` with `erf(y) = x` and `erfc(y) = rest`, where the two add up to 1. The guess is
+// rounded so that it has no derivative, and Newton's steps then settle the slopes with the value.
+template <class T> T invert_erf(T x, T rest) {
+  if (rest == 0) return INFINITY;
+  T depth = -log(rest * (1 + x)), shift = T(4.33) - depth / 2;
+  T y = rint(1024 * sqrt(fmax(sqrt(shift * shift + T(6.8) * depth) - shift, T(0)))) / 1024;
+  for (int step = 0; step < (sizeof(T) == 4 ? 3 : 5); step++) {
+    T slope = T(M_2_SQRTPI) * exp(-y * y), tail = erfc(y);
+    y += (x < T(0.5) ? x - erf(y) : tail * log(tail / rest)) / slope;
+  }
+  return y;
+}
+}  // namespace __kerngrad
+
+__KG_COMPOSED(__KG_SAME, erfinv, __KG_X, (x < 0 ? -1 : 1) * __kerngrad::invert_erf(x < 0 ? -x : +x, x < 0 ? 1 + x : 1 - x))
+__KG_COMPOSED(__KG_SAME, erfcinv, __KG_X, (x > 1 ? -1 : 1) * __kerngrad::invert_erf(x > 1 ? x - 1 : 1 - x, x > 1 ? 2 - x : +x))
+__KG_COMPOSED(__KG_SAME, normcdfinv, __KG_X, -T(M_SQRT2) * erfcinv(2 * x))
 __KG_COMPOSED(__KG_SAME, rcbrt, __KG_X, 1 / cbrt(x))
 __KG_COMPOSED(__KG_SAME, normcdf, __KG_X, erfc(-x * T(M_SQRT1_2)) / 2)
 __KG_COMPOSED(__KG_SAME, rhypot, __KG_XY, 1 / hypot(x, y))
@@ -59,6 +88,7 @@ float __sinf(float) __KG_BUILTIN(native_sin);
 float __tanf(float) __KG_BUILTIN(native_tan);
 float __tanhf(float) __KG_BUILTIN(tanh);
 float __expf(float) __KG_BUILTIN(native_exp);
+float __exp2f(float) __KG_BUILTIN(native_exp2);
 float __exp10f(float) __KG_BUILTIN(native_exp10);
 float __logf(float) __KG_BUILTIN(native_log);
 float __log2f(float) __KG_BUILTIN(native_log2);
@@ -119,6 +149,7 @@ int __mulhi(int, int) __KG_BUILTIN(mul_hi);
 unsigned __umulhi(unsigned, unsigned) __KG_BUILTIN(mul_hi_u);
 long long __mul64hi(long long, long long) __KG_BUILTIN(mul_hi);
 unsigned long long __umul64hi(unsigned long long, unsigned long long) __KG_BUILTIN(mul_hi_u);
+int __hadd(int, int) __KG_BUILTIN(hadd);
 int __rhadd(int, int) __KG_BUILTIN(rhadd);
 unsigned __uhadd(unsigned, unsigned) __KG_BUILTIN(hadd_u);
 unsigned __urhadd(unsigned, unsigned) __KG_BUILTIN(rhadd_u);
@@ -142,6 +173,7 @@ inline unsigned __brev(unsigned x) {
   x = (x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f);
   return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24;
 }
+inline unsigned long long __brevll(unsigned long long x) { return (unsigned long long)__brev(x) << 32 | __brev(x >> 32); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   unsigned long long bytes = (unsigned long long)high << 32 | low;
   unsigned result = 0;
@@ -154,6 +186,7 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
 #define __KG_STORE(name) \
   template <class T> void name(T* at, typename __kerngrad::exactly<T>::type x) { *at = x; }
 __KG_LOAD(__ldg) __KG_LOAD(__ldca) __KG_LOAD(__ldcg) __KG_LOAD(__ldcs) __KG_LOAD(__ldlu)
+template <class T> T __ldcv(const T* at) { return *(const volatile T*)at; }
 __KG_STORE(__stwb) __KG_STORE(__stcg) __KG_STORE(__stcs) __KG_STORE(__stwt)
 
 inline void __nanosleep(unsigned) {}

@@ -28,6 +28,20 @@ template <class T> constexpr T max(initializer_list<T> all) {
 template <class At, class T> constexpr void fill(At at, At end, const T& x) {
   for (; at != end; ++at) *at = x;
 }
+template <class At, class Count, class T> constexpr At fill_n(At at, Count count, const T& x) {
+  for (Count i = 0; i < count; i++) *at++ = x;
+  return at;
+}
+template <class At> constexpr At min_element(At at, At end) {
+  int best = 0;
+  for (int i = 1; i < end - at; i++) best = at[i] < at[best] ? +i : +best;
+  return at + best;
+}
+template <class At> constexpr At max_element(At at, At end) {
+  int best = 0;
+  for (int i = 1; i < end - at; i++) best = at[best] < at[i] ? +i : +best;
+  return at + best;
+}
 template <class From, class To> constexpr To copy(From at, From end, To to) {
   for (; at != end; ++at, ++to) *to = *at;
   return to;

@@ -14,6 +14,11 @@ typedef unsigned short uint16_t, ushort;
 typedef unsigned uint32_t, uint;
 typedef __UINT64_TYPE__ uint64_t;
 typedef unsigned long ulong;
+#define __KG_WIDTH(bits, fast) \
+  typedef int##bits##_t int_least##bits##_t; typedef uint##bits##_t uint_least##bits##_t; \
+  typedef int##fast##_t int_fast##bits##_t; typedef uint##fast##_t uint_fast##bits##_t; \
+  namespace std { using ::int_least##bits##_t, ::uint_least##bits##_t, ::int_fast##bits##_t, ::uint_fast##bits##_t; }
+__KG_WIDTH(8, 8) __KG_WIDTH(16, 64) __KG_WIDTH(32, 64) __KG_WIDTH(64, 64)
 
 #define NULL __null
 #define EXIT_SUCCESS 0
@@ -52,17 +57,26 @@ typedef unsigned long ulong;
 #define INT64_MAX __INT64_MAX__
 #define UINT64_MAX __UINT64_MAX__
 #define SIZE_MAX __SIZE_MAX__
+#define INT32_C(value) value
 #define UINT32_C(value) value##u
 #define INT64_C(value) int64_t(value##ll)
 #define UINT64_C(value) uint64_t(value##ull)
+#define FLT_RADIX 2
+#define FLT_TRUE_MIN __FLT_DENORM_MIN__
 #define FLT_MIN __FLT_MIN__
 #define FLT_MAX __FLT_MAX__
 #define FLT_EPSILON __FLT_EPSILON__
 #define FLT_MANT_DIG __FLT_MANT_DIG__
+#define FLT_DIG __FLT_DIG__
+#define FLT_MIN_EXP __FLT_MIN_EXP__
+#define FLT_MAX_EXP __FLT_MAX_EXP__
 #define DBL_MIN __DBL_MIN__
 #define DBL_MAX __DBL_MAX__
 #define DBL_EPSILON __DBL_EPSILON__
 #define DBL_MANT_DIG __DBL_MANT_DIG__
+#define DBL_DIG __DBL_DIG__
+#define DBL_MIN_EXP __DBL_MIN_EXP__
+#define DBL_MAX_EXP __DBL_MAX_EXP__
 
 __KG_BEGIN
 template <class... Args> int printf(const char* format, Args...) __asm("printf");

@@ -22,6 +22,9 @@ template <class T> requires(__is_integral(T) && !__is_const(T)) struct numeric_l
   static constexpr T infinity() { return 0; }
 };
 
+constexpr int __KG_HALF_MANT_DIG__ = 11, __KG_HALF_DIG__ = 3, __KG_HALF_MIN_EXP__ = -13, __KG_HALF_MAX_EXP__ = 16;
+constexpr float __KG_HALF_MAX__ = 65504, __KG_HALF_MIN__ = 0x1p-14, __KG_HALF_DENORM_MIN__ = 0x1p-24, __KG_HALF_EPSILON__ = 0x1p-10;
+
 #define __KG_FLOAT_LIMITS(T, prefix) \
   template <> struct numeric_limits<T> { \
     static constexpr bool is_specialized = true, is_integer = false, is_signed = true; \
@@ -38,6 +41,7 @@ template <class T> requires(__is_integral(T) && !__is_const(T)) struct numeric_l
   };
 __KG_FLOAT_LIMITS(float, FLT)
 __KG_FLOAT_LIMITS(double, DBL)
+__KG_FLOAT_LIMITS(__kerngrad::half, KG_HALF)
 
 namespace numbers {
 #define __KG_NUMBER(name, value) \

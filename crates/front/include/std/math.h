@@ -68,7 +68,12 @@ __KG_UNARY(tgamma) __KG_UNARY(trunc)
 __KG_BINARY(atan2) __KG_BINARY(copysign) __KG_BINARY(fdim) __KG_BINARY(fmax) __KG_BINARY(fmin)
 __KG_BINARY(fmod) __KG_BINARY(hypot) __KG_BINARY(nextafter) __KG_BINARY(pow) __KG_BINARY(remainder)
 
+template <__kerngrad::number A, __kerngrad::number B, __kerngrad::number C> auto fma(A x, B y, C z);
 __KG_OVERLOADS(fma, fma, __KG_THREE)
+template <__kerngrad::number A, __kerngrad::number B, __kerngrad::number C> auto fma(A x, B y, C z) {
+  using Widest = decltype(x + y + z + 0.0f);
+  return fma(Widest(x), Widest(y), Widest(z));
+}
 __KG_OVERLOADS(nearbyint, rint, __KG_ONE)
 __KG_OVERLOADS(ldexp, ldexp, __KG_WITH_INT)
 __KG_OVERLOADS(scalbn, ldexp, __KG_WITH_INT)

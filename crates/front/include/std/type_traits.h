@@ -69,6 +69,15 @@ template <class T> constexpr void swap(T& a, T& b) {
   b = first;
 }
 
+template <class T> constexpr T exchange(T& place, const type_identity_t<T>& next) {
+  T old = place;
+  return place = next, old;
+}
+
+template <class T, size_t count> constexpr T* begin(T (&all)[count]) { return all; }
+template <class T, size_t count> constexpr T* end(T (&all)[count]) { return all + count; }
+template <class T, size_t count> constexpr size_t size(T (&)[count]) { return count; }
+
 template <class T, T... values> struct integer_sequence {
   static constexpr size_t size() { return sizeof...(values); }
 };

@@ -13,6 +13,9 @@ namespace sycl {
 using std::bit_and, std::bit_or, std::bit_xor, std::logical_and, std::logical_or, std::multiplies, std::plus;
 __KG_FUNCTOR(minimum, T, sycl::min(a, b))
 __KG_FUNCTOR(maximum, T, sycl::max(a, b))
+namespace ext::oneapi {
+using sycl::maximum, sycl::minimum, sycl::multiplies, sycl::plus;
+}
 
 template <class Group> concept __group = is_group_v<Group>;
 enum class __collective { reduce, inclusive, exclusive };

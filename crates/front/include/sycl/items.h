@@ -67,6 +67,7 @@ struct sub_group {
   range<1> get_local_range() const { return get_local_linear_range(); }
   range<1> get_max_local_range() const { return __kerngrad::most_lanes(); }
   bool leader() const { return get_local_linear_id() == 0; }
+  void barrier() const { __kerngrad::sub_group_barrier(__kerngrad::all_memory); }
 };
 
 template <class T> constexpr bool is_group_v = __is_same(T, sub_group);
@@ -75,9 +76,7 @@ template <int count> constexpr bool is_group_v<group<count>> = true;
 template <int count> void group_barrier(group<count>, memory_scope = memory_scope::work_group) {
   __kerngrad::barrier(__kerngrad::all_memory);
 }
-inline void group_barrier(sub_group, memory_scope = memory_scope::sub_group) {
-  __kerngrad::sub_group_barrier(__kerngrad::all_memory);
-}
+inline void group_barrier(sub_group members, memory_scope = memory_scope::sub_group) { members.barrier(); }
 
 template <int count = 1> struct nd_item {
   static constexpr int dimensions = count;
@@ -107,6 +106,7 @@ inline sub_group get_sub_group() { return {}; }
 }  // namespace this_work_item
 
 namespace ext::oneapi {
+using ::sycl::sub_group;
 namespace this_work_item = ::sycl::this_work_item;
 namespace experimental {
 namespace this_work_item = ::sycl::this_work_item;

@@ -28,7 +28,11 @@ template <class T, access::address_space, access::decorated = access::decorated:
   T* get_raw() const { return __pointer; }
   T* get_decorated() const { return __pointer; }
   multi_ptr& operator+=(ptrdiff_t count) { return __pointer += count, *this; }
+  multi_ptr& operator-=(ptrdiff_t count) { return *this += -count; }
   multi_ptr& operator++() { return *this += 1; }
+  multi_ptr& operator--() { return *this -= 1; }
+  multi_ptr operator++(int) { return __pointer++; }
+  multi_ptr operator--(int) { return __pointer--; }
   template <__kerngrad::integer N> multi_ptr operator+(N count) const { return __pointer + count; }
 };
 

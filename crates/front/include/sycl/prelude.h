@@ -11,6 +11,7 @@
   __KG_PROPERTIES((property).is_kernel, (property).x, (property).y, (property).z, (property).sub_group_size)
 
 #include "../std/algorithm.h"
+#include "../std/containers.h"
 #include "../std/limits.h"
 
 #include "ranges.h"

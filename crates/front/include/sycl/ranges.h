@@ -57,6 +57,17 @@ template <int count = 1> struct id : __indices<id<count>, count> {
   id(T... indices) : __indices<id, count>{{size_t(indices)...}} {}
   id(const range<count>& sizes) : id(this->__of([&](int d) { return sizes[d]; })) {}
   operator size_t() const requires(count == 1) { return (*this)[0]; }
+  id& operator++() { return *this += 1; }
+  id& operator--() { return *this -= 1; }
+  id operator++(int) { return ++*this - 1; }
+  id operator--(int) { return --*this + 1; }
+
+  // A template, so that no number is taken for a range.
+#define __KG_BOUND_CHECK(op) \
+  template <std::same_as<range<1>> Sizes> bool operator op(const Sizes& sizes) const requires(count == 1) { \
+    return (*this)[0] op sizes[0]; \
+  }
+  __KG_BOUND_CHECK(<) __KG_BOUND_CHECK(<=) __KG_BOUND_CHECK(>) __KG_BOUND_CHECK(>=)
 };
 
 template <__kerngrad::integer... T> range(T...) -> range<sizeof...(T)>;

@@ -72,6 +72,10 @@ template <class Self, class T, int count, class Mask, int truth> struct __elemen
   __KG_ARITHMETIC(&) __KG_ARITHMETIC(|) __KG_ARITHMETIC(^) __KG_ARITHMETIC(<<) __KG_ARITHMETIC(>>)
   __KG_COMPARISON(==) __KG_COMPARISON(!=) __KG_COMPARISON(<) __KG_COMPARISON(<=) __KG_COMPARISON(>)
   __KG_COMPARISON(>=) __KG_COMPARISON(&&) __KG_COMPARISON(||)
+  friend constexpr Self& operator++(Self& a) { return a += 1; }
+  friend constexpr Self& operator--(Self& a) { return a -= 1; }
+  friend constexpr Self operator++(Self& a, int) { return std::exchange(a, a + 1); }
+  friend constexpr Self operator--(Self& a, int) { return std::exchange(a, a - 1); }
   friend constexpr Self operator+(const Self& a) { return a; }
   friend constexpr Self operator-(const Self& a) { return __generate<Self>([&](int i) { return -a[i]; }); }
   friend constexpr Self operator~(const Self& a) { return __generate<Self>([&](int i) { return ~a[i]; }); }
@@ -137,10 +141,11 @@ struct alignas(sizeof(T) * (count == 3 ? 4 : count)) vec : __elements<vec<T, cou
   __KG_SWIZZLE(yzw, 1, 2, 3) __KG_SWIZZLE(wzyx, 3, 2, 1, 0) __KG_SWIZZLE(rgb, 0, 1, 2)
 
   template <class To, rounding_mode mode = rounding_mode::automatic> vec<To, count> convert() const {
-    static_assert(mode == rounding_mode::automatic || (__is_integral(To) && !__is_integral(T)),
-                  "a rounding mode is supported only from floats to integers");
+    static_assert(__is_integral(To) || mode == rounding_mode::automatic || mode == rounding_mode::rte,
+                  "a conversion to floats can round only to nearest");
     return __generate<vec<To, count>>([&](int i) {
-      if constexpr (mode == rounding_mode::rte) return To(::rint((*this)[i]));
+      if constexpr (__is_integral(T) || !__is_integral(To)) return To((*this)[i]);
+      else if constexpr (mode == rounding_mode::rte) return To(::rint((*this)[i]));
       else if constexpr (mode == rounding_mode::rtp) return To(::ceil((*this)[i]));
       else if constexpr (mode == rounding_mode::rtn) return To(::floor((*this)[i]));
       else return To((*this)[i]);

@@ -3,18 +3,17 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::workspace::Workspace;
-use super::{Compiled, Job, TRY_ANOTHER, headers, host_code, joined, with_line_directive};
+use super::workspace::{MAIN_FILE, Workspace};
+use super::{
+    Compiled, Job, TRY_ANOTHER, headers, host_code, joined, quoted_folders, with_line_directive,
+};
 use crate::{Error, Options, Source};
 
 /// The globals of this name, numbered from zero, tell which kernel each registered name is.
 pub const REGISTERED_PREFIX: &str = "__kerngrad_registered_";
 
-/// Alone in its folder, so that quoted includes find nothing beside it.
-const MAIN_FILE: &str = "main/source";
-
 const FLAGS: &[&[&str]] = &[
-    &["-std=c++20", "-nostdinc", "-fno-builtin", "-fno-threadsafe-statics"],
+    &["-std=c++20", "-nostdinc", "-fno-builtin", "-fno-threadsafe-statics", "-ferror-limit=0"],
     // The driver would keep only the line tables on this target.
     &["-Xclang", "-debug-info-kind=standalone"],
     // Clang 16 has `__fp16` on this target, but no `_Float16`.
@@ -26,7 +25,7 @@ const FLAGS: &[&[&str]] = &[
 const CUDA_FLAGS: &[&[&str]] = &[
     &["-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-path-ignore-env"],
     &["--cuda-gpu-arch=sm_80", "--cuda-feature=+ptx70", "--cuda-noopt-device-debug"],
-    &["-Wno-unknown-cuda-version", "-ferror-limit=0"],
+    &["-Wno-unknown-cuda-version"],
     // `__enzyme_autodiff` is usually declared so.
     &["-Xclang", "-fcuda-allow-variadic-functions"],
 ];
@@ -56,9 +55,8 @@ pub fn compile_cxx(
     let folder = headers::install(&workspace, dialect)?;
     let mut flags =
         Vec::from_iter([FLAGS, own_flags].concat().concat().into_iter().map(OsString::from));
-    let beside = source.path().and_then(Path::parent).unwrap_or("".as_ref());
-    flags.extend([joined("-iquote", beside), joined("-isystem", &folder)]);
-    flags.extend(["-include".into(), folder.join(prelude).into()]);
+    flags.extend(quoted_folders(source, &workspace));
+    flags.extend([joined("-isystem", &folder), "-include".into(), folder.join(prelude).into()]);
     // A source without kernels is there for the derivatives of its functions.
     let keeps_unused =
         ["__global__", "_kernel", "#include \""].iter().all(|it| !source.text().contains(it));
@@ -69,9 +67,7 @@ pub fn compile_cxx(
     let main = workspace.write(MAIN_FILE, &text)?;
     headers::forward_includes(&workspace, dialect, headers::included_by(&text))?;
     match with_any_header(&workspace, dialect, || job.compile(&main, String::new())) {
-        Err(Error::Rejected { log }) if dialect == Dialect::Cuda => {
-            without_host_code(job, &main, log)
-        }
+        Err(Error::Rejected { log }) => without_host_code(job, dialect, &main, log),
         result => result,
     }
 }
@@ -93,12 +89,17 @@ fn with_any_header(
 
 /// Host code may use libraries that are not there. It is removed, declaration by declaration, until
 /// clang finds no fault with what is left.
-fn without_host_code(mut job: Job, main: &Path, log: String) -> Result<Compiled, Error> {
+fn without_host_code(
+    mut job: Job,
+    dialect: Dialect,
+    main: &Path,
+    log: String,
+) -> Result<Compiled, Error> {
     let expanded = job.run(&["-E"], main, String::new()).map_err(|_| Error::Rejected { log })?;
     // The text now holds the prelude, and no macro may be expanded twice.
     job.flags.truncate(job.flags.iter().take_while(|&flag| flag != "-include").count());
     let job = Job { options: &Options::default(), ..job };
-    let mut text = host_code::Text::new(expanded.text);
+    let mut text = host_code::Text::new(expanded.text, dialect);
     let with_own_lines = ["-fsyntax-only", "-Xclang", "-fno-diagnostics-use-presumed-location"];
     while let Err(Error::Rejected { log }) =
         job.run(&with_own_lines, "-".as_ref(), text.remainder())

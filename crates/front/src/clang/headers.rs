@@ -31,6 +31,8 @@ const CUDA: &[(&str, &str)] = embed![
     "cuda/intrinsics.h",
     "cuda/prelude.h",
     "cuda/runtime.h",
+    "cuda/std.h",
+    "cuda/torch.h",
     "cuda/vectors.h",
     "cuda/warps.h",
 ];
@@ -70,19 +72,22 @@ const CUDA_NAMES: &[(&str, &str)] = &[
         "",
     ),
 ];
-/// These are empty, and are written only when a source asks for them.
-const HOST_NAMES: &[(&str, &str)] = &[
+/// These and the next are written only when a source asks for them.
+const HOST_NAMES: &[(&str, &str)] = &[(
+    "atomic cctype cerrno chrono cinttypes complex cstdarg ctime ctype.h deque errno.h exception \
+     fcntl.h filesystem fstream getopt.h inttypes.h iomanip iosfwd iostream istream iterator list \
+     malloc.h map memory memory.h mutex omp.h optional ostream pthread.h queue random set span \
+     sstream stdexcept string string_view sys/ thread time.h unistd.h unordered_map unordered_set \
+     variant vector windows.h",
+    "",
+)];
+const CUDA_LIBRARIES: &[(&str, &str)] = &[
+    ("ATen/ THC/ c10/ torch/", "cuda/torch.h"),
+    ("cuda/std/", "cuda/std.h"),
     (
-        "atomic cctype cerrno chrono cinttypes complex cstdarg ctime ctype.h deque errno.h exception \
-         fcntl.h filesystem fstream getopt.h inttypes.h iomanip iosfwd iostream istream iterator list \
-         malloc.h map memory memory.h mutex omp.h optional ostream pthread.h queue random set span \
-         sstream stdexcept string string_view sys/ thread time.h unistd.h unordered_map unordered_set \
-         variant vector windows.h",
-        "",
-    ),
-    (
-        "ATen/ c10/ cub/ cublasLt.h cublas_v2.h cuda_bf16.h cuda_profiler_api.h cudnn.h cufft.h curand.h \
-         cusolverDn.h cusparse.h helper_cuda.h helper_functions.h mpi.h nccl.h nvtx3/ pybind11/ thrust/ torch/",
+        "cub/ cublasLt.h cublas_v2.h cuda_bf16.h cuda_profiler_api.h cudnn.h cufft.h curand.h \
+         curand_kernel.h cusolverDn.h cusparse.h helper_cuda.h helper_functions.h mpi.h nccl.h nvtx3/ \
+         pybind11/ thrust/",
         "",
     ),
 ];
@@ -106,13 +111,15 @@ pub fn forward_includes<'n>(
     dialect: Dialect,
     names: impl Iterator<Item = &'n str>,
 ) -> Result<bool, Error> {
-    let own =
-        if dialect == Dialect::Cuda { &[CUDA_NAMES, HOST_NAMES].concat() } else { SYCL_NAMES };
+    let rows = match dialect {
+        Dialect::Cuda => [COMMON_NAMES, HOST_NAMES, CUDA_NAMES, CUDA_LIBRARIES].concat(),
+        Dialect::Sycl => [COMMON_NAMES, HOST_NAMES, SYCL_NAMES].concat(),
+    };
     let mut added = false;
     for name in names.filter(|name| !name.contains("..") && !name.ends_with('/')) {
         let covers =
             |known: &str| known == name || (known.ends_with('/') && name.starts_with(known));
-        let row = COMMON_NAMES.iter().chain(own).find(|row| row.0.split(' ').any(covers));
+        let row = rows.iter().find(|row| row.0.split(' ').any(covers));
         let path = format!("{FOLDER}/{name}");
         if let Some(&(_, ours)) = row.filter(|_| !workspace.path(&path).exists()) {
             let text = if ours.is_empty() { String::new() } else { format!("#include <{ours}>\n") };

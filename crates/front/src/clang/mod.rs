@@ -5,6 +5,7 @@ mod find;
 mod headers;
 mod host_code;
 mod opencl;
+mod outline;
 mod process;
 mod workspace;
 
@@ -19,7 +20,7 @@ pub use opencl::compile_opencl;
 use workspace::Workspace;
 
 use crate::mentions::{self, Mention};
-use crate::{Error, Options};
+use crate::{Error, Options, Source};
 
 pub const OLDEST_VERSION: u32 = 16;
 
@@ -118,6 +119,15 @@ impl Job<'_> {
     }
 }
 
+/// Where the quoted includes of a source that is copied into the workspace are looked for first.
+fn quoted_folders(source: &Source, workspace: &Workspace) -> Vec<OsString> {
+    let folders = match source.path().and_then(Path::parent) {
+        Some(beside) => vec![beside.into()],
+        None => vec![workspace.included_files(), PathBuf::new()],
+    };
+    folders.iter().map(|folder| joined("-iquote", folder)).collect()
+}
+
 fn joined(flag: &str, path: &Path) -> OsString {
     let mut flag = OsString::from(flag);
     flag.push(as_operand(path));
@@ -134,6 +144,7 @@ fn as_operand(path: &Path) -> PathBuf {
 
 fn with_line_directive(name: &str, text: &str) -> String {
     let name = name.replace('\\', "\\\\").replace('"', "\\\"");
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     format!("#line 1 \"{}\"\n{text}", name.replace(char::is_control, " "))
 }
 

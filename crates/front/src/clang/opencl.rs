@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use super::workspace::Workspace;
-use super::{Compiled, Job, as_operand, with_line_directive};
+use super::workspace::{MAIN_FILE, Workspace};
+use super::{Compiled, Job, as_operand, quoted_folders, with_line_directive};
 use crate::{Error, Options, Source, Standard};
 
 const FLAGS: &[&str] = &[
@@ -77,11 +77,18 @@ fn compile(
     let mut flags = Vec::from_iter(FLAGS.iter().map(OsString::from));
     flags.extend(language_flags(standard, declarations).into_iter().map(OsString::from));
     let crash_help = crash_help(source, standard);
+    let text = with_line_directive(source.name(), source.text());
+    let (file, input) = match (source.path(), &workspace) {
+        (Some(path), _) => (as_operand(path), String::new()),
+        (None, None) => ("-".into(), text),
+        // For standard input, clang would look in the current folder before all others.
+        (None, Some(workspace)) => {
+            flags.extend(quoted_folders(source, workspace));
+            (workspace.write(MAIN_FILE, &text)?, String::new())
+        }
+    };
     let job = Job { flags, options, workspace: workspace.as_ref(), keeps_unused: true, crash_help };
-    match source.path() {
-        Some(path) => job.compile(&as_operand(path), String::new()),
-        None => job.compile("-".as_ref(), with_line_directive(source.name(), source.text())),
-    }
+    job.compile(&file, input)
 }
 
 fn language_flags(standard: Standard, declarations: Declarations) -> Vec<String> {

@@ -8,6 +8,8 @@ use super::with_line_directive;
 use crate::{Error, Options};
 
 const INCLUDED_FILES: &str = "included";
+/// Alone in its folder, so that quoted includes find nothing beside it.
+pub const MAIN_FILE: &str = "main/source";
 
 /// It is deleted when dropped.
 pub struct Workspace(TempDir);

@@ -45,9 +45,7 @@ impl Footprint {
         let included = included.iter().map(&mut read).collect::<Option<_>>()?;
         let main = match &source.path {
             Some(path) => Some(read(path)?),
-            None => search
-                .scan(&String::from_utf8_lossy(&source.bytes), Some(Path::new("")))
-                .map(|()| None)?,
+            None => search.scan(&String::from_utf8_lossy(&source.bytes), None).map(|()| None)?,
         };
         let options = &source.options;
         let mut texts = options.include_files.iter().map(|(_, text)| text).chain(&options.defines);
@@ -79,6 +77,8 @@ impl Search {
     fn new(source: &Source) -> Self {
         let lists = Vec::from_iter(SEARCH_PATHS.iter().filter_map(std::env::var_os));
         let mut folders = source.options.include_dirs.clone();
+        // What any file includes may be looked for beside the source, or in the current folder.
+        folders.push(source.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).into());
         folders.extend(lists.iter().flat_map(std::env::split_paths));
         Self { folders, places: BTreeSet::new() }
     }

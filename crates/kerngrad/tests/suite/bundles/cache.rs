@@ -77,6 +77,18 @@ fn whatever_changes_the_result_is_a_miss() {
 }
 
 #[test]
+fn a_new_file_beside_a_cuda_source_is_a_miss_for_its_headers_too() {
+    let (cached, line) = (Cached::new(), "compile k.cu -I lib");
+    std::fs::create_dir_all(cached.0.path("lib/all")).unwrap();
+    cached.0.write("k.cu", "#include <all/all.h>\n__global__ void k(float* y) { *y = GAIN; }");
+    cached.0.write("lib/all/all.h", "#include \"gain.h\"");
+    cached.0.write("lib/gain.h", "#define GAIN 11");
+    cached.misses_once(line, "11.0f");
+    cached.0.write("gain.h", "#define GAIN 12");
+    cached.misses_once(line, "12.0f");
+}
+
+#[test]
 fn a_hit_runs_no_clang_and_another_clang_is_a_miss() {
     let cached = Cached::new();
     let install = |note: &str| {

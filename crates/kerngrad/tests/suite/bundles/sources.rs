@@ -19,6 +19,19 @@ fn options_and_files_in_memory_reach_the_preprocessor() {
 }
 
 #[test]
+fn a_file_in_memory_hides_one_in_the_current_folder() {
+    assert!(std::path::Path::new("Cargo.toml").is_file());
+    let kernels =
+        [(Language::OpenCl, "kernel void k(global"), (Language::Cuda, "__global__ void k(")];
+    for (language, head) in kernels {
+        let text = format!("#include \"Cargo.toml\"\n{head} float* y) {{ *y = GAIN; }}");
+        let source =
+            Source::new(language, text).include_file("Cargo.toml", "\u{feff}#define GAIN 3");
+        assert_eq!(result_of(&source.build().unwrap()), 3.0);
+    }
+}
+
+#[test]
 fn warnings_errors_and_refusals_have_the_users_file_and_line() {
     let build = |header| {
         let text = "#include \"f.h\"\nkernel void k(global float* x) { *x = f(*x); }";
