@@ -32,7 +32,7 @@ pub fn translate(
 ) -> Option<Vec<Value>> {
     let region = b.f.add_region();
     let mut registers = Registers::new(b.at(region), results, args);
-    for statement in statement::split(text) {
+    for statement in statement::split(&statement::without_comments(text)) {
         match statement? {
             Statement::Declaration(names) => registers.declare(names),
             Statement::Instruction(instruction) => run(&mut registers, &instruction)?,

@@ -22,8 +22,16 @@ impl<'f> Registers<'f> {
         Self { b, values, result_types: results.to_vec() }
     }
 
+    /// `r<3>` stands for `r0`, `r1` and `r2`.
     pub fn declare(&mut self, names: Vec<&str>) {
-        self.values.extend(names.into_iter().map(|name| (name.into(), None)));
+        for name in names {
+            let series = name.strip_suffix('>').and_then(|it| it.split_once('<'));
+            let names = match series.and_then(|(stem, count)| Some((stem, count.parse().ok()?))) {
+                Some((stem, count)) => (0..count).map(|n: u8| format!("{stem}{n}")).collect(),
+                None => vec![name.into()],
+            };
+            self.values.extend(names.into_iter().map(|name| (name, None)));
+        }
     }
 
     pub fn results(&mut self, types: &[Type]) -> Option<Vec<Value>> {

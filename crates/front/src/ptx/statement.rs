@@ -31,6 +31,17 @@ impl Typed {
     }
 }
 
+/// `text` with a space for each comment.
+pub fn without_comments(mut text: &str) -> String {
+    let mut plain = String::new();
+    while let Some(start) = ["//", "/*"].iter().filter_map(|opener| text.find(opener)).min() {
+        let closer = if text[start..].starts_with("//") { "\n" } else { "*/" };
+        plain.extend([&text[..start], " "]);
+        text = text[start + 2..].split_once(closer).map_or("", |(_, rest)| rest);
+    }
+    plain + text
+}
+
 /// The statements of `text`, with `None` for one that has no known form. Scopes are ignored.
 pub fn split(text: &str) -> impl Iterator<Item = Option<Statement<'_>>> {
     let is_padding = |c: char| c.is_whitespace() || c == '{' || c == '}';

@@ -32,7 +32,7 @@ __global__ void k(const float2* x, float* y, float* total) {
                : "+f"(value) : "f"(a));
   asm("{ .reg .pred p; setp.gt.f32 p, %1, 0f3F800000; @!p neg.f32 %0, %0; }" : "+f"(value) : "f"(a));
   asm volatile("st.global.cs.f32 [%0], %1;" : : "l"(y + lane), "f"(value));
-  asm("rcp.approx.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+  asm("{ .reg .f32 t<2>; // One; or two.\n rcp.approx.f32 t1, %1; /* ; */ mov.f32 %0, t1; }" : "=f"(inverse) : "f"(b));
   asm volatile("red.global.add.f32 [%0], %1;" : : "l"(total), "f"(inverse));
 }
 #endif
