@@ -4,12 +4,14 @@
 //! or global that holds it.
 
 mod cursor;
+mod indirect;
 mod lexer;
 mod metadata;
 mod module;
 mod operand;
 mod operation;
 
+pub use indirect::INDIRECT;
 use kerngrad_ir::Scalar;
 pub use lexer::unescape;
 pub use metadata::{Metadata, MetadataId, Node};
@@ -29,6 +31,8 @@ pub struct Module<'a> {
     pub machine: Machine,
     /// The globals and functions that each function names.
     pub mentions: FxHashMap<&'a str, Vec<&'a str>>,
+    /// The functions of C++ whose address is taken, numbered from 1.
+    pub pointed_to: Vec<&'a str>,
 }
 
 /// What clang compiled for. Once parsed, address spaces have SPIR's numbers on either.
@@ -95,6 +99,12 @@ pub struct Function<'a> {
 impl Function<'_> {
     pub fn attachment(&self, name: &str) -> Option<MetadataId> {
         self.attachments.iter().find(|(key, _)| *key == name).map(|&(_, id)| id)
+    }
+
+    fn calls(&self, callee: &str) -> bool {
+        let mut instructions = self.blocks.iter().flat_map(|block| &block.instructions);
+        instructions
+            .any(|it| matches!(&it.operation, Ok(Operation::Call(call)) if call.callee == callee))
     }
 }
 

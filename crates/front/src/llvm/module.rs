@@ -1,6 +1,7 @@
 //! The top level: types, globals and functions.
 
 use super::cursor::Cursor;
+use super::indirect::{addresses_in, number_functions};
 use super::lexer::{Token, statements, tokens};
 use super::metadata::attachments;
 use super::operation::instruction;
@@ -8,7 +9,7 @@ use super::{Block, CONSTANT_SPACE, Function, GENERIC_SPACE, Global, Machine, Mod
 
 /// Fails only on the header of a function, without which nothing can be said about it.
 pub fn parse(text: &str) -> Parsed<Module<'_>> {
-    let mut module = Module::default();
+    let (mut module, mut addresses) = (Module::default(), Vec::new());
     let mut statements = statements(text);
     while let Some(statement) = statements.next() {
         if statement.starts_with('!') {
@@ -21,13 +22,18 @@ pub fn parse(text: &str) -> Parsed<Module<'_>> {
             let mentions = module.mentions.entry(function.name).or_default();
             let global =
                 |token: &_| if let &Token::Global(name) = token { Some(name) } else { None };
-            let body =
-                body.map(tokens).inspect(|line| mentions.extend(line.iter().filter_map(global)));
+            let body = body.map(tokens).inspect(|line| {
+                mentions.extend(line.iter().filter_map(global));
+                addresses.extend(addresses_in(line));
+            });
             function.blocks = blocks(body, module.machine);
             module.functions.push(function);
         } else if statement.starts_with(['%', '@']) {
             define(&mut module, &tokens(statement));
         }
+    }
+    if module.machine == Machine::Nvptx {
+        number_functions(&mut module, &addresses);
     }
     Ok(module)
 }

@@ -4,8 +4,8 @@ use super::cursor::Cursor;
 use super::lexer::Token;
 use super::metadata::{attachments, reference};
 use super::{
-    Assembly, Call, Exit, Flags, Instruction, Machine, MemoryAccess, Operand, Operation, Parsed,
-    Type, Value,
+    Argument, Assembly, Attributes, Call, Exit, Flags, GENERIC_SPACE, INDIRECT, Instruction,
+    Machine, MemoryAccess, Operand, Operation, Parsed, Type, Value,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +50,12 @@ pub fn instruction<'a>(tokens: &[Token<'a>], machine: Machine) -> Instruction<'a
             (Ok(declaration(body)), reference(location))
         }
         [Token::Hash(_), ..] => (Ok(Operation::Nothing), None),
+        _ if body
+            .iter()
+            .any(|it| matches!(it, Token::Global(name) if name.starts_with("_ZTV"))) =>
+        {
+            (Err("a class with virtual functions".into()), attached)
+        }
         _ => (Cursor::new(body, machine).operation(), attached),
     };
     Instruction { result, operation, location }
@@ -163,12 +169,23 @@ impl<'a> Cursor<'_, 'a> {
             Token::Global("llvm.dbg.declare") => return Ok(declaration(self.rest())),
             Token::Global(name) if name.starts_with("llvm.dbg.") => return Ok(Operation::Nothing),
             Token::Global(name) => name,
+            Token::Local(name) if self.machine == Machine::Nvptx => {
+                return self.indirect_call(returns, name);
+            }
             Token::Word("asm") if self.machine == Machine::Nvptx => return self.assembly(returns),
             Token::Word("asm") => return Err("inline assembly".into()),
             _ => return Err("a call through a function pointer or block".into()),
         };
         self.expect('(')?;
         Ok(Operation::Call(Call { returns, callee, arguments: self.list(')', Self::argument)? }))
+    }
+
+    fn indirect_call(&mut self, returns: Type<'a>, pointer: &'a str) -> Parsed<Operation<'a>> {
+        self.expect('(')?;
+        let mut arguments = self.list(')', Self::argument)?;
+        let operand = Operand { ty: Type::Pointer(GENERIC_SPACE), value: Value::Local(pointer) };
+        arguments.push(Argument { operand, attributes: Attributes::default() });
+        Ok(Operation::Call(Call { returns, callee: INDIRECT, arguments }))
     }
 
     fn assembly(&mut self, returns: Type<'a>) -> Parsed<Operation<'a>> {

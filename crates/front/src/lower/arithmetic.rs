@@ -87,6 +87,14 @@ impl<'a> Body<'a, '_> {
             _ => return Err(Refusal::unsupported(format!("this form of `{opcode}`"))),
         })
     }
+
+    /// CUDA's cast of a float to an integer. One narrower than `int` takes the low bits of that.
+    pub fn saturate(&mut self, x: Value, to: Scalar, to_signed: bool) -> Value {
+        let conversion = Conversion { saturate: true, to_signed, ..Conversion::SIGNED };
+        let wide =
+            self.b.convert_with(conversion, x, if to == Scalar::I64 { to } else { Scalar::I32 });
+        self.b.convert(wide, to)
+    }
 }
 
 fn is_all_ones(b: &Builder, x: Value) -> bool {

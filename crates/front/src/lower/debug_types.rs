@@ -125,7 +125,8 @@ impl<'a> DebugTypes<'a> {
         let Bare { node, alias, .. } = self.bare(Some(id));
         let node = node?;
         match tag(&node) {
-            _ if is_pointer(&node) && self.machine == Machine::Nvptx => {
+            // A function counts as a pointer, so that no launch can pass the address of one.
+            _ if (is_pointer(&node) || is_function(&node)) && self.machine == Machine::Nvptx => {
                 Some(Layout::Pointer(Space::Generic))
             }
             "pointer_type" => match node.number("dwarfAddressSpace") {
@@ -191,6 +192,10 @@ fn tag<'a>(node: &Node<'a>) -> &'a str {
 
 fn is_pointer(node: &Node) -> bool {
     matches!(tag(node), "pointer_type" | "reference_type" | "rvalue_reference_type")
+}
+
+fn is_function(node: &Node) -> bool {
+    node.reference("types").is_some()
 }
 
 pub fn is_empty(layout: &Layout) -> bool {

@@ -95,7 +95,8 @@ pub(crate) fn holds(predicate: Predicate, order: Option<std::cmp::Ordering>) -> 
 }
 
 fn convert(conversion: Conversion, x: Constant, ty: Type) -> Option<Constant> {
-    if conversion.saturate || conversion.rounding != Rounding::Default {
+    // A float is folded only if it is in range, where saturation changes nothing.
+    if (conversion.saturate && x.real().is_none()) || conversion.rounding != Rounding::Default {
         return None;
     }
     let whole = if conversion.from_signed { i128::from(x.signed()) } else { x.bits.into() };
