@@ -5,8 +5,8 @@ use kerngrad_ir::{
     Builder, Conversion, Inst, IntOp, MathFn, Op, Predicate, Rounding, Scalar, Type, Value,
 };
 
-use crate::Target;
 use crate::prelude::CType;
+use crate::{Dialect, Target};
 
 /// C's conversion of signed numbers, which adds nothing if `x` has that type.
 pub fn convert(b: &mut Builder, x: Value, ty: Type) -> Value {
@@ -33,6 +33,12 @@ pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
         let is_directed = matches!(conversion.rounding, Rounding::Up | Rounding::Down);
         let whole = (is_directed && from.is_float()).then(|| rounded(b, conversion.rounding, x))?;
         b.convert_with(conversion, whole, to.scalar()?)
+    } else if target.dialect == Dialect::Cuda
+        && conversion.saturate
+        && (from, to) == (Type::F32, Type::I32)
+    {
+        // It has an intrinsic.
+        return None;
     } else if from.is_float() {
         from_float(b, conversion, x, CType::new(to, !conversion.to_signed))
     } else if conversion.saturate {

@@ -48,6 +48,14 @@ impl Printer<'_> {
                 self.prelude
                     .helper("to_half", Specialization { variant, ..Specialization::of(from) })
             }
+            (Scalar::F32, Scalar::I32) if dialect == Dialect::Cuda && saturate => {
+                let mode = cuda_rounding(rounding).unwrap_or(if rounding == Rounding::Default {
+                    "rz"
+                } else {
+                    "rn"
+                });
+                format!("__float2{}_{mode}", to.opencl_name())
+            }
             _ if dialect == Dialect::Sycl && rounding != Rounding::Default => {
                 let helper = self.prelude.helper("convert", Specialization::NONE);
                 format!("{helper}<{}, sycl::rounding_mode::{rounding}>", self.prelude.type_name(to))
@@ -98,14 +106,19 @@ fn half_rounding(rounding: Rounding, dialect: Dialect) -> &'static str {
     }
 }
 
+/// How an intrinsic's name ends, if the rounding has a direction.
+fn cuda_rounding(rounding: Rounding) -> Option<&'static str> {
+    match rounding {
+        Rounding::Default | Rounding::NearestEven => None,
+        Rounding::TowardZero => Some("rz"),
+        Rounding::Up => Some("ru"),
+        Rounding::Down => Some("rd"),
+    }
+}
+
 /// The intrinsic for a conversion to a float that a cast would round otherwise.
 fn cuda_intrinsic(from: CType, to: CType, rounding: Rounding) -> Option<String> {
-    let mode = match rounding {
-        Rounding::Default | Rounding::NearestEven => return None,
-        Rounding::TowardZero => "rz",
-        Rounding::Up => "ru",
-        Rounding::Down => "rd",
-    };
+    let mode = cuda_rounding(rounding)?;
     let sign = if from.unsigned { "u" } else { "" };
     let source = match (from.scalar(), to.scalar()) {
         (Scalar::I32, Scalar::F32) => "int",
