@@ -12,7 +12,9 @@ device.
 """
 
 import argparse
+import copy
 import json
+from collections import ChainMap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,7 +26,7 @@ from numpy.typing import NDArray
 Json = Any
 Array = NDArray[Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
 LARGEST = 2**63 - 1
 
 
@@ -60,9 +62,11 @@ class Host:
             "memory_budget": budget,
             "local_memory_limit": self.queue.device.local_mem_size,
         }
-        self.named: dict[str, Any] = {}
-        self.sizes: dict[str, int] = {}
-        self.variables: dict[str, int] = {}
+        self.named: ChainMap[str, Any] = ChainMap()
+        self.sizes: ChainMap[str, int] = ChainMap()
+        self.variables: ChainMap[str, int] = ChainMap()
+        self.parts: dict[str, Json] = {}
+        self.kept: list[tuple[Host, list[Json]]] = []
 
     def allocate(self, name: str, size: int) -> None:
         # A plan's buffers may be empty, and OpenCL's may not.
@@ -106,11 +110,33 @@ class Host:
             case _:
                 return self.named[argument["named"]]
 
+    def shapes(self, grid: Json) -> list[list[int]]:
+        if not grid:
+            return list(self.geometry.values())
+        rank = len(self.geometry["global_size"])
+        return [[self.evaluate(size) for size in grid[key][:rank]] for key in ("global", "local")]
+
+    def give(self, scope: "Host", names: Json) -> None:
+        for name, argument in names.items():
+            value = self.argument(argument)
+            scope.named[name] = value.tobytes() if "long" in argument else value
+            if "named" in argument:
+                scope.sizes[name] = self.sizes[argument["named"]]
+            elif "local" in argument:
+                scope.sizes[name] = value.size
+
+    def run_part(self, part: Json, names: Json, grid: Json) -> None:
+        scope = copy.copy(self)
+        scope.named, scope.sizes = self.named.new_child(), self.sizes.new_child()
+        scope.variables, scope.kept = self.variables.new_child(), []
+        scope.geometry = dict(zip(self.geometry, self.shapes(grid), strict=True))
+        self.give(scope, names)
+        scope.run(part["steps"])
+        if "resume" in part:
+            self.kept.append((scope, part["resume"]))
+
     def launch(self, kernel: str, arguments: list[Json], grid: Json = None) -> None:
-        shapes = list(self.geometry.values())
-        if grid:
-            sizes = [[self.evaluate(size) for size in grid[key]] for key in ("global", "local")]
-            shapes = [size[: len(shapes[0])] for size in sizes]
+        shapes = self.shapes(grid)
         if all(shapes[0]):
             values = [self.argument(argument) for argument in arguments]
             self.kernels[kernel](self.queue, tuple(shapes[0]), tuple(shapes[1]), *values)
@@ -150,13 +176,24 @@ class Host:
                     for value in range(0, self.evaluate(end), max(self.evaluate(stride), 1)):
                         self.variables[name] = value
                         self.run(body)
+                case {"step": "while", "condition": condition, "body": body}:
+                    while self.evaluate(condition):
+                        self.run(body)
+                case {"step": "part"}:
+                    pass
+                case {"step": "run", "part": part, "with": names}:
+                    self.run_part(self.parts[part], names, step.get("grid"))
+                case {"step": "unwind", "with": names}:
+                    for scope, resume in reversed(self.kept):
+                        self.give(scope, names)
+                        scope.run(resume)
                 case _:
                     raise SystemExit(f"error: unknown step {step}")
 
 
 def run_plan(host: Host, plan: Json, arrays: list[Array]) -> None:
     """Runs a plan, and leaves in `arrays` what it leaves in their buffers."""
-    if plan["version"] != FORMAT_VERSION:
+    if plan["version"] not in FORMAT_VERSIONS:
         raise SystemExit(f"error: the plan has format version {plan['version']}")
     bound = list(zip(plan["bindings"], arrays, strict=True))
     for binding, array in bound:
@@ -165,6 +202,7 @@ def run_plan(host: Host, plan: Json, arrays: list[Array]) -> None:
             host.named[binding["name"]] = host.named[binding["alias"]]
         if "bytes" in binding and host.evaluate(binding["bytes"]) != array.nbytes:
             raise SystemExit(f"error: `{binding['name']}` has the wrong size")
+    host.parts = {step["name"]: step for step in plan["steps"] if step["step"] == "part"}
     host.run(plan["steps"])
     host.run(plan.get("resume", []))
     for binding, array in bound:
@@ -178,7 +216,7 @@ def single_launch(kernel: str, arrays: list[Array]) -> Json:
     bindings = [{"name": str(index), "kind": kind} for index, kind in enumerate(kinds)]
     arguments = [{"named": binding["name"]} for binding in bindings]
     launch = {"step": "launch", "kernel": kernel, "arguments": arguments}
-    return {"version": FORMAT_VERSION, "bindings": bindings, "steps": [launch]}
+    return {"version": 1, "bindings": bindings, "steps": [launch]}
 
 
 def sizes(text: str) -> list[int]:

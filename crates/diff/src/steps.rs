@@ -13,7 +13,11 @@ pub(crate) fn edit_lists(steps: &mut Vec<Step>, edit: &mut impl FnMut(&mut Vec<S
                 edit_lists(then, edit);
                 edit_lists(otherwise, edit);
             }
-            Step::For { body, .. } => edit_lists(body, edit),
+            Step::For { body, .. } | Step::While { body, .. } => edit_lists(body, edit),
+            Step::Part { steps, resume, .. } => {
+                edit_lists(steps, edit);
+                edit_lists(resume, edit);
+            }
             _ => {}
         }
     }
@@ -44,18 +48,27 @@ fn expressions(step: &mut Step) -> Vec<&mut Expr> {
         | Step::Clear { start: expr, .. }
         | Step::Copy { start: expr, .. }
         | Step::Require { condition: expr, .. }
+        | Step::While { condition: expr, .. }
         | Step::If { condition: expr, .. } => vec![expr],
         Step::For { end, stride, .. } => vec![end, stride],
-        Step::Read { .. } => Vec::new(),
-        Step::Launch { arguments, grid, .. } => {
-            let passed = arguments.iter_mut().filter_map(|argument| match argument {
-                Argument::Local(expr) | Argument::Long(expr) => Some(expr),
-                Argument::Named(_) => None,
-            });
-            let sizes = grid.iter_mut().flat_map(|it| it.global.iter_mut().chain(&mut it.local));
-            passed.chain(sizes).collect()
-        }
+        Step::Read { .. } | Step::Part { .. } => Vec::new(),
+        Step::Launch { arguments, grid, .. } => passed(arguments).chain(sizes(grid)).collect(),
+        Step::Run { with, grid, .. } => passed(with.values_mut()).chain(sizes(grid)).collect(),
+        Step::Unwind { with } => passed(with.values_mut()).collect(),
     }
+}
+
+fn passed<'a>(
+    all: impl IntoIterator<Item = &'a mut Argument>,
+) -> impl Iterator<Item = &'a mut Expr> {
+    all.into_iter().filter_map(|argument| match argument {
+        Argument::Local(expr) | Argument::Long(expr) => Some(expr),
+        Argument::Named(_) => None,
+    })
+}
+
+fn sizes(grid: &mut Option<Box<Grid>>) -> impl Iterator<Item = &mut Expr> {
+    grid.iter_mut().flat_map(|grid| grid.global.iter_mut().chain(&mut grid.local))
 }
 
 /// Makes the steps read and write the buffer `to` in place of `from`.

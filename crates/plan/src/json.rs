@@ -2,14 +2,14 @@
 
 use serde::Deserialize;
 
-use crate::{FORMAT_VERSION, Plan};
+use crate::{FORMAT_VERSION, Plan, VERSION_WITH_PARTS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ParseError {
     #[error("this is not a plan: {0}")]
     Malformed(#[from] serde_json::Error),
     #[error(
-        "the plan has format version {0}, and this kerngrad reads version {FORMAT_VERSION}; \
+        "the plan has format version {0}, and this kerngrad reads up to {VERSION_WITH_PARTS}; \
          write it again with `kerngrad diff`"
     )]
     Version(u32),
@@ -29,7 +29,7 @@ impl Plan {
             version: u32,
         }
         match serde_json::from_str::<Header>(text)?.version {
-            FORMAT_VERSION => Ok(serde_json::from_str(text)?),
+            FORMAT_VERSION..=VERSION_WITH_PARTS => Ok(serde_json::from_str(text)?),
             other => Err(ParseError::Version(other)),
         }
     }

@@ -6,12 +6,17 @@
 mod expr;
 mod json;
 
+use std::collections::BTreeMap;
+
 pub use expr::{Expr, Fact, Operator};
 pub use json::ParseError;
 use serde::{Deserialize, Serialize};
 
-/// The version of the JSON format that this crate writes.
+/// The version of the JSON format that most plans have.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// The version of a plan with [parts](Step::Part), and the newest that this crate reads.
+pub const VERSION_WITH_PARTS: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -123,6 +128,43 @@ pub enum Step {
         stride: Expr,
         body: Vec<Step>,
     },
+    /// Runs `body` for as long as `condition` is not zero.
+    While {
+        condition: Expr,
+        body: Vec<Step>,
+    },
+    /// Does nothing, but names steps that may be [run](Step::Run) from anywhere, themselves
+    /// included. It stands directly in the plan's `steps`.
+    Part {
+        name: String,
+        steps: Vec<Step>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        resume: Vec<Step>,
+    },
+    /// Runs the `steps` of a part in a new scope, which has the names `with`, and `grid` as its
+    /// geometry. What a scope does not name, it takes from the scope that runs it. If the part has
+    /// `resume` steps, its scope is kept.
+    Run {
+        part: String,
+        with: BTreeMap<String, Argument>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        grid: Option<Box<Grid>>,
+    },
+    /// Resumes the parts that this scope has kept, from the last to the first. Each gains the names
+    /// `with`.
+    Unwind {
+        with: BTreeMap<String, Argument>,
+    },
+}
+
+impl Plan {
+    /// The `steps` and the `resume` steps of a part.
+    pub fn part(&self, wanted: &str) -> Option<[&[Step]; 2]> {
+        self.steps.iter().find_map(|step| match step {
+            Step::Part { name, steps, resume } if name == wanted => Some([&steps[..], resume]),
+            _ => None,
+        })
+    }
 }
 
 /// A launch geometry in work-items, with as many dimensions as the caller's.

@@ -12,8 +12,8 @@ fn a_plan_is_written_as_it_was_read() {
 
 #[test]
 fn another_version_is_refused_before_its_steps_are_read() {
-    let error = Plan::from_json(r#"{"version": 2, "steps": [{"step": "new"}]}"#).unwrap_err();
-    assert!(matches!(error, ParseError::Version(2)), "{error}");
+    let error = Plan::from_json(r#"{"version": 3, "steps": [{"step": "new"}]}"#).unwrap_err();
+    assert!(matches!(error, ParseError::Version(3)), "{error}");
 }
 
 #[test]

@@ -11,8 +11,10 @@ use super::State;
 
 pub(super) fn launches<'a>(plan: &'a Plan, state: &'a State) -> Vec<&'a str> {
     let mut forecast = Forecast { state, known: HashMap::new(), kernels: Vec::new() };
-    forecast.follow(&plan.steps);
-    forecast.follow(&plan.resume);
+    let part = state.scope.part.as_deref().and_then(|name| plan.part(name));
+    for steps in part.unwrap_or([&plan.steps, &plan.resume]) {
+        forecast.follow(steps);
+    }
     forecast.kernels
 }
 
@@ -57,7 +59,10 @@ impl<'a> Forecast<'a> {
                     self.follow(body);
                 }
             }
+            Step::While { body, .. } => self.follow(body),
             Step::Clear { .. } | Step::Copy { .. } | Step::Read { .. } | Step::Require { .. } => {}
+            // A part has its own forecast, once its names are known.
+            Step::Part { .. } | Step::Run { .. } | Step::Unwind { .. } => {}
         }
     }
 

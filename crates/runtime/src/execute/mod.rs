@@ -1,11 +1,11 @@
 //! The interpreter of plans.
 
 mod forecast;
-
-use std::collections::HashMap;
+mod scope;
 
 use kerngrad_plan::{Argument, Binding, Expr, Fact, Grid, Plan, Role, Step};
 
+use self::scope::Scope;
 use crate::{Arg, Buffer, Error, Geometry, Program, Result, bindings};
 
 /// A plan whose `steps` are queued. It holds its scratch until it is dropped, which need not wait
@@ -29,11 +29,9 @@ impl Run {
         let is_split = !plan.resume.is_empty();
         let mut state = State {
             program: program.clone(),
-            geometry: *geometry,
             memory_budget,
-            bound: HashMap::new(),
-            scratch: HashMap::new(),
-            variables: HashMap::new(),
+            scope: Scope::new(*geometry),
+            outer: Vec::new(),
             peak_scratch: 0,
         };
         geometry.check_fits(program.device().info())?;
@@ -64,11 +62,10 @@ impl Run {
 #[derive(Clone, Debug)]
 struct State {
     program: Program,
-    geometry: Geometry,
     memory_budget: u64,
-    bound: HashMap<String, Arg>,
-    scratch: HashMap<String, Arg>,
-    variables: HashMap<String, i64>,
+    scope: Scope,
+    /// The scopes that are running this one, the plan's own first.
+    outer: Vec<Scope>,
     peak_scratch: u64,
 }
 
@@ -84,7 +81,7 @@ impl State {
         for (binding, arg) in due.iter().zip(args) {
             bindings::check_kind(binding, arg)?;
             self.program.check_owns(arg)?;
-            self.bound.insert(binding.name.clone(), arg.clone());
+            self.scope.bound.insert(binding.name.clone(), arg.clone());
         }
         for (binding, arg) in due.iter().zip(args) {
             if let Some(bytes) = &binding.bytes {
@@ -92,7 +89,8 @@ impl State {
             }
         }
         let known = plan.bindings.iter();
-        let known = known.filter_map(|binding| Some((binding, self.bound.get(&binding.name)?)));
+        let known =
+            known.filter_map(|binding| Some((binding, self.scope.bound.get(&binding.name)?)));
         bindings::check_overlaps(&known.collect::<Vec<_>>())
     }
 
@@ -130,25 +128,33 @@ impl State {
             Step::For { name, end, stride, body } => {
                 self.repeat(plan, name, self.number(end)?, self.number(stride)?, body)?;
             }
+            Step::While { condition, body } => {
+                while self.number(condition)? != 0 {
+                    self.run(plan, body)?;
+                }
+            }
+            Step::Part { .. } => {}
+            Step::Run { part, with, grid } => self.run_part(plan, part, with, grid.as_deref())?,
+            Step::Unwind { with } => self.unwind(plan, with)?,
         }
         Ok(())
     }
 
     fn define(&mut self, name: &str, value: i64) {
-        self.variables.insert(name.into(), value);
+        self.scope.variables.insert(name.into(), value);
     }
 
     fn allocate(&mut self, name: &str, bytes: &Expr) -> Result<()> {
         let (device, size) = (self.program.device(), self.size(bytes)?);
         // The buffer that had the name goes first, so that its memory can serve again.
-        self.scratch.remove(name);
+        self.scope.scratch.remove(name);
         // A kernel may test the copy of a buffer for null, as it would the buffer.
         let buffer = match (bytes, size) {
             (Expr::Fact(Fact::Bytes(_)), 0) => Buffer::null(device),
             _ => Buffer::scratch(device, size)?,
         };
-        self.scratch.insert(name.into(), Arg::Buffer(buffer));
-        self.peak_scratch = self.peak_scratch.max(self.scratch.values().map(Arg::bytes).sum());
+        self.scope.scratch.insert(name.into(), Arg::Buffer(buffer));
+        self.peak_scratch = self.peak_scratch.max(self.scopes().map(Scope::held_bytes).sum());
         Ok(())
     }
 
@@ -179,23 +185,25 @@ impl State {
         arguments: &[Argument],
         grid: Option<&Grid>,
     ) -> Result<()> {
-        let Some(geometry) = grid.map_or(Ok(Some(self.geometry)), |grid| self.grid(grid))? else {
-            return Ok(());
-        };
-        let args = arguments.iter().map(|argument| match argument {
-            Argument::Named(name) => self.named(name).cloned(),
-            Argument::Local(bytes) => self.size(bytes).map(Arg::Local),
-            Argument::Long(value) => self.number(value).map(Arg::from),
-        });
-        let args = args.collect::<Result<Vec<_>>>()?;
+        let Some(geometry) = self.grid(grid)? else { return Ok(()) };
+        let args = arguments.iter().map(|it| self.argument(it)).collect::<Result<Vec<_>>>()?;
         self.program.launch_among(kernel, &args, &geometry, || forecast::launches(plan, self))
     }
 
+    fn argument(&self, argument: &Argument) -> Result<Arg> {
+        match argument {
+            Argument::Named(name) => self.named(name).cloned(),
+            Argument::Local(bytes) => self.size(bytes).map(Arg::Local),
+            Argument::Long(value) => self.number(value).map(Arg::from),
+        }
+    }
+
     /// `None` if the grid is empty.
-    fn grid(&self, grid: &Grid) -> Result<Option<Geometry>> {
+    fn grid(&self, grid: Option<&Grid>) -> Result<Option<Geometry>> {
+        let Some(grid) = grid else { return Ok(Some(self.scope.geometry)) };
         let sizes = |[x, y, z]: &[Expr; 3]| Ok([self.size(x)?, self.size(y)?, self.size(z)?]);
         let (global, local) = (sizes(&grid.global)?, sizes(&grid.local)?);
-        let dimensions = self.geometry.dimensions();
+        let dimensions = self.scope.geometry.dimensions();
         if global.contains(&0) {
             return Ok(None);
         }
@@ -206,7 +214,7 @@ impl State {
     }
 
     fn named(&self, name: &str) -> Result<&Arg> {
-        self.scratch.get(name).or_else(|| self.bound.get(name)).ok_or_else(|| undefined(name))
+        self.scopes().find_map(|scope| scope.named(name)).ok_or_else(|| undefined(name))
     }
 
     fn buffer(&self, name: &str) -> Result<&Buffer> {
@@ -226,7 +234,8 @@ impl State {
         let along = |sizes: [u64; 3], axis: u8| sizes.get(usize::from(axis)).copied().unwrap_or(1);
         let unsigned = match fact {
             Fact::Variable(name) => {
-                return self.variables.get(name).copied().ok_or_else(|| undefined(name));
+                let value = self.scopes().find_map(|scope| scope.variables.get(name));
+                return value.copied().ok_or_else(|| undefined(name));
             }
             Fact::Signed(name) => {
                 let (bits, unused) = self.integer(name)?;
@@ -234,8 +243,8 @@ impl State {
             }
             Fact::Unsigned(name) => self.integer(name)?.0,
             Fact::Bytes(name) => self.named(name)?.bytes(),
-            Fact::GlobalSize(axis) => along(self.geometry.global(), *axis),
-            Fact::LocalSize(axis) => along(self.geometry.local(), *axis),
+            Fact::GlobalSize(axis) => along(self.scope.geometry.global(), *axis),
+            Fact::LocalSize(axis) => along(self.scope.geometry.local(), *axis),
             Fact::MemoryBudget => self.memory_budget,
             Fact::LocalMemoryLimit => self.program.device().info().local_memory,
         };
