@@ -4,6 +4,7 @@ mod cxx;
 mod find;
 mod headers;
 mod host_code;
+mod multisample;
 mod opencl;
 mod outline;
 mod process;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::workspace::{MAIN_FILE, Workspace};
-use super::{Compiled, Job, as_operand, quoted_folders, with_line_directive};
+use super::{Compiled, Job, as_operand, multisample, quoted_folders, with_line_directive};
 use crate::{Error, Options, Source, Standard};
 
 const FLAGS: &[&str] = &[
@@ -49,6 +49,9 @@ pub fn compile_opencl(source: &Source, options: &Options) -> Result<Compiled, Er
     match compile(source, options, default, Declarations::Quick) {
         Err(Error::Rejected { log }) if lacks_built_in(&log) => {
             compile(source, options, Standard::Cl30, Declarations::Complete)
+        }
+        Err(Error::Rejected { log }) => {
+            Err(multisample::refusal(source.name(), &log).unwrap_or(Error::Rejected { log }))
         }
         result => result,
     }
