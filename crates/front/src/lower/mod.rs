@@ -11,6 +11,7 @@ mod cxx;
 mod debug_types;
 mod enzyme;
 mod globals;
+mod indirect;
 mod locations;
 mod markers;
 mod memory;
