@@ -5,7 +5,7 @@ use kerngrad_ir::{Access, Constant, Op, Scalar, Type, Value};
 use super::body::Body;
 use super::{Lowered, Refusal, enzyme};
 use crate::builtins::{self, Builtin, Name};
-use crate::llvm::{Call, unescape};
+use crate::llvm::{Call, INDIRECT, unescape};
 
 /// Intrinsics whose built-in has another name: that name, how many operands it takes from the
 /// intrinsic's, and whether they are unsigned.
@@ -38,6 +38,9 @@ impl<'a> Body<'a, '_> {
     pub fn call(&mut self, call: &Call<'a>) -> Lowered<Vec<Value>> {
         if let Some(lowered) = self.annotation(call) {
             return lowered;
+        }
+        if call.callee == INDIRECT {
+            return self.call_through_pointer(call);
         }
         let mangled = Name::demangle(call.callee);
         let name = mangled.as_ref().map_or(call.callee, |name| name.plain);
@@ -137,6 +140,9 @@ impl<'a> Body<'a, '_> {
             // What follows is unreachable.
             ("trap", []) => Some(Vec::new()),
             ("expect", &[value, ..]) => Some(vec![value]),
+            ("fptosi" | "fptoui", &[x]) => {
+                Some(vec![self.saturate(x, result?.scalar()?, name == "fptosi")])
+            }
             ("fmuladd", &[x, y, z]) => {
                 let product = self.b.mul(x, y);
                 Some(vec![self.b.add(product, z)])
