@@ -1,7 +1,8 @@
-//! The back end of kerngrad: IR to OpenCL C, CUDA C++, SYCL and SPIR-V.
+//! The back end of kerngrad: IR to OpenCL C, CUDA C++, SYCL, SPIR-V and vectorised C.
 //!
 //! `fit` rewrites a kernel until the target can spell each operation. `print` then writes it, and
-//! asks the `prelude` for the types and helper functions that it needs; or `spirv` writes it.
+//! asks the `prelude` for the types and helper functions that it needs; or `spirv` or `vector`
+//! writes it.
 
 mod fit;
 mod memory;
@@ -11,11 +12,13 @@ mod prelude;
 mod print;
 mod spirv;
 mod target;
+mod vector;
 
 use kerngrad_ir::{Diagnostic, Function};
 
 pub use spirv::emit_spirv;
 pub use target::{Dialect, SubGroups, Target};
+pub use vector::emit_c;
 
 impl Target {
     /// This target, with sub-groups emulated if `kernels` need warps and the device's are not.
@@ -29,6 +32,9 @@ impl Target {
 /// One source file that holds these flattened kernels, with their names and parameter order.
 /// It may instead hold one plain function.
 pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic> {
+    if target.dialect == Dialect::C {
+        return emit_c(kernels, None);
+    }
     let target = &target.suited_to(kernels);
     if let [function] = kernels
         && !function.is_kernel

@@ -13,10 +13,13 @@ pub enum Dialect {
     ///
     /// Parameters have OpenCL's sizes, and a `local` pointer parameter is a `size_t` of bytes.
     Sycl,
+    /// C for clang and GCC in which work-items are the lanes of vectors. Each kernel gets an entry
+    /// point that runs it under OpenMP.
+    C,
 }
 
 impl Dialect {
-    /// Whether it is C++, which has no address spaces, and only structs for vectors.
+    /// Whether it is C++ or C, which have no address spaces, and only structs for vectors.
     pub(crate) fn is_cpp(self) -> bool {
         self != Self::OpenCl
     }
@@ -34,6 +37,8 @@ pub enum SubGroups {
     /// `cl_khr_subgroups` with `cl_khr_subgroup_shuffle`. The source must be built as OpenCL C 2.0
     /// or later.
     Khronos,
+    /// The vectors of [`Dialect::C`].
+    Vectors,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +56,8 @@ impl Target {
     pub const CUDA: Self =
         Self { dialect: Dialect::Cuda, sub_groups: SubGroups::Warps, max_group_size: Some(1024) };
     pub const SYCL: Self = Self { dialect: Dialect::Sycl, ..Self::OPENCL };
+    pub const C: Self =
+        Self { dialect: Dialect::C, sub_groups: SubGroups::Vectors, max_group_size: Some(8192) };
 
     /// The best target for an OpenCL device with this `CL_DEVICE_EXTENSIONS` string. Its source
     /// needs no build option.

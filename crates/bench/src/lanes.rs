@@ -18,7 +18,7 @@ pub fn measure(
     width: usize,
 ) -> Result<bool, Box<dyn Error>> {
     let mut out = io::stdout();
-    writeln!(out, "{}, {width} seeds", bench.device.info())?;
+    writeln!(out, "{}, {width} seeds", bench.device)?;
     writeln!(
         out,
         "{:14} {:8} {:>13} {:>13} {:>7}",

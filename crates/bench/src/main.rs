@@ -23,7 +23,7 @@ use std::time::Duration;
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use kerngrad::{Mode, Queue, Request};
-use kerngrad_runtime::{Class, Device};
+use kerngrad_runtime::{Class, Device, DeviceInfo};
 
 use ceilings::Ceilings;
 use compare::{Dot, elementwise};
@@ -41,7 +41,8 @@ struct Options {
     /// The rows to run [default: all]
     #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|it| it.name)))]
     workloads: Vec<String>,
-    /// `cuda` or `opencl`, then optionally `:INDEX` or `:PART-OF-NAME` [default: a GPU if any]
+    /// `cpu`, `cuda` or `opencl`, then optionally `:INDEX` or `:PART-OF-NAME` [default: a GPU if any].
+    /// For `cpu`, the primal and the baseline run on whichever OpenCL driver for the CPU is faster
     #[arg(long)]
     device: Option<String>,
     /// [default: the one that suits the device]
@@ -94,8 +95,9 @@ impl Options {
 }
 
 struct Bench {
-    /// The references run here, where nothing of the compiler touches them.
-    device: Device,
+    device: DeviceInfo,
+    /// The references run here, where nothing of the compiler touches them. There is at least one.
+    drivers: Vec<Device>,
     queue: Queue,
     size: Size,
     timing: Timing,
@@ -113,7 +115,8 @@ impl Bench {
         let patience = Duration::from_secs(options.patience);
         Ok(Self {
             queue: Queue::open(&device.info().selector())?,
-            device,
+            drivers: reference::drivers_for(&device)?,
+            device: device.info().clone(),
             size: options.size.unwrap_or(suitable),
             timing: Timing { repeats: options.repeats, patience },
             passes: Passes {
@@ -131,7 +134,7 @@ impl Bench {
             Vec::from_iter(names.iter().map(|name| random.floats(-1.0, 1.0, problem.len(name))))
         };
         let (seeds, tangents) = (draw(problem.of), draw(problem.wrt));
-        let reference = reference::measure(&self.device, workload, &problem, &seeds, self.timing)?;
+        let reference = reference::fastest(&self.drivers, workload, &problem, &seeds, self.timing)?;
 
         let generated = Generated::new(&self.queue, workload, &problem, self.timing);
         let generated = || generated.as_ref().map_err(Clone::clone);
@@ -160,7 +163,7 @@ impl Bench {
 /// Prints each row as it comes. Also tells whether every row ran.
 fn measure(options: &Options) -> Result<(Report, bool), Box<dyn Error>> {
     let bench = Bench::new(options)?;
-    let info = bench.device.info();
+    let info = &bench.device;
     let mut report = Report {
         device: format!("{} ({})", info.name, info.platform),
         api: info.api.name().into(),
@@ -169,7 +172,7 @@ fn measure(options: &Options) -> Result<(Report, bool), Box<dyn Error>> {
         disabled: options.disable.clone(),
         autotuned: options.autotune,
         deterministic: options.deterministic,
-        ceilings: Ceilings::measure(&bench.device, bench.size, bench.timing)?,
+        ceilings: Ceilings::measure(&bench.drivers[0], bench.size, bench.timing)?,
         rows: Vec::new(),
     };
     let mut all_ran = true;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kerngrad_runtime::{Api, Arg, Buffer, Device, Error, Geometry, Program, Result, Vendor};
+use kerngrad_runtime::{Api, Arg, Buffer, Class, Device, Error, Geometry, Program, Result, Vendor};
 
 use crate::timing::Timing;
 use crate::workload::{Data, Problem, Shape, Workload};
@@ -18,8 +18,42 @@ pub struct Reference {
     pub gradients: Vec<Vec<f32>>,
 }
 
+/// Where the references for `device` run. The `cpu` device has no driver, and is held against all
+/// those that use the same processor.
+pub fn drivers_for(device: &Device) -> Result<Vec<Device>> {
+    if device.info().api != Api::Cpu {
+        return Ok(vec![device.clone()]);
+    }
+    let mut drivers = kerngrad_runtime::devices();
+    drivers.retain(|info| info.api == Api::OpenCl && info.class == Class::Cpu);
+    if drivers.is_empty() {
+        let cause = "the references need an OpenCL driver for the CPU, such as PoCL";
+        return Err(Error::Unavailable(cause.into()));
+    }
+    drivers.iter().map(|info| Device::open(Some(&info.selector()))).collect()
+}
+
+/// The least time of each job on any of `drivers`, with the first one's results.
+pub fn fastest(
+    drivers: &[Device],
+    workload: &Workload,
+    problem: &Problem,
+    seeds: &[Vec<f32>],
+    timing: Timing,
+) -> Result<Reference> {
+    let on = |driver| measure(driver, workload, problem, seeds, timing);
+    drivers[1..].iter().try_fold(on(&drivers[0])?, |best, driver| {
+        let other = on(driver)?;
+        Ok(Reference {
+            primal_ms: best.primal_ms.min(other.primal_ms),
+            baseline_ms: best.baseline_ms.min(other.baseline_ms),
+            ..best
+        })
+    })
+}
+
 /// `seeds` are the cotangents of `of`.
-pub fn measure(
+fn measure(
     device: &Device,
     workload: &Workload,
     problem: &Problem,
@@ -119,6 +153,7 @@ pub fn build(device: &Device, source: &str) -> Result<Program> {
             device.build_with_options(&opencl(), &["-DFINDS_RACES"])
         }
         (Api::OpenCl, _) => device.build(&opencl()),
+        (Api::Cpu, _) => Err(Error::Invalid("the baselines need a driver".into())),
         (Api::Sycl, _) => Err(Error::Invalid("the baselines are not written in SYCL".into())),
     }
 }

@@ -1,5 +1,6 @@
 //! Kernels in the IR, and their builds for each context.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kerngrad_back as back;
@@ -8,23 +9,30 @@ use kerngrad_runtime::{self as runtime, Api, DeviceInfo, Executable, Program, Un
 
 use crate::error::from_runtime;
 use crate::source::Files;
-use crate::{Queue, Result, Target};
+use crate::{Error, ErrorKind, Queue, Result, Target};
 
 pub(crate) struct Programs {
     pub kernels: Arc<[Function]>,
     built: Mutex<Vec<(Form, Executable)>>,
+    /// The same kernels, for one size of group each.
+    sized: Mutex<Vec<([u32; 3], Arc<Programs>)>>,
 }
+
+/// Launches with further sizes of group share the build that takes any.
+const MAX_SIZED: usize = 4;
 
 /// How kernels are handed to a driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Source,
     SpirV,
+    /// C that tests the bounds of each access, for the `cpu` device.
+    Checked,
 }
 
 impl Programs {
     pub fn new(kernels: Vec<Function>) -> Self {
-        Self { kernels: kernels.into(), built: Mutex::default() }
+        Self { kernels: kernels.into(), built: Mutex::default(), sized: Mutex::default() }
     }
 
     pub fn emit(&self, target: Target, files: Files<'_>) -> Result<String> {
@@ -35,6 +43,28 @@ impl Programs {
         target.emit(&self.kernels).map_err(|diagnostic| files.refusal(diagnostic))
     }
 
+    /// As [`on`](Self::on), for launches in groups of this size. The `cpu` device needs no masks
+    /// for vectors that are known to be full.
+    #[allow(dead_code)]
+    pub fn for_groups(&self, queue: &Queue, size: [u64; 3], files: Files<'_>) -> Result<Program> {
+        let device = queue.0.info();
+        let is_open = self.kernels.iter().all(|kernel| kernel.required_group_size.is_none());
+        let fits = size.iter().product::<u64>() <= device.max_group_size;
+        if device.api != Api::Cpu || !is_open || !fits {
+            return self.on(queue, files);
+        }
+        let size = size.map(|extent| extent as u32);
+        let mut sized = self.sized.lock().unwrap_or_else(PoisonError::into_inner);
+        if sized.len() < MAX_SIZED && sized.iter().all(|(other, _)| *other != size) {
+            let mut kernels = self.kernels.to_vec();
+            kernels.iter_mut().for_each(|kernel| kernel.required_group_size = Some(size));
+            sized.push((size, Arc::new(Self::new(kernels))));
+        }
+        let found = sized.iter().find(|(other, _)| *other == size).map(|it| it.1.clone());
+        drop(sized);
+        found.as_deref().unwrap_or(self).on(queue, files)
+    }
+
     /// The program for this queue. Of several kernels, only those that are launched get compiled.
     pub fn on(&self, queue: &Queue, files: Files<'_>) -> Result<Program> {
         let &Queue(ref device, form) = queue;
@@ -43,16 +73,16 @@ impl Programs {
         if let Some(program) = alike.find_map(|(_, executable)| executable.on(device)) {
             return Ok(program);
         }
-        let target = target_for(device.info());
+        let writer = Writer::new(form, device.info(), files)?;
         // A refusal comes now, whichever kernels the launches go on to need.
-        let whole = form.write(&self.kernels, &target).map_err(|it| files.refusal(it))?;
+        let whole = writer.write(&self.kernels).map_err(|it| files.refusal(it))?;
         let program = if self.kernels.len() == 1 {
             device.build_unit(&whole).map_err(from_runtime)?
         } else {
             let kernels = self.kernels.clone();
             device.build_on_demand(move |names| {
                 let named = kernels.iter().filter(|kernel| names.contains(&kernel.name.as_str()));
-                let unit = form.write(&Vec::from_iter(named.cloned()), &target);
+                let unit = writer.write(&Vec::from_iter(named.cloned()));
                 unit.map_err(|diagnostic| runtime::Error::Refused(diagnostic.message))
             })
         };
@@ -61,17 +91,45 @@ impl Programs {
     }
 }
 
-impl Form {
-    fn write(self, kernels: &[Function], target: &back::Target) -> Result<Unit, Diagnostic> {
+/// Turns kernels into what one device builds.
+enum Writer {
+    Source(back::Target),
+    SpirV(back::Target),
+    /// A checked build has the paths that its reports name.
+    Native {
+        clang: &'static Path,
+        checked: Option<Vec<String>>,
+    },
+}
+
+impl Writer {
+    fn new(form: Form, device: &DeviceInfo, files: Files<'_>) -> Result<Self> {
+        Ok(match (form, device.api) {
+            (Form::SpirV, _) => Self::SpirV(target_for(device)),
+            (_, Api::Cpu) => Self::Native {
+                clang: kerngrad_front::clang_path()
+                    .map_err(|error| Error::from_report(ErrorKind::Build, &error.to_string()))?,
+                checked: (form == Form::Checked).then(|| files.paths.to_vec()),
+            },
+            _ => Self::Source(target_for(device)),
+        })
+    }
+
+    fn write(&self, kernels: &[Function]) -> Result<Unit, Diagnostic> {
         match self {
-            Self::Source => back::emit(kernels, target).map(Unit::Source),
-            Self::SpirV => back::emit_spirv(kernels, target).map(Unit::Il),
+            Self::Source(target) => back::emit(kernels, target).map(Unit::Source),
+            Self::SpirV(target) => back::emit_spirv(kernels, target).map(Unit::Il),
+            Self::Native { clang, checked } => {
+                let source = back::emit_c(kernels, checked.as_deref())?;
+                Ok(Unit::Native { source, clang: clang.into() })
+            }
         }
     }
 }
 
 fn target_for(device: &DeviceInfo) -> back::Target {
     match device.api {
+        Api::Cpu => back::Target::C,
         Api::Cuda => back::Target::CUDA,
         Api::Sycl => {
             back::Target { max_group_size: Some(device.max_group_size), ..back::Target::SYCL }

@@ -1,6 +1,7 @@
 //! Devices, and queues of work on them.
 
 use std::fmt;
+use std::num::NonZero;
 use std::time::Duration;
 
 use kerngrad_runtime as runtime;
@@ -73,10 +74,16 @@ impl Queue {
         runtime::Device::open(None).map(Self::new).map_err(from_runtime)
     }
 
-    /// Opens `cuda`, `opencl` or `sycl`, optionally followed by `:INDEX` or by `:PART-OF-NAME` of the
+    /// Opens `cpu`, `cuda`, `opencl` or `sycl`, optionally followed by `:INDEX` or by `:PART-OF-NAME` of the
     /// device or its platform, in any letter case.
     pub fn open(selector: &str) -> Result<Self> {
         runtime::Device::open(Some(selector)).map(Self::new).map_err(from_runtime)
+    }
+
+    /// Opens the built-in `cpu` device with so many threads, the calling one included.
+    /// [`open`](Self::open) gives it `KERNGRAD_THREADS`, or else one for each processor.
+    pub fn cpu(threads: NonZero<usize>) -> Result<Self> {
+        runtime::Device::cpu(threads).map(Self::new).map_err(from_runtime)
     }
 
     /// A new queue on the same device, which shares this one's buffers and compiled kernels. Only
@@ -92,6 +99,16 @@ impl Queue {
                 .with_help("choose a device whose driver does, such as Intel's"));
         }
         Ok(Self(self.0.clone(), Form::SpirV))
+    }
+
+    /// The same queue of the `cpu` device, but with kernels built to test the bounds of each access.
+    /// A launch that breaks them is refused, with the memory's name, the index and the source line.
+    pub fn sanitized(&self) -> Result<Self> {
+        if self.0.info().api != runtime::Api::Cpu {
+            return Err(Error::usage(format!("{} has no checked build", self.0.info()))
+                .with_help("choose the `cpu` device"));
+        }
+        Ok(Self(self.0.clone(), Form::Checked))
     }
 
     /// The device that it runs on.

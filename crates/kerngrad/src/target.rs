@@ -19,6 +19,8 @@ pub enum Target {
     Ir,
     /// A SPIR-V 1.0 module for `clCreateProgramWithIL`. It is not text, so only `emit_bytes` gives it.
     SpirV,
+    /// Vectorised C for clang or GCC, with a function that runs each kernel under OpenMP.
+    C,
 }
 
 impl Target {
@@ -28,6 +30,7 @@ impl Target {
             Self::OpenCl => source(back::Target::OPENCL),
             Self::Cuda => source(back::Target::CUDA),
             Self::Sycl => source(back::Target::SYCL),
+            Self::C => source(back::Target::C),
             Self::SpirV => back::emit_spirv(kernels, &back::Target::OPENCL),
             Self::Ir => {
                 Ok(Vec::from_iter(kernels.iter().map(Function::to_string)).join("\n").into())

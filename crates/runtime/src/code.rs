@@ -1,6 +1,7 @@
 //! The compiled code of a program: built whole, or kernel by kernel as launches need it.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use crate::driver::{Module, lock};
@@ -13,6 +14,8 @@ pub enum Unit {
     Source(String),
     /// A SPIR-V module.
     Il(Vec<u8>),
+    /// The back end's C, for the `cpu` device, and the clang that is to build it.
+    Native { source: String, clang: PathBuf },
 }
 
 impl From<String> for Unit {

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use crate::memory::Memory;
-use crate::{Api, Arg, DeviceInfo, Error, Geometry, Handle, Result, Unit, cuda, opencl, sycl};
+use crate::{Api, Arg, DeviceInfo, Error, Geometry, Handle, Result, Unit, cpu, cuda, opencl, sycl};
 
 /// Among devices of one class, those of an earlier back end are preferred.
-pub const BACKENDS: [&dyn Backend; 3] = [&cuda::Cuda, &opencl::OpenCl, &sycl::Sycl];
+pub const BACKENDS: [&dyn Backend; 4] = [&cuda::Cuda, &cpu::Cpu, &opencl::OpenCl, &sycl::Sycl];
 
 pub trait Backend {
     fn api(&self) -> Api;

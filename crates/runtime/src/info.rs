@@ -5,6 +5,8 @@ use std::fmt;
 /// The interface through which a device is driven, which decides the language of its programs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Api {
+    /// The built-in device, which needs no driver.
+    Cpu,
     Cuda,
     OpenCl,
     Sycl,
@@ -13,6 +15,7 @@ pub enum Api {
 impl Api {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Cpu => "cpu",
             Self::Cuda => "cuda",
             Self::OpenCl => "opencl",
             Self::Sycl => "sycl",

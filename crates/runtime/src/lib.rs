@@ -11,6 +11,8 @@ mod buffer;
 pub mod cache;
 mod code;
 #[allow(unsafe_code)]
+mod cpu;
+#[allow(unsafe_code)]
 mod cuda;
 mod device;
 mod driver;

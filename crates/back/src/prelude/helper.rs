@@ -36,9 +36,11 @@ const PLACEHOLDERS: &[&str] = &[
     "ATOMIC",
     "BARRIER",
     "BITS",
+    "COMBINED_LANES",
     "COMBINED",
     "E",
     "F",
+    "GROUP",
     "HIGHEST",
     "IDENTITY",
     "LOCAL",
@@ -107,6 +109,9 @@ impl Prelude {
         expanded += rest;
         let line = |line: &str| match line.strip_prefix("static ") {
             Some(rest) if self.is_cuda() => format!("static __device__ inline {rest}"),
+            Some(rest) if self.is_c() && !rest.contains("noinline") => {
+                format!("static inline {rest}")
+            }
             Some(rest) if self.is_sycl() => rest.to_owned(),
             // LLVM moves a constant argument into a function that it does not inline, and PoCL then
             // gives all work-groups one copy of that local array.
@@ -131,13 +136,22 @@ impl Prelude {
             "BITS" => scalar.bits().to_string(),
             "SIGNED" => (!ty.unsigned).to_string(),
             "F" => either(scalar == Scalar::F32, "f", ""),
-            "M" => either(cuda && scalar == Scalar::F32, "f", ""),
+            "M" => either((cuda || self.is_c()) && scalar == Scalar::F32, "f", ""),
             "LOWEST" => self.literal(ty.lowest(), ty.unsigned),
             "HIGHEST" => self.literal(ty.highest(), ty.unsigned),
             "SMALLEST" => either(wide, "2.2250738585072014e-308", "1.17549435e-38f"),
             "VARIANT" => variant.to_owned(),
             "IDENTITY" => self.literal(identity(instance.combine(), ty), ty.unsigned),
             "COMBINED" => combined(instance.combine(), ty).to_owned(),
+            "COMBINED_LANES" => match (instance.combine(), ty.ty.is_float()) {
+                (Combine::Mul, _) => "a * b".into(),
+                (Combine::Min, true) => self.helper("v_fmin", instance) + "(a, b)",
+                (Combine::Max, true) => self.helper("v_fmax", instance) + "(a, b)",
+                (Combine::Min | Combine::UMin, _) => self.helper("v_min", instance) + "(a, b)",
+                (Combine::Max | Combine::UMax, _) => self.helper("v_max", instance) + "(a, b)",
+                (other, _) => combined(other, ty).into(),
+            },
+            "GROUP" => self.target.max_group_size.unwrap_or(SLOTS).to_string(),
             "SPACE" => self.qualifier(space).to_owned(),
             "LOCAL" => self.qualifier(Space::Local).to_owned(),
             "SLOTS" => SLOTS.to_string(),

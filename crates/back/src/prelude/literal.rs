@@ -58,6 +58,15 @@ impl Prelude {
         match (single, self.is_cpp()) {
             (true, _) if value.is_finite() => format!("{:?}f", value as f32),
             (false, _) if value.is_finite() => format!("{value:?}"),
+            (_, _) if self.is_c() && value.is_infinite() => {
+                format!("{sign}({})INFINITY", if single { "float" } else { "double" })
+            }
+            (true, _) if self.is_c() => {
+                format!("(union {{ unsigned b; float f; }}){{{bits:#x}}}.f")
+            }
+            (false, _) if self.is_c() => {
+                format!("(union {{ unsigned long long b; double f; }}){{{bits:#x}}}.f")
+            }
             (true, _) if self.is_sycl() => format!("sycl::bit_cast<float>({bits:#x}u)"),
             (false, _) if self.is_sycl() => format!("sycl::bit_cast<double>({bits:#x}ULL)"),
             (true, false) if value.is_infinite() => format!("{sign}INFINITY"),

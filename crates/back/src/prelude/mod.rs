@@ -54,6 +54,10 @@ impl Prelude {
         self.target.dialect == Dialect::Sycl
     }
 
+    pub fn is_c(&self) -> bool {
+        self.target.dialect == Dialect::C
+    }
+
     pub fn is_cpp(&self) -> bool {
         self.target.dialect.is_cpp()
     }

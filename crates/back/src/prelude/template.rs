@@ -25,6 +25,9 @@ macro_rules! files {
 }
 
 files! {
+    C_MEMORY = "helpers/c_memory.h",
+    C_SCALARS = "helpers/c_scalars.h",
+    C_VECTORS = "helpers/c_vectors.h",
     COMMON = "helpers/common.h",
     OPENCL = "helpers/opencl.h",
     CPP = "helpers/cpp.h",
@@ -50,7 +53,7 @@ fn parse(file: &'static str) -> FxHashMap<&'static str, Template> {
 /// The first template of this name in the target's files, from the most to the least specific.
 pub fn find(target: &Target, name: &str) -> Option<&'static Template> {
     let sub_groups: &[&'static File] = match target.sub_groups {
-        SubGroups::Emulated => &[],
+        SubGroups::Emulated | SubGroups::Vectors => &[],
         SubGroups::Warps => &[&WARPS, &SHUFFLES],
         SubGroups::Intel | SubGroups::Khronos => &[&NATIVE, &SHUFFLES],
     };
@@ -58,6 +61,7 @@ pub fn find(target: &Target, name: &str) -> Option<&'static Template> {
         Dialect::OpenCl => &[&OPENCL],
         Dialect::Cuda => &[&CUDA, &CUDA_MATH, &CPP],
         Dialect::Sycl => &[&SYCL, &CPP],
+        Dialect::C => &[&C_MEMORY, &C_SCALARS, &C_VECTORS, &CUDA_MATH, &CPP],
     };
     let turns: &[&'static File] = if target.max_group_size.is_none() { &[&TURNS] } else { &[] };
     [sub_groups, dialect, turns, &[&EMULATED, &COMMON]]

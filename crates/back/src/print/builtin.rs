@@ -47,7 +47,7 @@ fn inexact_name(target: &Target, function: MathFn, accuracy: Accuracy, ty: Type)
 }
 
 /// OpenCL's name for an integer operation that is no operator, and whether it reads unsigned operands.
-fn int_builtin(op: IntOp) -> (&'static str, bool) {
+pub fn int_builtin(op: IntOp) -> (&'static str, bool) {
     match op.name().split_at_checked(2) {
         Some(("s_", name)) => (name, false),
         Some(("u_", name)) => (name, true),
@@ -132,7 +132,7 @@ impl Printer<'_> {
     }
 }
 
-pub(super) fn string_literal(bytes: &[u8]) -> String {
+pub fn string_literal(bytes: &[u8]) -> String {
     let escaped = |&byte: &u8| match byte {
         b'\n' => "\\n".to_owned(),
         b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),

@@ -102,7 +102,7 @@ fn half_rounding(rounding: Rounding, dialect: Dialect) -> &'static str {
     match dialect {
         Dialect::OpenCl => opencl,
         Dialect::Cuda => ptx,
-        Dialect::Sycl => function,
+        Dialect::Sycl | Dialect::C => function,
     }
 }
 

@@ -26,11 +26,10 @@ use std::collections::BTreeMap;
 use kerngrad_ir::{Constant, Def, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-pub use builtin::has_vector_form;
+pub use builtin::{has_vector_form, int_builtin, string_literal};
 use expr::{Expr, Precedence};
 use inlining::Inlining;
-use names::Names;
-pub use names::{can_name_cuda_kernel, identifier};
+pub use names::{Names, can_name_cuda_kernel, identifier};
 use pointee::Pointees;
 use statement::Statement;
 

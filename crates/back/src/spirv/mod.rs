@@ -7,7 +7,7 @@ mod arithmetic;
 mod assembler;
 mod control;
 mod cooperative;
-mod expand;
+pub mod expand;
 mod image;
 mod kernel;
 mod math;

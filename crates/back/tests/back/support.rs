@@ -84,6 +84,7 @@ fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) 
     assert!(!devices.is_empty(), "the tests need a driver; `make test` installs some");
     for info in devices {
         let targets = match info.api {
+            Api::Cpu => vec![Target::C],
             Api::Cuda => vec![Target::CUDA],
             Api::Sycl => vec![Target::SYCL],
             Api::OpenCl => {

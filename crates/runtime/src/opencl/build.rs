@@ -35,7 +35,9 @@ fn create(session: &Session, unit: &Unit) -> Result<Program> {
         Unit::Source(text) if text.is_empty() => {
             Program::create_from_source(&session.context, "\n")
         }
-        Unit::Source(text) => Program::create_from_source(&session.context, text),
+        Unit::Source(text) | Unit::Native { source: text, .. } => {
+            Program::create_from_source(&session.context, text)
+        }
         Unit::Il(module) => Program::create_from_il(&session.context, module),
     }
     .explain("create a program")

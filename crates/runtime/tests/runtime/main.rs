@@ -1,4 +1,4 @@
-//! Runs on every device that is installed.
+//! Runs on every driver that is installed.
 
 mod buffers;
 mod plans;
@@ -10,7 +10,8 @@ const OPENCL_KERNELS: &str = include_str!("../../../plan/tests/data/every_step.c
 const CUDA_KERNELS: &str = include_str!("../../../plan/tests/data/every_step.cu");
 
 fn on_every_device(test: impl Fn(&Device)) {
-    let devices = devices();
+    // These tests bring their own source, which the `cpu` device does not take.
+    let devices = Vec::from_iter(devices().into_iter().filter(|info| info.api != Api::Cpu));
     assert!(!devices.is_empty(), "the tests need a driver; `make test` installs some");
     for info in devices {
         println!("on {info}");
@@ -43,7 +44,7 @@ fn assert_fails<T: std::fmt::Debug>(outcome: Result<T, Error>, words: &str) {
 
 #[test]
 fn selectors_that_match_nothing_say_what_there_is() {
-    assert_fails(Device::open(Some("metal")), "use `cuda` or `opencl` or `sycl`");
+    assert_fails(Device::open(Some("metal")), "use `cuda` or `cpu` or `opencl` or `sycl`");
     assert_fails(Device::open(Some("opencl:no such device")), "opencl:0 ");
     assert!(matches!(Device::open(Some("cuda:99")), Err(Error::Unavailable(_))));
 }

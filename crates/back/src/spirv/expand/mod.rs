@@ -3,7 +3,7 @@
 
 mod emulated;
 mod native;
-mod special;
+pub mod special;
 
 use kerngrad_ir::{
     AtomicOp, Builder, Combine, Function, IntOp, MathFn, Op, Ordering, Predicate, Scope, Type,
@@ -43,7 +43,7 @@ fn bits(ty: Type) -> Type {
     CType::signed(ty).bits().ty
 }
 
-fn scale(b: &mut Builder, seed: Value, factor: Value) -> Value {
+pub fn scale(b: &mut Builder, seed: Value, factor: Value) -> Value {
     let zero = b.zero(b.ty(seed));
     let is_zero = b.compare(Predicate::Eq, seed, zero);
     let factor = b.select(is_zero, zero, factor);
@@ -57,7 +57,7 @@ fn negate(b: &mut Builder, x: Value) -> Value {
     b.math(MathFn::Copysign, &[x, sign])
 }
 
-fn combine(b: &mut Builder, combine: Combine, x: Value, y: Value) -> Value {
+pub fn combine(b: &mut Builder, combine: Combine, x: Value, y: Value) -> Value {
     let op = match (combine, b.ty(x).is_float()) {
         (Combine::Add, true) => return b.add(x, y),
         (Combine::Mul, true) => return b.mul(x, y),
@@ -76,7 +76,7 @@ fn combine(b: &mut Builder, combine: Combine, x: Value, y: Value) -> Value {
     b.int_op(op, &[x, y])
 }
 
-fn identity(b: &mut Builder, combine: Combine, ty: Type) -> Value {
+pub fn identity(b: &mut Builder, combine: Combine, ty: Type) -> Value {
     let unsigned = !matches!(combine, Combine::Min | Combine::Max);
     b.f.constant(crate::prelude::identity(combine, CType::new(ty, unsigned)))
 }

@@ -1,0 +1,65 @@
+//! Rewrites a kernel into the few operations that the vector printer knows.
+
+mod addresses;
+mod arithmetic;
+mod checks;
+mod collectives;
+mod ids;
+mod private;
+mod scalars;
+
+use kerngrad_ir::{Builder, Diagnostic, Function, Param, Type, Value};
+use kerngrad_opt::remove_dead_code;
+use rustc_hash::FxHashSet;
+
+use super::gangs::Gangs;
+use super::shape::Shapes;
+use crate::{Target, fit};
+
+/// A kernel without vectors or work-group collectives. A checked one has an `i64` parameter more
+/// for each of its own, which is that argument's bytes, and reports a fault by an `Op::Call`.
+pub struct Lowered {
+    pub f: Function,
+    /// The parameters as the caller passes them.
+    pub signature: Vec<(Param, Type)>,
+    pub gangs: Gangs,
+    pub shapes: Shapes,
+    /// The private variables in which the lanes' copies of each number lie side by side.
+    pub interleaved: FxHashSet<Value>,
+    /// Addresses that serve one access, as a uniform base and a vector of 32-bit indices.
+    pub indexed: FxHashSet<Value>,
+}
+
+pub fn lower(
+    kernel: &Function,
+    gangs: Gangs,
+    checked: Option<&[String]>,
+) -> Result<Lowered, Diagnostic> {
+    let mut f = kernel.clone();
+    private::copy_written_arguments(&mut f);
+    collectives::converge(&mut f);
+    let mut f = fit::fit(&f, &Target::C)?;
+    let types = f.param_values().iter().map(|&value| f.ty(value));
+    let signature = f.params.iter().cloned().zip(types).collect();
+    if let Some(files) = checked {
+        checks::insert(&mut f, files)?;
+    }
+    arithmetic::expand(&mut f);
+    scalars::split_vectors(&mut f);
+    collectives::expand(&mut f);
+    ids::expand(&mut f, gangs);
+    let interleaved = private::widen(&mut f, gangs)?;
+    let widened = addresses::copy_extensions(&mut f);
+    let indexed = addresses::separate_indices(&mut f, &widened);
+    remove_dead_code(&mut f);
+    Ok(Lowered { shapes: Shapes::of(&f, &widened), f, signature, gangs, interleaved, indexed })
+}
+
+/// Builds at the start of the kernel.
+fn at_start<T>(f: &mut Function, build: impl FnOnce(&mut Builder) -> T) -> T {
+    let body = f.body;
+    let rest = std::mem::take(&mut f[body].insts);
+    let built = build(&mut Builder::new(f, body));
+    f[body].insts.extend(rest);
+    built
+}
