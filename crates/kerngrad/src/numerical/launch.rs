@@ -18,7 +18,7 @@ const RARELY: usize = 10;
 /// What to ask of [`Kernel::differences`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NumericalRequest {
-    request: Request,
+    pub(crate) request: Request,
     widen: bool,
 }
 
