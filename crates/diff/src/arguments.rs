@@ -20,6 +20,7 @@ fn float_buffers(f: &Function, test: fn(&Touch) -> bool) -> Vec<usize> {
     (0..f.params.len())
         .filter(|&index| touched.contains(&f.param_values()[index]))
         .filter(|&index| is_float_buffer(f, index) || is_image(f, index))
+        .filter(|&index| !f.stand_ins.iter().any(|it| it.position == index && it.is_hidden))
         .collect()
 }
 

@@ -9,6 +9,7 @@ pub(crate) const SPECIALISE: &str = "specialise";
 
 /// Fixes the size that the kernel or the request names, if any. Returns the step that checks it.
 pub(crate) fn fix(f: &mut Function, request: &Request) -> Option<Step> {
+    kerngrad_opt::assume_whole_groups(f);
     let size =
         f.required_group_size.or(request.group_size.filter(|_| request.allows(SPECIALISE)))?;
     f.required_group_size = Some(size);

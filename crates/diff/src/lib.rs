@@ -48,6 +48,7 @@ mod wiring;
 pub use arguments::{default_of, default_wrt};
 pub use custom::apply_rules;
 pub use kernel::differentiate;
+pub use memory::drop_printing;
 pub use request::{Derivative, Mode, Note, Request, Topic};
 
 /// The names of the passes that may be switched off.

@@ -81,7 +81,8 @@ pub(crate) fn drop_unwanted_work(f: &mut Function, unwanted: impl Fn(Value) -> b
     }
 }
 
-pub(crate) fn drop_printing(f: &mut Function) {
+/// Each `printf` gives zero, as if it had succeeded.
+pub fn drop_printing(f: &mut Function) {
     f.rewrite(|b, inst| {
         let results = b.types(&b.f[inst].results);
         matches!(b.f[inst].op, Op::Printf(_))

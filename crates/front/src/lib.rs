@@ -17,7 +17,7 @@ pub use clang::clang_path;
 pub use error::Error;
 use kerngrad_ir::Module;
 pub use lower::read_llvm;
-pub use reading::Reading;
+pub use reading::{DeviceVariable, Reading};
 pub use source::{Options, Source, Standard};
 pub use spirv::read_spirv;
 
@@ -35,7 +35,9 @@ pub fn read_opencl(source: &Source, options: &Options) -> Result<Module, Error> 
 
 /// Reads OpenCL C, setting aside the kernels that cannot be translated.
 pub fn read_opencl_kernels(source: &Source, options: &Options) -> Result<Reading, Error> {
-    read_compiled(source, clang::compile_opencl(source, options)?)
+    let has_partial_groups = options.standard.is_some_and(|it| it != Standard::Cl12);
+    let reading = read_compiled(source, clang::compile_opencl(source, options)?)?;
+    Ok(Reading { has_partial_groups, ..reading })
 }
 
 /// Reads the device code of CUDA C++, setting aside the kernels that cannot be translated.

@@ -13,10 +13,23 @@ pub struct Reading {
     pub refused: Vec<(String, Diagnostic)>,
     /// Each way in which C++ names a kernel, with the identifier that it has here.
     pub names: Vec<(String, String)>,
+    /// CUDA's `__device__` variables that start as zero, which are parameters already.
+    pub device_variables: Vec<DeviceVariable>,
+    /// Whether the language lets a launch end in groups that are cut short.
+    pub has_partial_groups: bool,
     /// Clang's warnings.
     pub log: String,
     /// The files on disk that the source includes.
     pub included: Vec<PathBuf>,
+}
+
+/// The parameter of one kernel that stands for a variable.
+#[derive(Clone, Debug)]
+pub struct DeviceVariable {
+    pub kernel: String,
+    pub position: usize,
+    pub symbol: String,
+    pub bytes: u64,
 }
 
 impl Reading {

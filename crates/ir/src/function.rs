@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Constant, Layout, Location, Op, Origin, Space, Type};
+use crate::{Constant, Layout, Location, Op, Origin, Space, StandIn, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -59,6 +59,8 @@ pub struct Function {
     pub body: Region,
     /// One for each parameter of the body.
     pub params: Vec<Param>,
+    /// The parameters that stand for program-scope variables. The text form leaves this out.
+    pub stand_ins: Vec<StandIn>,
     values: PrimaryMap<Value, ValueData>,
     insts: PrimaryMap<Inst, InstData>,
     regions: PrimaryMap<Region, RegionData>,
@@ -108,7 +110,7 @@ pub struct Variable {
     pub layout: Layout,
     /// At least the layout's.
     pub align: u64,
-    /// All its bytes, for constant and global variables.
+    /// All its bytes, for constant and global variables. A global one without them starts as zeros.
     pub initial: Option<Vec<u8>>,
     /// Variables of different functions are one variable if they have the same symbol.
     pub symbol: Option<String>,
@@ -159,6 +161,7 @@ impl Function {
             holds_derivative: false,
             body: regions.push(RegionData::default()),
             params: Vec::new(),
+            stand_ins: Vec::new(),
             values: PrimaryMap::new(),
             insts: PrimaryMap::new(),
             regions,

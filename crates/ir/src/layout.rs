@@ -56,6 +56,11 @@ impl Layout {
         Self::Array(Arc::new(element), count)
     }
 
+    /// Itself, or the innermost element of an array.
+    pub fn element(&self) -> &Self {
+        if let Self::Array(element, _) = self { element.element() } else { self }
+    }
+
     /// The size in bytes, with padding.
     pub fn size(&self) -> u64 {
         match self {

@@ -32,7 +32,7 @@ pub use layout::{Field, Layout, Leaf, StructLayout};
 pub use math::{Accuracy, IntOp, MathFn};
 pub use nesting::{MAX_NESTING, Nesting};
 pub use op::*;
-pub use origin::{Mark, Origin, SourceName};
+pub use origin::{Mark, Origin, SourceName, StandIn};
 pub use pointer::Address;
 pub use types::*;
 pub use verify::verify;

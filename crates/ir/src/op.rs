@@ -345,6 +345,8 @@ keywords! {
         GroupId = "group_id",
         GlobalSize = "global_size",
         LocalSize = "local_size",
+        /// The local size of all groups but those that are cut short. Only translation tells the two apart.
+        EnqueuedLocalSize = "enqueued_local_size",
         NumGroups = "num_groups",
         GlobalOffset = "global_offset",
     }

@@ -1,7 +1,9 @@
 //! What the source says of a function, beyond its code.
 
-use crate::Function;
+use std::sync::Arc;
+
 use crate::keywords::keywords;
+use crate::{Function, Variable};
 
 /// Rules of differentiation are found by it, and so is a function that the user names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +17,17 @@ pub struct Origin {
     pub mark: Option<Mark>,
     /// Why it could not be read. It then has no parameters and no body, and nothing calls it.
     pub fault: Option<String>,
+}
+
+/// A kernel's buffer parameter that holds a program-scope variable.
+#[derive(Clone, Debug)]
+pub struct StandIn {
+    pub position: usize,
+    /// The variable's own, which the parameter may not be free to take.
+    pub name: String,
+    pub variable: Arc<Variable>,
+    /// Whether it is an input or output only where it is named as one.
+    pub is_hidden: bool,
 }
 
 keywords! {

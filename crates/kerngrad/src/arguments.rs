@@ -59,6 +59,14 @@ impl Argument {
         Self { scalar: T::SCALAR, opaque_size, ..self }
     }
 
+    /// The memory of a buffer or an image.
+    pub(crate) fn buffer(&self) -> Option<&runtime::Buffer> {
+        match &self.data {
+            Data::Buffer(memory) | Data::Image(Image { memory, .. }) => Some(memory),
+            _ => None,
+        }
+    }
+
     pub(crate) fn image_format(&self) -> Option<ImageFormat> {
         self.image().map(Image::format)
     }

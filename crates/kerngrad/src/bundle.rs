@@ -7,11 +7,13 @@ use kerngrad_ir::Function;
 
 use crate::error::quoted;
 use crate::source::Files;
+use crate::variables::{self, Variables};
 use crate::{Error, Kernel, Result, Target};
 
-/// The kernels of one [`Source`](crate::Source). It belongs to no device, and clones are cheap.
+/// The kernels of one [`Source`](crate::Source). It belongs to no device. Clones are cheap, and
+/// share its [variables](Self::variable).
 #[derive(Clone)]
-pub struct Bundle(pub(crate) Arc<Contents>);
+pub struct Bundle(pub(crate) Arc<Contents>, Arc<Variables>);
 
 pub(crate) struct Contents {
     pub reading: Reading,
@@ -21,7 +23,11 @@ pub(crate) struct Contents {
 
 impl Bundle {
     pub(crate) fn new(contents: Contents) -> Self {
-        Self(Arc::new(contents))
+        Self(Arc::new(contents), Arc::default())
+    }
+
+    pub(crate) fn variables(&self) -> &Variables {
+        &self.1
     }
 
     pub(crate) fn files(&self) -> Files<'_> {
@@ -66,7 +72,7 @@ impl Bundle {
         target.emit(&kernels).map_err(|diagnostic| self.files().refusal(diagnostic))
     }
 
-    fn translate(&self, name: &str) -> Result<Function> {
+    pub(crate) fn translate(&self, name: &str) -> Result<Function> {
         let Reading { module, refused, .. } = &self.0.reading;
         let name = self.0.reading.function_name(name).unwrap_or(name);
         let refusal = |diagnostic| self.files().refusal(diagnostic);
@@ -81,6 +87,7 @@ impl Bundle {
         let kernel = module.function(&kernel.name).unwrap_or(kernel);
         let mut kernel = kerngrad_opt::flatten(module, kernel).map_err(refusal)?;
         kerngrad_diff::enzyme::expand_calls(module, &mut kernel).map_err(refusal)?;
+        variables::hoist(&self.0.reading, &mut kernel);
         Ok(kernel)
     }
 }

@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use kerngrad_ir::{Diagnostic, Function};
-use kerngrad_runtime::Geometry;
+use kerngrad_runtime::{Arg, Geometry};
 
+use crate::complete::Twins;
 use crate::error::from_runtime;
 use crate::image::Original;
 use crate::programs::Programs;
@@ -23,6 +24,7 @@ struct Translation {
     programs: Programs,
     /// The kernel with its images, if it has any. `programs` has them as buffers.
     original: Option<Original>,
+    twins: Twins,
 }
 
 impl Kernel {
@@ -38,7 +40,13 @@ impl Kernel {
         original: Option<Original>,
     ) -> Self {
         let programs = Programs::new(vec![function]);
-        Self(Arc::new(Translation { bundle, parameters, programs, original }))
+        Self(Arc::new(Translation {
+            bundle,
+            parameters,
+            programs,
+            original,
+            twins: Twins::default(),
+        }))
     }
 
     /// Its name in the source.
@@ -46,7 +54,7 @@ impl Kernel {
         &self.function().name
     }
 
-    /// Its signature.
+    /// Its signature, followed by a buffer for each [program-scope variable](Bundle::variable).
     pub fn parameters(&self) -> &[Parameter] {
         &self.0.parameters
     }
@@ -59,7 +67,7 @@ impl Kernel {
     /// The parameter that stands for CUDA's `extern __shared__` memory, if the kernel has one.
     /// [`Arguments::shared_bytes`] gives its size.
     pub fn dynamic_shared(&self) -> Option<&Parameter> {
-        self.parameters().last().filter(|last| last.name() == kerngrad_front::DYNAMIC_SHARED)
+        self.parameters().iter().rfind(|it| it.name() == kerngrad_front::DYNAMIC_SHARED)
     }
 
     /// A self-contained source file with this kernel alone.
@@ -87,10 +95,15 @@ impl Kernel {
     /// free of data races, and bring all of a group's work-items to each barrier.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn launch(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<()> {
-        let args = arguments.args.lower_all(self.parameters())?;
-        let geometry = self.geometry(queue, range)?;
+        let (kernel, range, arguments) = self.complete(queue, range, arguments)?;
+        let args = arguments.args.lower_all(kernel.parameters())?;
+        kernel.start(queue, &args, &kernel.geometry(queue, &range)?)
+    }
+
+    /// Queues a launch that is [complete](Self::complete) and checked.
+    pub(crate) fn start(&self, queue: &Queue, args: &[Arg], geometry: &Geometry) -> Result<()> {
         let program = self.0.programs.on(queue, self.files())?;
-        program.launch(self.name(), &args, &geometry).map_err(from_runtime)
+        program.launch(self.name(), args, geometry).map_err(from_runtime)
     }
 
     /// Another kernel, whose locations refer to the same source.
@@ -101,6 +114,15 @@ impl Kernel {
 
     pub(crate) fn bundle(&self) -> &Bundle {
         &self.0.bundle
+    }
+
+    /// Whether the two are clones.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn twins(&self) -> &Twins {
+        &self.0.twins
     }
 
     pub(crate) fn original(&self) -> Option<&Original> {

@@ -10,8 +10,10 @@ use crate::tuning::Switched;
 use crate::variants::{Variant, Variants};
 use crate::{Kernel, Queue, Result};
 
+#[derive(Clone)]
 pub(crate) struct Launch<'a> {
-    pub kernel: &'a Kernel,
+    /// The derivative's own, or the twin that [suits](Kernel::complete) this launch.
+    pub kernel: Kernel,
     pub variants: &'a Variants,
     pub memory_budget: Option<u64>,
     /// The number of items that the request states.

@@ -33,6 +33,7 @@ mod build_options;
 mod bundle;
 mod cache;
 mod callable;
+mod complete;
 mod derivative;
 mod element;
 mod engine;
@@ -59,6 +60,7 @@ mod source;
 mod stored;
 mod target;
 mod tuning;
+mod variables;
 mod variants;
 
 pub use arguments::{Argument, Arguments};

@@ -1,5 +1,6 @@
 //! The geometry of a launch.
 
+use kerngrad_opt::Partial;
 use kerngrad_runtime::{DeviceInfo, Geometry};
 
 use crate::error::from_runtime;
@@ -30,10 +31,28 @@ impl Range {
         Self::new([1]).local([1])
     }
 
-    /// Sets the size of a work-group, which must divide the global size.
+    /// Sets the size of a work-group, which must divide the global size. Kernels in SPIR-V, or
+    /// built as OpenCL C 2.0 or later, may also end each dimension in a smaller group.
     #[must_use]
     pub fn local(self, local: impl AsRef<[usize]>) -> Self {
         Self { local: Some(widened(local.as_ref())), ..self }
+    }
+
+    /// The global size along a dimension.
+    pub(crate) fn extent(&self, dimension: u8) -> u64 {
+        self.global.get(usize::from(dimension)).copied().unwrap_or(1)
+    }
+
+    /// The range that ends in whole groups, if this one is valid but for ending in partial ones.
+    pub(crate) fn rounded_up(&self, required: Option<[u32; 3]>) -> Option<(Partial, Self)> {
+        let required = required.map(|size| size.map(u64::from));
+        let local =
+            self.local.as_deref().or_else(|| required.as_ref()?.get(..self.global.len()))?;
+        let whole = |(all, own): (&u64, &u64)| all.checked_next_multiple_of(*own);
+        let global: Vec<u64> = self.global.iter().zip(local).map(whole).collect::<Option<_>>()?;
+        (global.len() == self.global.len() && Geometry::new(&global, local).is_ok())
+            .then_some(())?;
+        Some((Partial::of(&self.global, local)?, Self { global, local: Some(local.into()) }))
     }
 
     /// Decides the groups of a kernel that may require a size.

@@ -89,7 +89,7 @@ impl Replica {
         args: &[Arg],
     ) -> Result<Self> {
         queue.finish()?;
-        let (launched, mut held) = (widened.unwrap_or(kernel).clone(), Vec::<Held>::new());
+        let (launched, mut held) = (widened.unwrap_or(kernel).quiet(), Vec::<Held>::new());
         for (arg, own) in args.iter().zip(kernel.parameters()) {
             let bytes = match arg {
                 Arg::Buffer(buffer) => buffer.to_vec().map_err(from_runtime)?,

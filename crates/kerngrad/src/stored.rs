@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kerngrad_front::Reading;
+use kerngrad_front::{DeviceVariable, Reading};
 use kerngrad_ir::{Diagnostic, Location};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,11 @@ struct Stored {
     module: String,
     refused: Vec<Refusal>,
     names: Vec<(String, String)>,
+    /// The kernel, position, symbol and size of each.
+    #[serde(default)]
+    device_variables: Vec<(String, usize, String, u64)>,
+    #[serde(default)]
+    has_partial_groups: bool,
     log: String,
     text: String,
     include_files: Vec<(String, String)>,
@@ -38,7 +43,16 @@ struct Refusal {
 impl Contents {
     pub fn to_bytes(&self) -> Vec<u8> {
         let Self { reading, text, include_files } = self;
-        let Reading { module, refused, names, log, included: _ } = reading;
+        let Reading {
+            module,
+            refused,
+            names,
+            device_variables,
+            has_partial_groups,
+            log,
+            included: _,
+        } = reading;
+        let variable = |it: DeviceVariable| (it.kernel, it.position, it.symbol, it.bytes);
         let refusal = |(kernel, diagnostic): (String, Diagnostic)| {
             let Diagnostic { location: Location { file, line, column }, message, help } =
                 diagnostic;
@@ -48,6 +62,8 @@ impl Contents {
             module: format!("{module:#}"),
             refused: refused.iter().cloned().map(refusal).collect(),
             names: names.clone(),
+            device_variables: device_variables.iter().cloned().map(variable).collect(),
+            has_partial_groups: *has_partial_groups,
             log: log.clone(),
             text: text.clone(),
             include_files: include_files.clone(),
@@ -57,15 +73,33 @@ impl Contents {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let Stored { module, refused, names, log, text, include_files } =
-            serde_json::from_str(body(bytes)?).map_err(unreadable)?;
+        let Stored {
+            module,
+            refused,
+            names,
+            device_variables,
+            has_partial_groups,
+            log,
+            text,
+            include_files,
+        } = serde_json::from_str(body(bytes)?).map_err(unreadable)?;
         let refusal = |Refusal { kernel, location: [file, line, column], message, help }| {
             (kernel, Diagnostic { location: Location { file, line, column }, message, help })
         };
         let (module, refused) =
             (module.parse().map_err(unreadable)?, refused.into_iter().map(refusal));
-        let reading =
-            Reading { module, refused: refused.collect(), names, log, included: Vec::new() };
+        let variable =
+            |(kernel, position, symbol, bytes)| DeviceVariable { kernel, position, symbol, bytes };
+        let device_variables = device_variables.into_iter().map(variable).collect();
+        let reading = Reading {
+            module,
+            refused: refused.collect(),
+            names,
+            device_variables,
+            has_partial_groups,
+            log,
+            included: Vec::new(),
+        };
         Ok(Self { reading, text, include_files })
     }
 }

@@ -25,6 +25,7 @@ const GPU_PASSES_WITH_LANES: [&str; 2] = ["coarsen", "strips"];
 const ALL_PASSES: &str = "KERNGRAD_ALL_PASSES";
 
 pub(crate) struct Variant {
+    kernel: Kernel,
     pub request: diff::Request,
     pub aliasing: Aliasing,
     pub plan: Plan,
@@ -43,7 +44,15 @@ impl Variant {
         notes.sort();
         notes.dedup();
         let (programs, fingerprint) = (Programs::new(kernels), OnceLock::new());
-        Ok(Arc::new(Self { request, aliasing, plan, notes, programs, fingerprint }))
+        Ok(Arc::new(Self {
+            kernel: kernel.clone(),
+            request,
+            aliasing,
+            plan,
+            notes,
+            programs,
+            fingerprint,
+        }))
     }
 
     /// Equal for variants with equal source and plans. Their IR may still differ.
@@ -91,7 +100,7 @@ impl Variants {
         Ok(Self { launched: Mutex::new(vec![asked.clone()]), asked })
     }
 
-    /// The one for this kind of device, size of group and sharing of buffers, made at first need.
+    /// The one for this twin of the kernel, kind of device, size of group and sharing of buffers, made at first need.
     pub fn for_launch(&self, launch: &Launch<'_>, switched: &Switched) -> Result<Arc<Variant>> {
         let Launch { kernel, queue, geometry, .. } = launch;
         let (mut request, aliasing) = self.under_first_names(launch);
@@ -101,7 +110,9 @@ impl Variants {
         fit_to_launch(&mut request, queue, geometry);
         request.disabled = &request.disabled ^ switched;
         let mut launched = self.launched.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = launched.iter().find(|variant| variant.request == request) {
+        if let Some(known) =
+            launched.iter().find(|it| it.kernel.is(kernel) && it.request == request)
+        {
             return Ok(known.clone());
         }
         let variant = Variant::new(kernel, request, aliasing)?;

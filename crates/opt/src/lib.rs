@@ -13,6 +13,7 @@ mod forward;
 pub mod images;
 mod inline;
 mod loops;
+mod padding;
 mod pipeline;
 mod pointers;
 mod predicate;
@@ -20,14 +21,17 @@ mod promote;
 mod query;
 mod restore;
 pub mod trips;
+mod variables;
 mod warps;
 
 use kerngrad_ir::{Diagnostic, Function, Module};
 
 pub use fold::compute;
 pub use inline::inline;
+pub use padding::{Partial, assume_whole_groups, pad_groups};
 pub use pipeline::simplify;
 pub use predicate::{Attendance, predicate};
+pub use variables::hoist_variables;
 
 /// Inlines every call in `function` and simplifies it.
 ///
@@ -39,7 +43,7 @@ pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnos
     inline::inline_calls(module, &mut flat)?;
     simplify(&mut flat);
     if flat.warps {
-        warps::settle(&mut flat)?;
+        warps::settle(module, &mut flat)?;
     }
     Ok(flat)
 }

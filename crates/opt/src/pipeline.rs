@@ -36,7 +36,10 @@ const STAGES: &[&[Pass]] = &[
     &[
         ("expand pointer tables", pointers::expand_tables),
         ("type all copies", copies::type_all_copies),
+        ("root all pointers", pointers::root_all_pointers),
     ],
+    &[("encode stored pointers", pointers::encode_stored)],
+    &[("assume global pointers", pointers::assume_global)],
 ];
 
 /// Real kernels settle in under ten. Stopping early leaves correct code that is less simple.

@@ -45,6 +45,26 @@ pub fn predicate(
     });
 }
 
+/// Brings the work-items that have left, or gone another way, to each collective and barrier.
+pub(crate) fn converge(f: &mut Function) -> bool {
+    let mut meetings = f.walk(f.body);
+    meetings.retain(|&inst| matches!(f[inst].op, Op::Collective(..) | Op::Barrier(..)));
+    if meetings.is_empty() {
+        return false;
+    }
+    let (nesting, uniformity) = (Nesting::of(f), Uniformity::of(f));
+    let ancestors = |inst| nesting.ancestors(nesting.parent(inst));
+    let outermost_for = |inst: Inst| {
+        let level = scope_of(&f[inst].op).into();
+        ancestors(inst).filter(|&outer| uniformity.control(f[outer].regions[0]) < level).last()
+    };
+    let all = FxHashSet::from_iter(meetings.into_iter().filter_map(outermost_for));
+    let is_outermost = |&inst: &Inst| !ancestors(inst).any(|outer| all.contains(&outer));
+    let outermost = FxHashSet::from_iter(all.iter().copied().filter(is_outermost));
+    predicate(f, &outermost, &uniformity, Attendance::Partial);
+    !outermost.is_empty()
+}
+
 /// Who must reach a convergent operation.
 pub(crate) fn scope_of(op: &Op) -> Scope {
     match *op {

@@ -52,6 +52,16 @@ impl Buffer {
         &self.0.device
     }
 
+    /// The same memory, with its methods on another queue. There is none in another context, or for scratch.
+    pub fn on(&self, device: &Device) -> Option<Self> {
+        let Allocation { block, bytes, is_scratch, device: own } = &*self.0;
+        // Scratch returns to its pool when this buffer is dropped, whatever else holds it.
+        (own.is_in(device.context()) && !is_scratch).then(|| {
+            let (block, device) = (block.clone(), device.clone());
+            Self(Arc::new(Allocation { block, bytes: *bytes, is_scratch: false, device }))
+        })
+    }
+
     pub fn bytes(&self) -> u64 {
         self.0.bytes
     }

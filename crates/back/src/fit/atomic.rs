@@ -1,8 +1,8 @@
 //! Atomics, accumulations and takes become the relaxed scalar atomics that every dialect has.
 
 use kerngrad_ir::{
-    Access, AtomicOp, Builder, Fenced, Inst, IntOp, MathFn, Op, Ordering, Predicate, Space, Type,
-    Value,
+    Access, AtomicOp, Builder, Conversion, Fenced, Inst, IntOp, MathFn, Op, Ordering, Predicate,
+    Scalar, Space, Type, Value,
 };
 
 use super::access::lane_addresses;
@@ -10,7 +10,7 @@ use super::scalarize::lanes;
 use crate::prelude::CType;
 use crate::{Dialect, Target};
 
-/// Makes plain accesses of those on private memory, and splits the rest into lanes.
+/// Makes plain accesses of those on private memory, splits vectors into lanes, and widens what is narrow.
 pub fn split(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
     let (args, results) = (b.f[inst].args.clone(), b.types(&b.f[inst].results));
     let is_private = b.ty(*args.first()?) == Type::Pointer(Space::Private);
@@ -26,6 +26,10 @@ pub fn split(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
         Op::Atomic(op, _) if is_private => {
             let ty = results.first().copied().unwrap_or_else(|| b.ty(args[1]));
             Some(vec![update(b, op, Access::aligned(ty.align()), &args, ty)])
+        }
+        Op::Atomic(op, ordering) => {
+            let ty = results.first().copied().unwrap_or_else(|| b.ty(args[1]));
+            (ty.bytes() < 4).then(|| vec![within_word(b, op, ordering, &args, ty)])
         }
         Op::Accumulate(access, contention) if b.ty(args[1]).is_vector() => {
             let addresses = lane_addresses(b, args[0], b.ty(args[1]), access);
@@ -49,9 +53,57 @@ pub fn split(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
 /// Does what an atomic does, without atomicity, and returns the old value.
 fn update(b: &mut Builder, op: AtomicOp, access: Access, args: &[Value], ty: Type) -> Value {
     let old = b.value(Op::Load(access), &args[..1], ty);
-    let Some(&x) = args.get(1) else { return old };
+    if op != AtomicOp::Load {
+        let new = updated(b, op, old, args);
+        b.effect(Op::Store(access), &[args[0], new]);
+    }
+    old
+}
+
+/// An atomic on fewer than 32 bits swaps the aligned word that holds them. Returns the old value.
+fn within_word(
+    b: &mut Builder,
+    op: AtomicOp,
+    ordering: Ordering,
+    args: &[Value],
+    ty: Type,
+) -> Value {
+    let address = b.value(Op::PointerToInt, &args[..1], Type::I64);
+    let low_bits = b.convert(address, Scalar::I32);
+    let [zero, three, eight, ones] =
+        [0, 3, 8, (1 << (8 * ty.bytes())) - 1].map(|it| b.int(Type::I32, it));
+    let bytes = b.and(low_bits, three);
+    let (back, shift) = (b.sub(zero, bytes), b.mul(bytes, eight));
+    let (word, bits) = (b.offset(args[0], back, 1), CType::signed(ty).bits().ty);
+    let part = |b: &mut Builder, whole| {
+        let lowest = b.int_op(IntOp::UShr, &[whole, shift]);
+        let narrow = b.value(Op::Convert(Conversion::UNSIGNED), &[lowest], bits);
+        b.bitcast(narrow, ty)
+    };
+    let first = b.value(Op::Atomic(AtomicOp::Load, ordering), &[word], Type::I32);
+    if op == AtomicOp::Load {
+        return part(b, first);
+    }
+    let mask = b.int_op(IntOp::Shl, &[ones, shift]);
+    let others = b.not(mask);
+    let last = b.repeat(&[first], |b, seen| {
+        let old = part(b, seen[0]);
+        let new = updated(b, op, old, args);
+        let new = b.bitcast(new, bits);
+        let wide = b.convert_with(Conversion::UNSIGNED, new, Scalar::I32);
+        let (own, kept) = (b.int_op(IntOp::Shl, &[wide, shift]), b.and(seen[0], others));
+        let swap = [word, seen[0], b.or(own, kept)];
+        let found = b.value(Op::Atomic(AtomicOp::CompareExchange, ordering), &swap, Type::I32);
+        (b.compare(Predicate::Ne, found, seen[0]), vec![found])
+    });
+    part(b, last[0])
+}
+
+/// What an atomic that writes leaves in place of `old`.
+fn updated(b: &mut Builder, op: AtomicOp, old: Value, args: &[Value]) -> Value {
+    let x = args[1];
     let int = |b: &mut Builder, op| b.int_op(op, &[old, x]);
-    let new = match (op, ty.is_float()) {
+    match (op, b.ty(old).is_float()) {
         (AtomicOp::Load | AtomicOp::Store | AtomicOp::Exchange, _) => x,
         (AtomicOp::CompareExchange, _) => {
             let matches = b.compare(Predicate::Eq, old, x);
@@ -70,9 +122,7 @@ fn update(b: &mut Builder, op: AtomicOp, access: Access, args: &[Value], ty: Typ
         (AtomicOp::And, _) => int(b, IntOp::And),
         (AtomicOp::Or, _) => int(b, IntOp::Or),
         (AtomicOp::Xor, _) => int(b, IntOp::Xor),
-    };
-    b.effect(Op::Store(access), &[args[0], new]);
-    old
+    }
 }
 
 /// Orders an atomic by fences around its relaxed form.

@@ -10,6 +10,7 @@ mod counting;
 mod geometric;
 mod half;
 mod predicate;
+mod printf;
 mod scalarize;
 mod spelling;
 mod sub_group_size;
@@ -28,6 +29,7 @@ const RULES: &[Rule] = &[
     counting::unit_steps,
     bulk::expand,
     spelling::expand_shorthands,
+    printf::fit,
     atomic::split,
     half::widen,
     geometric::fit,

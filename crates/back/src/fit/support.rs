@@ -47,8 +47,8 @@ fn value_refusal(f: &Function, value: Value) -> Option<Refusal> {
             "declare it `global`, `local` or `private`",
         ),
         Type::Pointer(Space::Global) if f.as_variable(value).is_some() => (
-            "program-scope variables in global memory are not supported",
-            "pass a buffer instead, or declare the variable `constant`",
+            "only a kernel can use a program-scope variable in global memory",
+            "pass its address to the function, or declare the variable `constant`",
         ),
         Type::Image(..) | Type::Sampler if is_computed(f, value) => {
             ("an image or sampler cannot be chosen at run time", "use each one in its own branch")
@@ -74,7 +74,7 @@ fn op_refusal(f: &Function, inst: Inst, target: &Target) -> Option<Refusal> {
             "write it in C++, or use such a device or `--emit cuda`",
         ),
         Op::CastSpace => ("a pointer cannot change its address space", "keep it in one space"),
-        Op::Atomic(..) | Op::Accumulate(..) | Op::Take(_)
+        Op::Accumulate(..) | Op::Take(_)
             if f.ty(data.args[0]).space() != Some(Space::Private) && types().any(is_narrow) =>
         {
             ("atomic updates of fewer than 32 bits are not supported", "use `float` or `int`")
@@ -86,9 +86,6 @@ fn op_refusal(f: &Function, inst: Inst, target: &Target) -> Option<Refusal> {
             ("a SYCL launch does not record `get_work_dim`", "pass the number as an argument")
         }
         Op::Printf(_) if target.dialect == Dialect::Sycl => ("SYCL has no `printf`", USE_OPENCL),
-        Op::Printf(_) if cuda && types().any(Type::is_vector) => {
-            ("CUDA's `printf` takes no vectors", "print the lanes one by one")
-        }
         _ => return None,
     })
 }

@@ -30,7 +30,7 @@ fn sycl_query(query: LaunchQuery, dimension: u8) -> String {
         LaunchQuery::GlobalId => "global_id",
         LaunchQuery::GlobalSize => "global_range",
         LaunchQuery::LocalId => "local_id",
-        LaunchQuery::LocalSize => "local_range",
+        LaunchQuery::LocalSize | LaunchQuery::EnqueuedLocalSize => "local_range",
         LaunchQuery::GroupId => "group",
         LaunchQuery::NumGroups => "group_range",
         LaunchQuery::GlobalOffset => return "0ULL".into(),
@@ -184,6 +184,8 @@ impl Printer<'_> {
             return self.cast(Expr::name(sycl_query(query, dimension), long.bits()), long);
         }
         if !self.prelude.is_cuda() {
+            // OpenCL C 1.2 has only whole groups.
+            let query = query.name().trim_start_matches("enqueued_");
             let call = Expr::name(format!("get_{query}({dimension})"), long.bits());
             return self.with_sign(call, false);
         }
@@ -198,7 +200,7 @@ impl Printer<'_> {
             LaunchQuery::GlobalSize => wide("gridDim").binary("*", &register("blockDim")),
             LaunchQuery::LocalId => wide("threadIdx"),
             LaunchQuery::GroupId => wide("blockIdx"),
-            LaunchQuery::LocalSize => wide("blockDim"),
+            LaunchQuery::LocalSize | LaunchQuery::EnqueuedLocalSize => wide("blockDim"),
             LaunchQuery::NumGroups => wide("gridDim"),
             LaunchQuery::GlobalOffset => Expr::name("0LL".into(), long),
         }

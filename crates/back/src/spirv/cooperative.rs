@@ -85,7 +85,7 @@ impl Writer<'_> {
             LaunchQuery::LocalId => BuiltIn::LocalInvocationId,
             LaunchQuery::GroupId => BuiltIn::WorkgroupId,
             LaunchQuery::GlobalSize => BuiltIn::GlobalSize,
-            LaunchQuery::LocalSize => BuiltIn::WorkgroupSize,
+            LaunchQuery::LocalSize | LaunchQuery::EnqueuedLocalSize => BuiltIn::WorkgroupSize,
             LaunchQuery::NumGroups => BuiltIn::NumWorkgroups,
             LaunchQuery::GlobalOffset => BuiltIn::GlobalOffset,
         };

@@ -6,7 +6,6 @@ use crate::support::parse;
 fn what_a_target_lacks_is_refused_at_its_line() {
     let cases = [
         (Target::CUDA, "", "%0: i32 = work_dim", "get_work_dim"),
-        (Target::CUDA, "", "%0: i32 = printf \"%v2hlf\" 1.0:f32x2", "vectors"),
         (Target::OPENCL, "%x: *global f32", "%0: *generic = cast_space %x", "address space"),
         (Target::OPENCL, "%x: *global f16", "accumulate %x, 1.0:f16", "fewer than 32 bits"),
         (Target::OPENCL, "", "call \"f\"", "not been inlined"),

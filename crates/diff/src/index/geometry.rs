@@ -79,7 +79,7 @@ impl Geometry {
             LocalId => self.id(Id::Local, dimension),
             GroupId => self.id(Id::Group, dimension),
             GlobalSize => self.size(Id::Global, dimension),
-            LocalSize => self.size(Id::Local, dimension),
+            LocalSize | EnqueuedLocalSize => self.size(Id::Local, dimension),
             NumGroups => self.size(Id::Group, dimension),
         })
     }

@@ -7,6 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 use rustc_hash::FxHashMap;
 
+use super::tables::Table;
 use super::types::{is_aggregate, value_type};
 use super::{Lowered, Refusal, Unit};
 use crate::lanes;
@@ -28,6 +29,7 @@ pub struct Body<'a, 'u> {
     pub handles: FxHashMap<Value, Type>,
     /// The Enzyme marker that each LLVM value was loaded from.
     pub markers: FxHashMap<&'a str, &'a str>,
+    pub tables: Vec<Table>,
     /// The variables that carry the parts of each phi into its block.
     phis: FxHashMap<&'a str, Vec<Value>>,
 }
@@ -53,6 +55,8 @@ pub fn lower<'a>(
         blocks[id].location = body.b.location;
         blocks[id].terminator = terminator.map_err(|refusal| refusal.at(body.b.location))?;
     }
+    let regions = Vec::from_iter(blocks.iter().map(|block| block.region));
+    body.tables.iter().try_for_each(|table| table.check_uses(body.b.f, &regions))?;
     Ok(Cfg { blocks, returns })
 }
 
@@ -76,6 +80,7 @@ impl<'a, 'u> Body<'a, 'u> {
             globals: supplied.iter().copied().zip(extra_params).collect(),
             handles: FxHashMap::default(),
             markers: FxHashMap::default(),
+            tables: Vec::new(),
             phis: FxHashMap::default(),
             b: Builder::new(f, f.body),
             unit,

@@ -5,7 +5,7 @@ use kerngrad_ir::{Layout, Space, Value, Variable};
 use super::body::Body;
 use super::markers::without_casts;
 use super::types::{member, space, value_type};
-use super::{Lowered, Refusal};
+use super::{Lowered, Refusal, tables};
 use crate::builtins::Name;
 use crate::llvm::{self, unescape};
 
@@ -32,16 +32,22 @@ impl<'a> Body<'a, '_> {
             global.debug.and_then(|id| self.unit.module.metadata.node(id)?.reference("var"));
         let (name, layout) = self.describe_variable(declaration, &global.ty)?;
         let layout = if name.is_some() { layout } else { without_split(layout) };
-        let space = space_of(global)?;
+        let (name, space) = (name.unwrap_or_else(|| temporary_name(symbol)), space_of(global)?);
+        if !self.unit.is_cxx() && !tables::mentioned(initial).is_empty() {
+            return self
+                .table(&name, &llvm::Operand { ty: global.ty.clone(), value: initial.clone() });
+        }
+        // Scratch arrays may be large, and a buffer is cleared on its device.
+        let is_cleared =
+            space == Space::Global && !self.unit.is_cxx() && matches!(initial, llvm::Value::Zero);
         let variable = Variable {
             align: layout.align().max(global.align.unwrap_or(1)),
-            initial: (space != Space::Local)
+            initial: (space != Space::Local && !is_cleared)
                 .then(|| self.initial_bytes(&global.ty, initial))
                 .transpose()?,
             symbol: Some(unescape(symbol)),
             layout,
         };
-        let name = name.unwrap_or_else(|| temporary_name(symbol));
         let address = self.b.f.add_variable(&name, space, variable);
         self.globals.insert(symbol, address);
         Ok(address)
@@ -52,7 +58,11 @@ impl<'a> Body<'a, '_> {
         matches!(self.unit.module.globals.get(symbol), Some(Ok(llvm::Global { initial: None, .. })))
     }
 
-    fn initial_bytes(&mut self, ty: &llvm::Type<'a>, value: &llvm::Value<'a>) -> Lowered<Vec<u8>> {
+    pub fn initial_bytes(
+        &mut self,
+        ty: &llvm::Type<'a>,
+        value: &llvm::Value<'a>,
+    ) -> Lowered<Vec<u8>> {
         let size = self.unit.types.layout(ty)?.size();
         if size > MAX_INITIAL_BYTES {
             return Err(Refusal::unsupported(format!("a program-scope variable of {size} bytes")));

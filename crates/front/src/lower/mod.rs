@@ -19,6 +19,7 @@ mod origin;
 mod printf;
 mod signature;
 mod support;
+mod tables;
 mod types;
 
 use debug_types::DebugTypes;

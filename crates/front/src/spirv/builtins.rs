@@ -46,7 +46,8 @@ fn query(variable: BuiltIn) -> Option<&'static str> {
         BuiltIn::LocalInvocationId => "local_id",
         BuiltIn::WorkgroupId => "group_id",
         BuiltIn::GlobalSize => "global_size",
-        BuiltIn::WorkgroupSize | BuiltIn::EnqueuedWorkgroupSize => "local_size",
+        BuiltIn::WorkgroupSize => "local_size",
+        BuiltIn::EnqueuedWorkgroupSize => "enqueued_local_size",
         BuiltIn::NumWorkgroups => "num_groups",
         BuiltIn::GlobalOffset => "global_offset",
         BuiltIn::GlobalLinearId => "global_linear_id",
@@ -56,7 +57,8 @@ fn query(variable: BuiltIn) -> Option<&'static str> {
         BuiltIn::SubgroupLocalInvocationId => "sub_group_local_id",
         BuiltIn::SubgroupSize => "sub_group_size",
         BuiltIn::SubgroupMaxSize => "max_sub_group_size",
-        BuiltIn::NumSubgroups | BuiltIn::NumEnqueuedSubgroups => "num_sub_groups",
+        BuiltIn::NumSubgroups => "num_sub_groups",
+        BuiltIn::NumEnqueuedSubgroups => "enqueued_num_sub_groups",
         _ => return None,
     })
 }

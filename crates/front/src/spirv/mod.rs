@@ -78,7 +78,7 @@ fn read(bytes: &[u8], name: &str) -> Read<Reading> {
     let mut reading = lower::read_llvm(&text, name).or_else(|fault| invalid(fault.message))?;
     check_calls(&reading.module)?;
     complete_signatures(&module, &mut reading.module);
-    Ok(reading)
+    Ok(Reading { has_partial_groups: true, ..reading })
 }
 
 /// The IR's verifier sees one function at a time.

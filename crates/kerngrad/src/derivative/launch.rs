@@ -77,8 +77,9 @@ impl Derivative {
         arguments: &Arguments,
     ) -> Result<Launch<'a>> {
         let Family { kernel, variants, memory_budget, items, .. } = &*self.0;
+        let (kernel, range, arguments) = kernel.complete(queue, range, arguments)?;
         let args = arguments.args.lower_all(kernel.parameters())?;
-        let geometry = kernel.geometry(queue, range)?;
+        let geometry = kernel.geometry(queue, &range)?;
         let (memory_budget, items) = (*memory_budget, *items);
         Ok(Launch { kernel, variants, memory_budget, items, queue, geometry, args })
     }

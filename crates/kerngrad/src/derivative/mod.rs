@@ -43,7 +43,8 @@ impl Kernel {
         queue: &Queue,
         range: &Range,
     ) -> Result<Derivative> {
-        let geometry = self.geometry(queue, range)?;
+        let whole = self.rounded_up(range)?.map(|(_, whole)| whole);
+        let geometry = self.geometry(queue, whole.as_ref().unwrap_or(range))?;
         Derivative::fitted(self, request, |request| {
             // A matrix's mode is chosen at launch. Until then one is enough to find a refusal.
             request.matrix.direction = Some(kerngrad_ir::Direction::Forward);
@@ -63,6 +64,7 @@ impl Derivative {
         fit: impl FnOnce(&mut diff::Request),
     ) -> Result<Self> {
         let mut request = asked.resolve(kernel)?;
+        kernel.refuse_kept_pointers()?;
         let tuner = asked.autotune.then(|| Tuner::new(kernel.function(), &request.disabled));
         fit(&mut request);
         let (seeds, results): (&[usize], &[usize]) = match asked.mode {

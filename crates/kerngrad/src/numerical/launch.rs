@@ -91,7 +91,7 @@ impl Kernel {
     ) -> Result<Differences<'static>> {
         let kernel = self.suited_to(arguments)?.unrounded()?;
         let request = asked.request.resolve(&kernel)?;
-        let args = arguments.args.lower_all(kernel.parameters())?;
+        let args = kernel.with_variables(queue, arguments)?.args.lower_all(kernel.parameters())?;
         let request = Aliasing::of(&args, kernel.parameters(), &request).apply(&request);
         let sample = |widened: Option<&Kernel>| {
             // SAFETY: the caller vouches for the moved launches, and widening keeps each access

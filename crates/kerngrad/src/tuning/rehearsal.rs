@@ -34,7 +34,7 @@ impl<'a> Rehearsal<'a> {
             let pair = copies.iter().find(|(original, _)| arg.as_buffer() == Some(original));
             pair.map_or_else(|| arg.clone(), |(_, copy)| copy.into())
         };
-        let launch = Launch { args: launch.args.iter().map(stand_in).collect(), ..*launch };
+        let launch = Launch { args: launch.args.iter().map(stand_in).collect(), ..launch.clone() };
         let shadows = shadows.iter().map(stand_in).collect();
         Ok(Self { launch, shadows, copies })
     }

@@ -25,6 +25,11 @@ fn cooperative() {
 }
 
 #[test]
+fn opencl2() {
+    check_folder("opencl2");
+}
+
+#[test]
 fn cuda() {
     check_folder("cuda");
 }
@@ -66,7 +71,9 @@ fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
     let device = queue.device();
     // What differs between languages is settled before a driver sees it, and CPU drivers build slowly.
     let is_slow = !device.is_gpu() && !devices::is_simulator(device.platform());
-    let is_asked = path.extension() == Some("cl".as_ref())
+    let is_lowered = path.extension() != Some("cl".as_ref())
+        || path.parent() == Some(&case::folder().join("opencl2"));
+    let is_asked = !is_lowered
         || small.option("drivers").is_some()
         || std::env::var_os("KERNGRAD_TEST_DEVICES").is_some();
     if is_slow && !is_asked {

@@ -90,6 +90,9 @@ impl<'a> Oracle<'a> {
         }
         let [global, local] = ["grid", "group"]
             .map(|name| Vec::from_iter(self.case.sizes(name).into_iter().map(|size| size as u64)));
+        // A twin works out partial groups for itself.
+        let is_whole = Geometry::new(&global, &local).is_ok();
+        let local = if is_whole { local } else { vec![1; global.len()] };
         self.program.launch("k", &args, &Geometry::new(&global, &local).unwrap()).unwrap();
         let read = |position: usize| {
             let mut values = vec![0.0; self.case.args[position].1.floats().len()];

@@ -1,6 +1,6 @@
 //! Comparisons, selections and booleans.
 
-use kerngrad_ir::{Builder, Constant, Function, IntOp, Op, Predicate, Scalar, Type, Value};
+use kerngrad_ir::{Builder, Constant, Function, IntOp, Op, Predicate, Scalar, Space, Type, Value};
 
 use super::constants::holds;
 use super::integer::distances_in_one_root;
@@ -36,9 +36,17 @@ pub(super) fn compare(b: &mut Builder, predicate: Predicate, x: Value, y: Value)
     compare_extended_bool(b, predicate, x, y).or_else(|| compare_narrow(b, predicate, x, y))
 }
 
+/// A device may put a kernel's local memory at address zero, which is still not the null pointer.
+fn is_never_null(f: &Function, root: Value) -> bool {
+    let is_own_memory = f.is_kernel
+        && f.param_index(root).is_some()
+        && matches!(f.ty(root).space(), Some(Space::Local | Space::Private));
+    is_own_memory || f.as_variable(root).is_some()
+}
+
 fn compare_pointers(b: &mut Builder, predicate: Predicate, x: Value, y: Value) -> Option<Value> {
     let root = b.f.root(specific(b.f, x).unwrap_or(x));
-    if is_zero(b.f, y) && b.f.as_variable(root).is_some() {
+    if is_zero(b.f, y) && is_never_null(b.f, root) {
         return Some(b.bool(holds(predicate, Some(std::cmp::Ordering::Greater))));
     }
     let is_equality = matches!(predicate, Predicate::Eq | Predicate::Ne);
@@ -49,10 +57,12 @@ fn compare_pointers(b: &mut Builder, predicate: Predicate, x: Value, y: Value) -
     }
     let Some((_, x, y)) = distances_in_one_root(b, x, y) else {
         let (x, y) = (specific(b.f, x)?, specific(b.f, y)?);
-        let is_variable = [x, y].iter().any(|&it| b.f.as_variable(b.f.root(it)).is_some());
-        return match b.ty(x) == b.ty(y) {
+        // Address spaces lie apart, in an order that is ours to choose.
+        let (order, one_exists) =
+            (b.ty(x).cmp(&b.ty(y)), [x, y].iter().any(|&it| is_never_null(b.f, b.f.root(it))));
+        return match order.is_eq() {
             true => Some(b.compare(predicate, x, y)),
-            false => (is_equality && is_variable).then(|| b.bool(predicate == Predicate::Ne)),
+            false => one_exists.then(|| b.bool(holds(predicate, Some(order)))),
         };
     };
     let predicate = match predicate {

@@ -55,19 +55,41 @@ pub(super) fn cast_space(b: &mut Builder, pointer: Value, ty: Type) -> Option<Va
 
 /// Turns arithmetic on the number of an address back into an offset from it.
 pub(super) fn int_to_pointer(b: &mut Builder, address: Value, ty: Type) -> Option<Value> {
-    let pointer = |value| match b.f.definition(value)? {
-        (Op::PointerToInt, &[pointer]) if [b.ty(pointer), GENERIC].contains(&ty) => Some(pointer),
+    let (number, base) = provenance(b.f, address, MAX_CHAIN)?;
+    [b.ty(base), GENERIC].contains(&ty).then_some(())?;
+    let bytes = match b.f.definition(address)? {
+        _ if address == number => b.zero(Type::I64),
+        (Op::Add | Op::Int(IntOp::WrappingAdd), &[x, y]) if [x, y].contains(&number) => {
+            if x == number { y } else { x }
+        }
+        _ => b.int_op(IntOp::WrappingSub, &[address, number]),
+    };
+    let found = b.offset(base, bytes, 1);
+    Some(if b.ty(found) == ty { found } else { b.value(Op::CastSpace, &[found], ty) })
+}
+
+/// The number of the pointer that `address` is moved or rounded from, and that pointer.
+fn provenance(f: &Function, address: Value, depth: usize) -> Option<(Value, Value)> {
+    use IntOp::{And, Not, Shl, UDiv, UShr, WrappingAdd, WrappingMul, WrappingSub};
+    let from = |value| provenance(f, value, depth.checked_sub(1)?);
+    let keeps_high_bits = |mask| match f.definition(mask) {
+        Some((Op::Int(Not), _)) => true,
+        Some((Op::Sub | Op::Int(WrappingSub), &[zero, _])) => is_zero(f, zero),
+        _ => f.as_int(mask).is_some_and(i64::is_negative),
+    };
+    let undone = |x, inverse, by| match f.definition(x)? {
+        (&Op::Int(op), &[whole, same]) if op == inverse && same == by => from(whole),
         _ => None,
     };
-    let found = match b.f.definition(address)? {
-        (Op::Add | Op::Int(IntOp::WrappingAdd), &[x, y]) => {
-            let (base, bytes) =
-                pointer(x).map(|base| (base, y)).or(pointer(y).map(|base| (base, x)))?;
-            b.offset(base, bytes, 1)
-        }
-        _ => pointer(address)?,
-    };
-    Some(if b.ty(found) == ty { found } else { b.value(Op::CastSpace, &[found], ty) })
+    match f.definition(address)? {
+        (Op::PointerToInt, &[pointer]) => Some((address, pointer)),
+        (Op::Add | Op::Int(WrappingAdd), &[x, y]) => from(x).xor(from(y)),
+        (Op::Sub | Op::Int(WrappingSub), &[x, y]) => from(x).filter(|_| from(y).is_none()),
+        (Op::Int(And), &[x, mask]) if keeps_high_bits(mask) => from(x),
+        (Op::Mul | Op::Int(WrappingMul), &[x, by]) => undone(x, UDiv, by),
+        (Op::Int(Shl), &[x, by]) => undone(x, UShr, by),
+        _ => None,
+    }
 }
 
 pub(super) fn access(b: &mut Builder, inst: Inst) -> Option<Vec<Value>> {

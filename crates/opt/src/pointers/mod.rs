@@ -1,8 +1,13 @@
 //! Passes after which every access is a chain of offsets from a parameter or a variable.
 
+mod foreign;
 mod origins;
 mod root;
+mod stored;
 mod tables;
+mod targets;
 
-pub(crate) use root::root_pointers;
+pub(crate) use foreign::assume_global;
+pub(crate) use root::{root_all_pointers, root_pointers};
+pub(crate) use stored::encode_stored;
 pub(crate) use tables::expand_tables;

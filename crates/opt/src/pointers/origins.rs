@@ -47,7 +47,7 @@ pub(super) fn chosen_pointers(f: &Function) -> BTreeMap<Value, Origins> {
 }
 
 /// What each chosen pointer is chosen from.
-fn choices(f: &Function) -> BTreeMap<Value, Vec<Value>> {
+pub(super) fn choices(f: &Function) -> BTreeMap<Value, Vec<Value>> {
     let mut choices = BTreeMap::new();
     for inst in f.walk(f.body) {
         let data = &f[inst];

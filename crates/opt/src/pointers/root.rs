@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use kerngrad_ir::{Builder, Function, Inst, Op, Predicate, Space, Type, Value};
+use kerngrad_ir::{AtomicOp, Builder, Constant, Function, Inst, Op, Predicate, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::origins::{Origins, chosen_pointers, uncast};
@@ -11,33 +11,75 @@ use crate::query::{add_arm_yields, distance_from_root, is_undefined, is_zero};
 
 const PART_TYPES: [Type; 2] = [Type::I32, Type::I64];
 
+/// Spares the pointers of compare-and-swap loops, which branches would make hard to recognise.
 pub(crate) fn root_pointers(f: &mut Function) -> bool {
-    let origins = chosen_pointers(f);
-    let mut rooter = Rooter { origins, tags: FxHashMap::default(), parts: FxHashMap::default() };
+    let is_swap = |&inst: &Inst| matches!(f[inst].op, Op::Atomic(AtomicOp::CompareExchange, _));
+    let swaps = f.walk(f.body).into_iter().filter(is_swap);
+    let spared = swaps.map(|inst| f.root(uncast(f, f[inst].args[0]))).collect();
+    root_except(f, spared)
+}
+
+pub(crate) fn root_all_pointers(f: &mut Function) -> bool {
+    root_except(f, Vec::new())
+}
+
+fn root_except(f: &mut Function, spared: Vec<Value>) -> bool {
+    let mut rooter = Rooter { origins: chosen_pointers(f), spared, ..Rooter::default() };
     if rooter.origins.is_empty()
         || !f.walk(f.body).into_iter().any(|inst| rooter.chosen_operand(f, inst).is_some())
     {
         return false;
     }
-    for &root in rooter.origins.values().flat_map(|origins| &origins.roots) {
-        let next = rooter.tags.len() as i64;
-        rooter.tags.entry(root).or_insert(next);
-    }
-    rooter.declare_carried(f);
-    f.rewrite(|b, inst| {
-        rooter.define_parts(b, inst);
-        rooter.dispatch(b, inst)
+    rooter.rewrite(f, Rooter::dispatch)
+}
+
+/// Lets `replace` stand in for each of `stores`, given the tag of the pointer that it stores and
+/// that pointer's distance in bytes. `tags` has all their roots but null, whose tag is zero.
+pub(super) fn rewrite_with_parts(
+    f: &mut Function,
+    mut tags: FxHashMap<Value, i64>,
+    stores: &[Inst],
+    replace: impl Fn(&mut Builder, Inst, [Value; 2]),
+) -> bool {
+    tags.extend(Space::ALL.iter().map(|&it| (f.constant(Constant::int(Type::Pointer(it), 0)), 0)));
+    let mut rooter = Rooter { origins: chosen_pointers(f), tags, ..Rooter::default() };
+    rooter.rewrite(f, |rooter, b, inst| {
+        stores.contains(&inst).then(|| {
+            let parts = rooter.split(b, b.f[inst].args[1], 1);
+            replace(b, inst, parts);
+            Vec::new()
+        })
     })
 }
 
+#[derive(Default)]
 struct Rooter {
     origins: BTreeMap<Value, Origins>,
+    /// The chosen pointers whose uses stay as they are.
+    spared: Vec<Value>,
     tags: FxHashMap<Value, i64>,
     /// The tag and distance of each chosen pointer.
     parts: FxHashMap<Value, [Value; 2]>,
 }
 
 impl Rooter {
+    /// Gives every chosen pointer its parts, and offers each instruction to `rule`.
+    fn rewrite(
+        &mut self,
+        f: &mut Function,
+        rule: impl Fn(&Self, &mut Builder, Inst) -> Option<Vec<Value>>,
+    ) -> bool {
+        for &root in self.origins.values().flat_map(|origins| &origins.roots) {
+            let next = self.tags.len() as i64;
+            self.tags.entry(root).or_insert(next);
+        }
+        self.declare_carried(f);
+        f.rewrite(|b, inst| {
+            self.define_parts(b, inst);
+            rule(self, b, inst)
+        })
+    }
+
     /// The position of an operand that needs a root, and the chosen pointer that it comes from.
     fn chosen_operand(&self, f: &Function, inst: Inst) -> Option<(usize, Value)> {
         let data = &f[inst];
@@ -48,7 +90,7 @@ impl Rooter {
             ref op => op.accesses_memory().into(),
         };
         let mut roots = data.args[..count].iter().map(|&arg| f.root(uncast(f, arg))).enumerate();
-        roots.find(|(_, root)| self.origins.contains_key(root))
+        roots.find(|(_, root)| self.origins.contains_key(root) && !self.spared.contains(root))
     }
 
     /// Loops get their new values first, because their bodies use them.
@@ -82,15 +124,16 @@ impl Rooter {
                 continue;
             }
             let (args, regions) = (b.f[inst].args.clone(), b.f[inst].regions.clone());
+            let unit = self.origins[&chosen].unit;
             let parts = match b.f[inst].op {
                 Op::Select => {
-                    let [x, y] = [args[1], args[2]].map(|option| self.split(b, option, chosen));
+                    let [x, y] = [args[1], args[2]].map(|option| self.split(b, option, unit));
                     [0, 1].map(|part| b.select(args[0], x[part], y[part]))
                 }
                 Op::If => {
                     let [x, y] = [regions[0], regions[1]].map(|arm| {
                         let option = b.f[arm].yields[i];
-                        self.split(&mut b.at(arm), option, chosen)
+                        self.split(&mut b.at(arm), option, unit)
                     });
                     [0, 1].map(|part| add_arm_yields(b.f, inst, [x[part], y[part]]))
                 }
@@ -102,8 +145,9 @@ impl Rooter {
 
     fn connect_carried(&self, b: &mut Builder, inst: Inst, index: usize) -> [Value; 2] {
         let (body, pointer) = (b.f[inst].regions[0], b.f.carried(inst)[index]);
-        let initial = self.split(b, pointer.initial, pointer.param);
-        let next = self.split(&mut b.at(body), pointer.next, pointer.param);
+        let unit = self.origins[&pointer.param].unit;
+        let initial = self.split(b, pointer.initial, unit);
+        let next = self.split(&mut b.at(body), pointer.next, unit);
         for (part, param) in self.parts[&pointer.param].into_iter().enumerate() {
             b.f.set_next(inst, param, next[part]);
             let from_end = b.f[body].params.iter().rev().position(|&other| other == param);
@@ -116,9 +160,9 @@ impl Rooter {
         self.parts[&pointer.result]
     }
 
-    /// The tag and distance of `pointer`, as one of the options for `chosen`.
-    fn split(&self, b: &mut Builder, pointer: Value, chosen: Value) -> [Value; 2] {
-        let (pointer, unit) = (uncast(b.f, pointer), self.origins[&chosen].unit.max(1));
+    /// The tag and distance of `pointer`, the latter in steps of `unit` bytes.
+    fn split(&self, b: &mut Builder, pointer: Value, unit: u64) -> [Value; 2] {
+        let (pointer, unit) = (uncast(b.f, pointer), unit.max(1));
         let root = b.f.root(pointer);
         if is_undefined(b.f, root) {
             return PART_TYPES.map(|ty| b.f.undefined(ty));

@@ -56,7 +56,7 @@ fn entries(b: &mut Builder, pointer: Value, ty: Type) -> Option<Vec<(Value, Valu
 }
 
 /// A union may hold pointers that its layout does not list.
-fn has_union(layout: &Layout) -> bool {
+pub(super) fn has_union(layout: &Layout) -> bool {
     match layout {
         Layout::Array(element, _) => has_union(element),
         Layout::Struct(layout) => {

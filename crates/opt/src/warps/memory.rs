@@ -1,18 +1,14 @@
 //! CUDA's `__device__` variables, and the pointers that inline assembly is given.
 
-use kerngrad_ir::{Diagnostic, Function, Inst, Op, ParamKind, Space, Value};
+use kerngrad_ir::{Diagnostic, Function, Inst, Module, Op, ParamKind, Space, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A variable that starts with known contents, and is only ever loaded from, is a constant.
-pub(super) fn unwritten_globals_to_constants(f: &mut Function) -> bool {
-    let mut globals = f.variables();
-    globals.retain(|&variable| f.ty(variable).space() == Some(Space::Global));
-    for inst in f.walk(f.body) {
-        let only_reads = matches!(f[inst].op, Op::Load(_) | Op::Offset { .. });
-        globals.retain(|&global| only_reads || f.uses(inst).all(|value| f.root(value) != global));
-    }
+use crate::variables::never_written;
+
+/// A variable that starts with known contents, and that no kernel writes, is a constant.
+pub(super) fn unwritten_globals_to_constants(module: &Module, f: &mut Function) -> bool {
     let mut constants = FxHashMap::default();
-    for global in globals {
+    for global in never_written(module, f) {
         let (name, variable) =
             (f[global].name.clone().unwrap_or_default(), f.as_variable(global).cloned());
         constants.extend(variable.map(|it| (global, f.add_variable(&name, Space::Constant, it))));

@@ -3,18 +3,16 @@
 mod crossing;
 mod memory;
 
-use kerngrad_ir::analysis::Uniformity;
-use kerngrad_ir::{Diagnostic, Fenced, Function, Inst, Nesting, Op, Scope, Space};
-use rustc_hash::FxHashSet;
+use kerngrad_ir::{Diagnostic, Fenced, Function, Module, Op, Scope, Space};
 
-use crate::predicate::{Attendance, predicate, scope_of};
+use crate::predicate::converge;
 
 /// `f` is inlined and simplified, and is so afterwards.
-pub(crate) fn settle(f: &mut Function) -> Result<(), Diagnostic> {
+pub(crate) fn settle(module: &Module, f: &mut Function) -> Result<(), Diagnostic> {
     crossing::refuse(f)?;
     let changed = [
         f.rewrite(|b, inst| (b.f[inst].op == Op::Rendezvous).then(Vec::new)),
-        memory::unwritten_globals_to_constants(f),
+        memory::unwritten_globals_to_constants(module, f),
         memory::pass_pointers_to_assembly(f)?,
         order_volatile_stores(f),
         converge(f),
@@ -37,24 +35,4 @@ fn order_volatile_stores(f: &mut Function) -> bool {
             Vec::new()
         })
     })
-}
-
-/// Brings the lanes that have left, or gone another way, to each collective and barrier.
-fn converge(f: &mut Function) -> bool {
-    let mut meetings = f.walk(f.body);
-    meetings.retain(|&inst| matches!(f[inst].op, Op::Collective(..) | Op::Barrier(..)));
-    if meetings.is_empty() {
-        return false;
-    }
-    let (nesting, uniformity) = (Nesting::of(f), Uniformity::of(f));
-    let ancestors = |inst| nesting.ancestors(nesting.parent(inst));
-    let outermost_for = |inst: Inst| {
-        let level = scope_of(&f[inst].op).into();
-        ancestors(inst).filter(|&outer| uniformity.control(f[outer].regions[0]) < level).last()
-    };
-    let all = FxHashSet::from_iter(meetings.into_iter().filter_map(outermost_for));
-    let is_outermost = |&inst: &Inst| !ancestors(inst).any(|outer| all.contains(&outer));
-    let outermost = FxHashSet::from_iter(all.iter().copied().filter(is_outermost));
-    predicate(f, &outermost, &uniformity, Attendance::Partial);
-    !outermost.is_empty()
 }

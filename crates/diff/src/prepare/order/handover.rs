@@ -5,6 +5,7 @@ use kerngrad_ir::{AtomicOp, Diagnostic, Function, Inst, InstData, Op, Ordering, 
 use rustc_hash::FxHashSet;
 
 use super::influence::{Influence, control};
+use super::polling::racing_loads;
 use crate::memory::accessed_type;
 use crate::prepare::Activity;
 use crate::prepare::links::{atomic_only_reads, name_of};
@@ -26,6 +27,7 @@ pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnos
         signals.into_iter().filter_map(|inst| Signal::new(f, &influence, inst)).collect();
     let reads =
         accesses.iter().filter(|&&inst| f[inst].results.iter().any(|&v| activity.is_active(v)));
+    let polls = racing_loads(f);
     for &read in reads {
         let root = f.root(f[read].args[0]);
         let writes = accesses.iter().filter(|&&write| {
@@ -35,7 +37,10 @@ pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnos
         });
         let mut pairs =
             writes.map(|&write| Pair { f, insts: &insts, influence: &influence, write, read });
-        if pairs.any(|pair| pair.races() || signals.iter().any(|signal| pair.is_ordered_by(signal)))
+        let is_handed =
+            |pair: &Pair, signal| pair.is_ordered_by(signal) || pair.is_announced_to(signal);
+        if polls.contains(&read)
+            || pairs.any(|pair| pair.races() || signals.iter().any(|it| is_handed(&pair, it)))
         {
             let name = name_of(f, root);
             let message = format!(
@@ -128,6 +133,25 @@ impl Pair<'_> {
             && matches!(f[write].op, Op::Atomic(kind, _) if kind != AtomicOp::Store)
             && !self.has_barrier(write, read)
             && !self.has_barrier(read, write)
+    }
+
+    /// The writer raises a flag, and the reader reads only if it finds the flag raised.
+    fn is_announced_to(&self, signal: &Signal) -> bool {
+        let Self { f, influence, write, read, .. } = *self;
+        let raises = |&flag: &Inst| {
+            let Op::Atomic(_, ordering) = f[flag].op else { return false };
+            flag != signal.inst
+                && f.root(f[flag].args[0]) == f.root(f[signal.inst].args[0])
+                && !atomic_only_reads(f, flag)
+                && self.in_order(&[write, flag])
+                && !self.has_barrier(flag, signal.inst)
+                && (ordering != Ordering::Relaxed
+                    || self.any_between(write, flag, |op| matches!(op, Op::Fence(..))))
+        };
+        influence.guards(read).any(|guard| signal.reached.contains(&guard))
+            && !influence.is_placed_by(read, &signal.reached)
+            && !self.has_barrier(write, read)
+            && self.insts.iter().any(raises)
     }
 
     fn is_ordered_by(&self, signal: &Signal) -> bool {

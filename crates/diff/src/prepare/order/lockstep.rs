@@ -60,7 +60,7 @@ fn is_fence(f: &Function, inst: Inst) -> bool {
 }
 
 /// A copy in the form whose addresses [`Indexing`] compares.
-fn as_plain_kernel(f: &Function) -> Function {
+pub(super) fn as_plain_kernel(f: &Function) -> Function {
     let mut plain = f.clone();
     plain.is_kernel = true;
     for inst in f.walk(f.body) {

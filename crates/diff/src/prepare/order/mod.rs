@@ -4,6 +4,7 @@ mod exchange;
 mod handover;
 mod influence;
 mod lockstep;
+mod polling;
 mod sweep;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,7 +30,10 @@ pub fn order_dependence(f: &Function, activity: &Activity, of: &[Value]) -> Opti
             && !atomic_only_reads(f, inst)
             && !is_extremum(f, activity, inst, Space::Local)
     };
-    let atomics: Vec<Inst> = insts.iter().copied().filter(races).collect();
+    let mut polls = polling::racing_loads(f);
+    polls.retain(|&load| f.ty(f[load].results[0]).is_int());
+    let atomics =
+        Vec::from_iter(insts.iter().copied().filter(|it| races(it) || polls.contains(it)));
     if atomics.is_empty() {
         return None;
     }

@@ -34,6 +34,9 @@ pub(super) fn with_kernels(mut unit: Unit, lowered: Vec<Outcome>) -> Reading {
         match entry {
             Ok(mut entry) => {
                 entry.name = name;
+                reading
+                    .device_variables
+                    .extend(supplied::device_variables(&mut unit, function, &entry));
                 entries.push(entry);
             }
             Err(diagnostic) => reading.refused.push((name, diagnostic)),

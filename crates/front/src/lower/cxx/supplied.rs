@@ -3,13 +3,13 @@
 //!
 //! Each function that reaches one takes its address as a further parameter.
 
-use kerngrad_ir::{Layout, Param, ParamKind, Space};
+use kerngrad_ir::{Function, Layout, Param, ParamKind, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::DYNAMIC_SHARED;
 use crate::llvm::{self, Global, unescape};
 use crate::lower::globals::space_of;
 use crate::lower::{Unit, markers};
+use crate::{DYNAMIC_SHARED, DeviceVariable};
 
 #[derive(Default)]
 pub struct Supplied<'a> {
@@ -45,6 +45,25 @@ impl<'a> Supplied<'a> {
     pub fn param(&self, symbol: &str) -> &(Param, Space) {
         &self.params[symbol]
     }
+}
+
+/// The parameters of the `entry` of `kernel` that are variables in global memory, of known size.
+pub(super) fn device_variables<'a>(
+    unit: &mut Unit<'a>,
+    kernel: &llvm::Function<'a>,
+    entry: &Function,
+) -> Vec<DeviceVariable> {
+    let (module, mut symbols) = (unit.module, unit.supplied.reached_from(kernel.name).to_vec());
+    let shared = symbols.extract_if(.., |it| unit.supplied.param(it).1 == Space::Local).count();
+    // They are the last parameters, but for dynamic shared memory. A `__constant__` has one each too.
+    let positions = (0..entry.params.len() - shared.min(1)).rev();
+    let describe = |(symbol, position): (&str, usize)| {
+        let global = module.globals.get(symbol)?.as_ref().ok()?;
+        (global.initial.is_some() && space_of(global).ok()? == Space::Global).then_some(())?;
+        let (kernel, bytes) = (entry.name.clone(), unit.types.layout(&global.ty).ok()?.size());
+        Some(DeviceVariable { kernel, position, symbol: unescape(symbol), bytes })
+    };
+    symbols.into_iter().rev().zip(positions).filter_map(describe).collect()
 }
 
 fn mentioned_from<'a>(module: &llvm::Module<'a>, function: &'a str) -> FxHashSet<&'a str> {

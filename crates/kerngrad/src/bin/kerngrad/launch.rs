@@ -33,7 +33,7 @@ pub fn assigned(
     Ok(values)
 }
 
-/// As [`assigned`], where none may be left out.
+/// As [`assigned`], where none may be left out but the arguments of program-scope variables.
 pub fn all_assigned(
     option: &str,
     assignments: &[Assignment],
@@ -43,12 +43,19 @@ pub fn all_assigned(
     let mut values = assigned(option, assignments, kernel, expected)?;
     image::add_extents(expected, &mut values)?;
     let require = |(value, parameter): (Option<Value>, &Parameter)| {
-        value.ok_or_else(|| {
+        let initial = || initial_value(kernel, parameter).filter(|_| option == "--arg");
+        value.or_else(initial).ok_or_else(|| {
             Failure::wrong_call(format!("{option} is missing for `{parameter}`"))
                 .with_help(format!("add {option} {}=VALUE", parameter.name()))
         })
     };
     values.into_iter().zip(expected).map(require).collect()
+}
+
+fn initial_value(kernel: &Kernel, variable: &Parameter) -> Option<Value> {
+    let (bytes, layout) = (kernel.initial_value(variable)?, variable.layout());
+    let zeros = Array::zeros(layout, bytes.len().checked_div(layout.size()))?;
+    Some(Value::Buffer(Array { bytes, ..zeros }))
 }
 
 /// A value, with its copy on the device if it is a buffer.

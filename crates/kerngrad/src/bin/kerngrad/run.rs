@@ -46,6 +46,12 @@ pub fn run(all @ RunOptions { launch: options, out, time, autotune }: &RunOption
         launch.aim(&kernel, derivative, &options.tangents)?;
     }
 
+    let keeps_primal = options.derivative.primal || matches!(mode, None | Some(Mode::Split));
+    if kernel.prints() && !keeps_primal {
+        // Such a derivative is silent, and the user has no other launch to see the text from.
+        launch.primal(&kernel)?;
+        launch.restore()?;
+    }
     start(&launch, &kernel, derivative.as_ref())?;
     launch.queue.finish()?;
     if *autotune {
@@ -53,7 +59,6 @@ pub fn run(all @ RunOptions { launch: options, out, time, autotune }: &RunOption
         let choice = tuning.map_or(NOT_TUNED.into(), |tuning| tuning.to_string());
         output::warn(&format!("autotune: {choice}"));
     }
-    let keeps_primal = options.derivative.primal || matches!(mode, None | Some(Mode::Split));
     let mut outputs = outputs(&launch, keeps_primal)?;
     if let Some((mode, matrix)) = mode.zip(launch.matrix.as_ref()) {
         outputs.push(matrix::output(&spelling(&mode), matrix)?);
