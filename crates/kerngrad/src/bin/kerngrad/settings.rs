@@ -65,17 +65,14 @@ impl SourceOptions {
 }
 
 impl Target {
-    pub fn supported(self) -> Result<kerngrad::Target> {
+    pub fn target(self) -> kerngrad::Target {
         match self {
-            Self::Opencl => Ok(kerngrad::Target::OpenCl),
-            Self::Cuda => Ok(kerngrad::Target::Cuda),
-            Self::Sycl => Ok(kerngrad::Target::Sycl),
-            Self::Spirv => Ok(kerngrad::Target::SpirV),
-            Self::Ir => Ok(kerngrad::Target::Ir),
-            _ => Err(Failure::not_yet(
-                format!("the target `{}`", spelling(&self)),
-                "this version writes opencl, cuda, sycl, spirv and ir",
-            )),
+            Self::Opencl => kerngrad::Target::OpenCl,
+            Self::Cuda => kerngrad::Target::Cuda,
+            Self::Sycl => kerngrad::Target::Sycl,
+            Self::Spirv => kerngrad::Target::SpirV,
+            Self::C => kerngrad::Target::C,
+            Self::Ir => kerngrad::Target::Ir,
         }
     }
 }
@@ -178,9 +175,22 @@ impl LaunchOptions {
     }
 
     pub fn queue(&self) -> Result<Queue> {
-        self.refuse_later_options()?;
-        let queue = self.device.as_deref().map_or_else(Queue::preferred, Queue::open)?;
+        let needs_cpu = self.sanitize || self.threads.is_some() || self.emit == Some(Target::C);
+        let device = self.device.as_deref().or(needs_cpu.then_some("cpu"));
+        let mut queue = device.map_or_else(Queue::preferred, Queue::open)?;
         let selector = queue.device().selector();
+        if needs_cpu && !selector.starts_with("cpu") {
+            return Err(Failure::wrong_call(format!("`{selector}` is not the `cpu` device"))
+                .with_help(
+                    "--threads, --sanitize and --emit c need that one: leave out --device",
+                ));
+        }
+        if let Some(threads) = self.threads {
+            queue = Queue::cpu(threads)?;
+        }
+        if self.sanitize {
+            queue = queue.sanitized()?;
+        }
         match self.emit.as_ref().map(spelling) {
             _ if self.emit == Some(Target::Spirv) => Ok(queue.with_spirv()?),
             Some(target) if !selector.starts_with(&target) => {
@@ -188,17 +198,5 @@ impl LaunchOptions {
             }
             _ => Ok(queue),
         }
-    }
-
-    fn refuse_later_options(&self) -> Result<()> {
-        self.emit.map(Target::supported).transpose()?;
-        let device = self.device.as_deref().unwrap_or_default().to_lowercase();
-        let (what, instead) = match device.split(':').next() {
-            Some(kind @ "cpu") => {
-                (format!("the device `{kind}`"), "use opencl or cuda: see `kerngrad devices`")
-            }
-            _ => return Ok(()),
-        };
-        Err(Failure::not_yet(what, instead))
     }
 }
