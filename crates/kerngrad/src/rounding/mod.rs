@@ -108,7 +108,7 @@ impl ErrorAnalysis {
         arguments: &Arguments,
     ) -> Result<ErrorReport> {
         let (kernel, signature) = (&self.kernel, self.kernel.parameters());
-        let args = arguments.args.lower_all(signature)?;
+        let args = kernel.with_variables(queue, arguments)?.args.lower_all(signature)?;
         let given = arguments.seeds.lower("seed", signature, &self.seeds)?;
         let (geometry, variant) = (kernel.geometry(queue, range)?, self.variant(&args)?);
         let (mut seeds, mut results) = (Vec::new(), Vec::new());
