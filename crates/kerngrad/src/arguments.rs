@@ -67,6 +67,19 @@ impl Argument {
         }
     }
 
+    /// Whether both are clones of one by-value argument.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        matches!((&self.data, &other.data), (Data::Value(a), Data::Value(b)) if Arc::ptr_eq(a, b))
+    }
+
+    /// The same, but a by-value argument [is](Self::is) none of its earlier clones.
+    pub(crate) fn renewed(self) -> Self {
+        match &self.data {
+            Data::Value(bytes) => Self { data: Data::Value(bytes[..].into()), ..self },
+            _ => self,
+        }
+    }
+
     pub(crate) fn image_format(&self) -> Option<ImageFormat> {
         self.image().map(Image::format)
     }
