@@ -118,13 +118,6 @@ fn a_launch_that_cannot_be_made_is_explained() {
 }
 
 #[test]
-fn what_comes_later_is_not_supported_yet() {
-    let sandbox = Sandbox::new();
-    let lines = ["compile scale.cl --emit c".into(), format!("run {LAUNCH} --device cpu")];
-    lines.iter().for_each(|line: &String| sandbox.fails(line, 1, &["not supported yet"]));
-}
-
-#[test]
 fn a_refusal_shows_the_line_even_in_an_included_file() {
     let sandbox = Sandbox::new();
     sandbox.write("trick.h", "float halved(float v) {\n  return as_float(as_int(v) / 2);\n}\n");

@@ -24,10 +24,6 @@ impl Failure {
         Self::Own { is_wrong_call: false, message: message.into(), help: None }
     }
 
-    pub fn not_yet(what: impl std::fmt::Display, instead: &str) -> Self {
-        Self::refusal(format!("{what} is not supported yet")).with_help(instead)
-    }
-
     pub fn with_help(mut self, text: impl Into<String>) -> Self {
         if let Self::Own { help, .. } = &mut self {
             *help = Some(text.into());

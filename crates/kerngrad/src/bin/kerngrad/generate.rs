@@ -9,7 +9,7 @@ use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, EmitOptions
 use crate::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
-    let target = emit.emit.supported()?;
+    let target = emit.emit.target();
     let code = if source.kernel.is_some() || !source.images.is_empty() {
         source.kernel()?.emit_bytes(target)?
     } else {
@@ -26,7 +26,7 @@ fn deliver(input: &Path, emit: &EmitOptions, code: Vec<u8>) -> Result<()> {
 }
 
 fn diff_function(name: &str, options: &DerivativeOptions, emit: &EmitOptions) -> Result<()> {
-    let (target, source) = (emit.emit.supported()?, options.source.source()?);
+    let (target, source) = (emit.emit.target(), options.source.source()?);
     let is_error = options.mode == Some(Mode::Error);
     let request = if is_error { options.request_in(Mode::Reverse)? } else { options.request()? };
     let mut bundle = source.build()?;
@@ -42,7 +42,7 @@ pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -
     if let Some(name) = function {
         return diff_function(name, options, emit);
     }
-    let target = emit.emit.supported()?;
+    let target = emit.emit.target();
     let (code, plan) = if options.mode == Some(Mode::Error) {
         let analysis = estimates::analysis(options, &options.source.kernel()?)?;
         (analysis.emit_bytes(target)?, analysis.plan_json())

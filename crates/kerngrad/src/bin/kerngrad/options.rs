@@ -151,9 +151,15 @@ pub struct LaunchOptions {
     pub tangents: Vec<Assignment>,
     #[command(flatten)]
     pub estimates: crate::estimates::EstimateOptions,
-    /// cuda, opencl or sycl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
+    /// cpu, cuda, opencl or sycl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
     #[arg(long)]
     pub device: Option<String>,
+    /// Run on the cpu device with so many threads [default: KERNGRAD_THREADS, or all processors]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<std::num::NonZero<usize>>,
+    /// Run on the cpu device, and report any access out of bounds with its source line
+    #[arg(long)]
+    pub sanitize: bool,
     /// The most scratch memory to spend on tapes, such as 512M
     #[arg(long, value_name = "BYTES", value_parser = byte_count)]
     pub memory_budget: Option<u64>,
@@ -216,7 +222,6 @@ pub enum Target {
     Ir,
     Spirv,
     Sycl,
-    #[value(hide = true)]
     C,
 }
 
