@@ -102,7 +102,7 @@ impl Kernel {
 
     /// Queues a launch that is [complete](Self::complete) and checked.
     pub(crate) fn start(&self, queue: &Queue, args: &[Arg], geometry: &Geometry) -> Result<()> {
-        let program = self.0.programs.on(queue, self.files())?;
+        let program = self.0.programs.for_groups(queue, geometry.local(), self.files())?;
         program.launch(self.name(), args, geometry).map_err(from_runtime)
     }
 
