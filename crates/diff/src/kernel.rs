@@ -23,6 +23,9 @@ use crate::{
 
 /// Differentiates a kernel that calls no other function.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
+    if kernel.enqueues() {
+        return crate::enqueue::differentiate(kernel, request);
+    }
     match matrix::Form::of(request.mode) {
         Some(matrix::Form::Jacobian) => return matrix::jacobian(kernel, request),
         Some(form) => return matrix::hessian(kernel, request, form),

@@ -10,6 +10,7 @@ pub mod callable;
 mod custom;
 mod deterministic;
 mod edit;
+pub mod enqueue;
 pub mod enzyme;
 mod extremes;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::keywords::keywords;
-use crate::{Accuracy, IntOp, MathFn};
+use crate::{Accuracy, IntOp, MathFn, QueueOp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -93,6 +93,7 @@ pub enum Op {
     /// A fact about the launch that has no dimension, as `i32`.
     Group(GroupQuery),
     Image(ImageOp),
+    Queue(QueueOp),
     /// `(arguments…)`, with this format; gives `i32`.
     Printf(Arc<str>),
     /// `(operands…)`: PTX that may do anything, in which `%0` onwards are the results and then the
@@ -143,7 +144,7 @@ impl Op {
                 write
             }
             Self::CopyBytes(_) | Self::Atomic(..) | Self::Accumulate(..) | Self::Take(_) => update,
-            Self::Fence(..) | Self::Assembly(_) => update,
+            Self::Fence(..) | Self::Assembly(_) | Self::Queue(_) => update,
             Self::Barrier(..) | Self::Call(_) | Self::CallDerivative(_) => {
                 Effects { convergent: true, ..update }
             }

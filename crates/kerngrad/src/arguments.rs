@@ -54,6 +54,11 @@ impl Argument {
         Self { data, scalar: None, opaque_size: None }
     }
 
+    /// The same buffer, which only a parameter with elements of that size takes.
+    pub(crate) fn of_pipe(self, slot: &Layout) -> Self {
+        Self { opaque_size: Some(slot.size()), ..self }
+    }
+
     fn typed<T: Element>(self) -> Self {
         let opaque_size = T::SCALAR.is_none().then_some(size_of::<T>());
         Self { scalar: T::SCALAR, opaque_size, ..self }
@@ -318,6 +323,13 @@ fn check_overlaps(signature: &[Parameter], args: &[Arg]) -> Result<()> {
             let message =
                 format!("`{written}`, which the kernel writes, overlaps `{other}` in part");
             return Err(Error::usage(message).with_help("pass the very same memory, or a copy"));
+        }
+        if written.layout().packet().is_some() && buffers().filter(|it| it.1 == buffer).count() > 1
+        {
+            let message = format!("the pipe `{}` is passed twice", written.name());
+            return Err(
+                Error::usage(message).with_help("write it in one launch, and read it in another")
+            );
         }
     }
     Ok(())

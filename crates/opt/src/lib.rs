@@ -13,6 +13,7 @@ mod forward;
 pub mod images;
 mod inline;
 mod loops;
+mod outline;
 mod padding;
 mod pipeline;
 mod pointers;
@@ -42,6 +43,7 @@ pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnos
     let mut flat = function.clone();
     inline::inline_calls(module, &mut flat)?;
     simplify(&mut flat);
+    outline::make(module, &mut flat)?;
     if flat.warps {
         warps::settle(module, &mut flat)?;
     }

@@ -34,6 +34,7 @@ pub use order::order_dependence;
 /// Rewrites a flattened function, keeping its parameters and results. `wrt` holds parameters, and
 /// `of` pointer parameters.
 pub fn prepare(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
+    crate::enqueue::refuse(f)?;
     expand_filters(f, wrt, of);
     let mut activity = retype_and_check(f, wrt, of)?;
     order::refuse_handovers(f, &activity)?;

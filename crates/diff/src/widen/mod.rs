@@ -28,7 +28,8 @@ fn wide_type(ty: Type) -> Type {
 pub fn widen(kernel: &Function) -> Result<Function, Diagnostic> {
     let mut f = kernel.clone();
     drop_printing(&mut f);
-    for inst in f.walk(f.body) {
+    // A block's record is sent field by field, whatever their types.
+    for inst in f.walk(f.body).into_iter().filter(|&inst| !matches!(f[inst].op, Op::Queue(_))) {
         if let Some(cause) = obstacle(&f, inst).or_else(|| memory::obstacle(&f, inst)) {
             let message = format!("the kernel cannot be widened to `double`: {cause}");
             return Err(Diagnostic::new(f[inst].location, message));

@@ -12,7 +12,11 @@ impl<'a> Cursor<'_, 'a> {
         self.nested(|cursor| match cursor.advance()? {
             Token::Local(name) => Ok(Type::Named(name)),
             Token::Word("ptr") => Ok(Type::Pointer(cursor.address_space()?)),
-            Token::Word("target") => cursor.skip_group().map(|()| Type::Handle),
+            Token::Word("target") => {
+                // A pipe is a pointer to global memory, as clang 16 has it.
+                let is_pipe = cursor.rest().get(1) == Some(&Token::Text("spirv.Pipe"));
+                cursor.skip_group().map(|()| if is_pipe { Type::Pointer(1) } else { Type::Handle })
+            }
             Token::Word(word) => primitive(word).ok_or_else(|| format!("the type `{word}`")),
             Token::Mark('{') => {
                 Ok(Type::Struct { fields: cursor.list('}', Self::ty)?, packed: false })

@@ -145,7 +145,9 @@ impl<'a, 'u> Body<'a, 'u> {
             Operation::Compare { predicate, operands } => vec![self.compare(predicate, operands)?],
             Operation::Cast { opcode, operand, to } => vec![self.cast(opcode, operand, to)?],
             Operation::ElementPointer { pointee, base, indices } => {
-                vec![self.element_pointer(pointee, base, indices)?]
+                let pointer = self.element_pointer(pointee, base, indices)?;
+                self.note_capture(base, pointer);
+                vec![pointer]
             }
             Operation::ExtractValue { aggregate, path } => self.extract_value(aggregate, path)?,
             Operation::InsertValue { aggregate, part, path } => {
@@ -248,7 +250,7 @@ impl<'a, 'u> Body<'a, 'u> {
         let ty = value_type(&operand.ty)?;
         let parts = match &operand.value {
             llvm::Value::Local(name) => self.local(name)?.to_vec(),
-            llvm::Value::Global(name) => vec![self.global(name)?],
+            llvm::Value::Global(name) => vec![self.global_or_block(name, ty)?],
             llvm::Value::Bits(bits) => {
                 vec![self.b.f.constant(Constant::int(ty, bits.cast_signed()))]
             }

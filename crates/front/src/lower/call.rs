@@ -3,7 +3,7 @@
 use kerngrad_ir::{Access, Constant, Op, Scalar, Type, Value};
 
 use super::body::Body;
-use super::{Lowered, Refusal, enzyme};
+use super::{Lowered, Refusal, enqueue, enzyme, pipes};
 use crate::builtins::{self, Builtin, Name};
 use crate::llvm::{Call, INDIRECT, unescape};
 
@@ -23,15 +23,6 @@ const RENAMED_INTRINSICS: &[(&str, &str, usize, bool)] = &[
     ("smin", "min", 2, false),
     ("umax", "max", 2, true),
     ("umin", "min", 2, true),
-];
-
-/// Parts of the names that clang gives its calls for a feature, and the feature.
-const FEATURES: &[(&str, &str)] = &[
-    ("_pipe", "a pipe"),
-    ("enqueue_", "device-side enqueue"),
-    ("__get_kernel_", "device-side enqueue"),
-    ("get_default_queue", "device-side enqueue"),
-    ("ndrange_", "device-side enqueue"),
 ];
 
 impl<'a> Body<'a, '_> {
@@ -63,11 +54,12 @@ impl<'a> Body<'a, '_> {
         if self.unit.is_cxx() && !name.starts_with("llvm.") {
             return self.call_from_cxx(call, results.first().copied());
         }
-        if let Some((_, feature)) = FEATURES.iter().find(|row| name.contains(row.0)) {
-            return Err(Refusal::unsupported(feature));
-        }
         let (args, result) = (self.arguments(call)?, results.first().copied());
-        if let Some(Name { plain: name, element }) = mangled {
+        if pipes::is_builtin(name) {
+            self.pipe_builtin(name, &args, result)
+        } else if enqueue::is_builtin(name) {
+            self.queue_builtin(name, call, &args, result)
+        } else if let Some(Name { plain: name, element }) = mangled {
             let (element, unsigned) = (element.map(|e| e.0), element.is_some_and(|e| e.1));
             builtins::lower(&mut self.b, Builtin { name, args, element, unsigned, result })
                 .ok_or_else(|| Refusal::unsupported(format!("the built-in `{name}`")))

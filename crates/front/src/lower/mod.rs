@@ -5,10 +5,12 @@
 mod aggregate;
 mod arithmetic;
 mod assembly;
+mod blocks;
 mod body;
 mod call;
 mod cxx;
 mod debug_types;
+mod enqueue;
 mod enzyme;
 mod globals;
 mod indirect;
@@ -16,6 +18,7 @@ mod locations;
 mod markers;
 mod memory;
 mod origin;
+mod pipes;
 mod printf;
 mod signature;
 mod support;
@@ -89,6 +92,9 @@ pub fn read_llvm(text: &str, main_file: &str) -> Result<Reading, Diagnostic> {
 
 pub fn lower_module(mut module: llvm::Module, main_file: &str) -> Reading {
     merge_kernel_bodies(&mut module.functions);
+    for function in &mut module.functions {
+        function.is_kernel &= blocks::launched_by(function).is_none();
+    }
     let mut unit = Unit {
         module: &module,
         functions: module.functions.iter().map(|function| (function.name, function)).collect(),
@@ -138,6 +144,9 @@ fn lower_function<'a>(
     source: &'a llvm::Function<'a>,
 ) -> Result<Function, Diagnostic> {
     let location = unit.locations.of(source.attachment("dbg"));
+    if let Some(block) = blocks::launched_by(source) {
+        return blocks::launcher(unit, source, block).map_err(|refusal| refusal.at(location));
+    }
     let mut f = signature::declare(unit, source).map_err(|refusal| refusal.at(location))?;
     f.location = location;
     let cfg = body::lower(unit, source, &mut f)?;

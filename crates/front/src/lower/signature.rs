@@ -26,6 +26,9 @@ pub fn declare<'a>(unit: &mut Unit<'a>, source: &llvm::Function<'a>) -> Lowered<
         let name = unescape(name.unwrap_or_else(|| llvm_name(argument)));
         let declared_type = declaration.and_then(|node| node.reference("type"));
         let (kind, ty) = param(unit, argument, declared_type)?;
+        if source.is_kernel && ty.is_pointer() && matches!(kind, ParamKind::Value { .. }) {
+            return Err(Refusal::new(format!("the parameter `{name}` needs clang 17 or newer")));
+        }
         f.add_param(Param { name, kind }, ty);
     }
     for &symbol in unit.supplied.reached_from(source.name) {
@@ -74,7 +77,9 @@ fn param<'a>(
     if let Some(name) = unit.debug_types.handle_name(declared) {
         return match handle_type(name) {
             Some(handle) => Ok((plain, handle)),
-            None if name == "event" => Ok((plain, ty)),
+            None if ["event", "clk_event", "reserve_id", "queue"].contains(&name) => {
+                Ok((plain, ty))
+            }
             None => Err(Refusal::unsupported(format!("a parameter of type `{name}_t`"))),
         };
     }
@@ -92,11 +97,13 @@ fn param<'a>(
             is_const: false,
             restrict: false,
         }
-    } else if argument.operand.ty == llvm::Type::Handle
-        || (ty.is_pointer() && !unit.is_cxx() && unit.debug_types.bare(declared).is_object())
-    {
-        // Clang 16 passes a pipe as a pointer, and describes it as its packet.
-        return Err(Refusal::unsupported("a parameter that is a pipe or other opaque object"));
+    } else if argument.operand.ty == llvm::Type::Handle {
+        return Err(Refusal::unsupported("a parameter that is an opaque object"));
+    } else if ty.is_pointer() && !unit.is_cxx() && unit.debug_types.bare(declared).is_object() {
+        // Clang describes a pipe as its packet.
+        let packet = unit.debug_types.layout(declared);
+        let packet = packet.ok_or_else(|| Refusal::unsupported("a pipe of this type"))?;
+        ParamKind::Buffer { element: Layout::pipe_slot(packet), is_const: false, restrict: false }
     } else if let Type::Pointer(space) = ty {
         let pointee = unit.debug_types.pointee(declared);
         ParamKind::Buffer {

@@ -20,10 +20,9 @@ fn each_refusal_names_its_cause_and_line() {
             "extern constant int n; kernel void k(global int* y) {\n *y = n; }",
             "`n` is declared but not",
         ),
-        ("\nkernel void k(read_only pipe int p) {}", "pipe"),
         (
-            "kernel void k() {\n enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{}); }",
-            "enqueue",
+            "kernel void k(global long* y) {\n capture_event_profiling_info(create_user_event(), 1, y); }",
+            "`capture_event_profiling_info`",
         ),
         ("kernel void k(global int* y) {\n *y = sub_group_elect(); }", "`sub_group_elect`"),
         ("\n__attribute__((intel_reqd_sub_group_size(8))) kernel void k() {}", "sub_group_size"),

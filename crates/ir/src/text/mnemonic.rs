@@ -28,6 +28,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("if", Op::If),
     ("loop", Op::Loop),
     ("abandon_if", Op::AbandonIf),
+    ("set_event", Op::Queue(QueueOp::SetEvent)),
 ];
 
 /// The alignment that goes without saying: that of the value read or written.
@@ -100,6 +101,9 @@ pub(super) fn spell(op: &Op, align: u64) -> String {
         Op::Launch(query, dimension) => name(query.name()).with(dimension),
         Op::Group(query) => name(query.name()),
         Op::Image(op) => name("image").with(op),
+        Op::Queue(QueueOp::Enqueue(launcher)) => name("enqueue").string(launcher),
+        Op::Queue(QueueOp::Post(stage)) => name("post").with(stage),
+        Op::Queue(QueueOp::Runs(stage)) => name("runs").with(stage),
         Op::For(counting) => name("for")
             .flag(counting.unsigned, "unsigned")
             .flag(counting.descending, "descending")
@@ -206,6 +210,9 @@ impl Attributes<'_> {
             }
             "fence" => Op::Fence(self.fenced(), self.ordering()),
             "image" => Op::Image(self.take(ImageOp::from_name)?),
+            "enqueue" => Op::Queue(QueueOp::Enqueue(self.string()?)),
+            "post" => Op::Queue(QueueOp::Post(self.number()?)),
+            "runs" => Op::Queue(QueueOp::Runs(self.number()?)),
             "for" => Op::For(Counting {
                 unsigned: self.flag("unsigned"),
                 descending: self.flag("descending"),

@@ -13,6 +13,7 @@ pub(super) fn is_well_typed(f: &Function, inst: Inst) -> bool {
     }
     let fits = match (op, &results[..]) {
         (Op::Call(_) | Op::CallDerivative(_) | Op::Assembly(_), _) => true,
+        (Op::Queue(op), _) => queue(op, &operands, &results),
         (_, []) | (_, [_]) if op.accesses_memory() => memory(op, &operands, &results),
         (_, []) => effect(op, &operands),
         (_, &[result]) => value(op, &operands, result),
@@ -93,6 +94,18 @@ fn value(op: &Op, args: &[Type], result: Type) -> bool {
             image(op, access, rest, result)
         }
         _ => false,
+    }
+}
+
+fn queue(op: &QueueOp, args: &[Type], results: &[Type]) -> bool {
+    let rest = args.strip_prefix(&[Type::I64, Type::I32, Type::I64]).unwrap_or_default();
+    match op {
+        QueueOp::Enqueue(_) => {
+            rest.starts_with(&[Type::I64; RANGE_WORDS]) && results == [Type::I32, Type::I64]
+        }
+        QueueOp::SetEvent => args == [Type::I64, Type::I32] && results.is_empty(),
+        QueueOp::Post(_) => matches!((rest, results), ([Type::I64, _, ..], [Type::I32])),
+        QueueOp::Runs(_) => args.iter().all(|ty| ty.is_pointer()) && results == [Type::BOOL],
     }
 }
 

@@ -1,6 +1,6 @@
 //! What memory an instruction may change.
 
-use kerngrad_ir::{Function, Inst, Op, ParamKind, Scalar, Space, Value};
+use kerngrad_ir::{Function, Inst, Op, ParamKind, QueueOp, Scalar, Space, Value};
 use rustc_hash::FxHashSet;
 
 /// The memory that some instructions may change, or let other work-items change.
@@ -19,6 +19,8 @@ impl Writes {
             let op = &f[inst].op;
             writes.synchronises |= matches!(op, Op::Barrier(..) | Op::Fence(..) | Op::Atomic(..));
             writes.calls |= matches!(op, Op::Call(_) | Op::CallDerivative(_));
+            // Another stage's launch sees nothing of what this one holds in registers.
+            writes.calls |= matches!(op, Op::Queue(QueueOp::Runs(_)));
             if op.accesses_memory() && op.effects().writes {
                 writes.roots.insert(f.root(f[inst].args[0]));
             }

@@ -3,7 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use kerngrad_ir::{AtomicOp, Builder, Constant, Function, Inst, Op, Predicate, Space, Type, Value};
+use kerngrad_ir::{
+    AtomicOp, Builder, Constant, Function, Inst, Op, Predicate, QueueOp, Space, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::origins::{Origins, chosen_pointers, uncast};
@@ -85,6 +87,7 @@ impl Rooter {
         let data = &f[inst];
         let count = match data.op {
             Op::CopyBytes(_) | Op::Compare(_) => 2,
+            Op::Queue(QueueOp::Enqueue(_)) => data.args.len(),
             Op::CastSpace if f.ty(data.results[0]) == Type::Pointer(Space::Generic) => 0,
             Op::CastSpace | Op::PointerToInt => 1,
             ref op => op.accesses_memory().into(),

@@ -57,7 +57,10 @@ pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnos
 /// Whether `inst` can learn how far another work-item has come.
 fn is_signal(f: &Function, inst: Inst) -> bool {
     match f[inst].op {
-        Op::Atomic(kind, _) => kind != AtomicOp::Store,
+        Op::Atomic(kind, _) => {
+            let layout = f.root_layout(f.root(f[inst].args[0]));
+            kind != AtomicOp::Store && !layout.is_some_and(|it| it.hands_out_slots())
+        }
         Op::Load(access) => {
             access.volatile && f.ty(f[inst].args[0]).space() != Some(Space::Private)
         }
