@@ -18,6 +18,7 @@ mod jacobian;
 mod kernels;
 mod languages;
 mod library;
+mod opencl2;
 mod oracle;
 mod rules;
 mod sandbox;
