@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kerngrad_front::Reading;
 use kerngrad_ir::Function;
 
+use crate::children::Schedule;
 use crate::error::quoted;
 use crate::source::Files;
 use crate::variables::{self, Variables};
@@ -69,7 +70,9 @@ impl Bundle {
     pub fn emit_bytes(&self, target: Target) -> Result<Vec<u8>> {
         let kernels = self.kernel_names().map(|name| self.translate(name));
         let kernels = kernels.collect::<Result<Vec<_>>>()?;
-        target.emit(&kernels).map_err(|diagnostic| self.files().refusal(diagnostic))
+        let launched = kernels.into_iter().map(Schedule::kernels).collect::<Result<Vec<_>, _>>();
+        let code = launched.and_then(|kernels| target.emit(&kernels.concat()));
+        code.map_err(|diagnostic| self.files().refusal(diagnostic))
     }
 
     pub(crate) fn translate(&self, name: &str) -> Result<Function> {

@@ -1,11 +1,12 @@
 //! One kernel of a bundle.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kerngrad_ir::{Diagnostic, Function};
 use kerngrad_runtime::{Arg, Geometry};
 
+use crate::children::Schedule;
 use crate::complete::Twins;
 use crate::error::from_runtime;
 use crate::image::Original;
@@ -25,6 +26,7 @@ struct Translation {
     /// The kernel with its images, if it has any. `programs` has them as buffers.
     original: Option<Original>,
     twins: Twins,
+    schedule: OnceLock<Result<Option<Schedule>, Diagnostic>>,
 }
 
 impl Kernel {
@@ -46,6 +48,7 @@ impl Kernel {
             programs,
             original,
             twins: Twins::default(),
+            schedule: OnceLock::new(),
         }))
     }
 
@@ -77,8 +80,21 @@ impl Kernel {
 
     /// As [`emit`](Self::emit), for any target.
     pub fn emit_bytes(&self, target: Target) -> Result<Vec<u8>> {
+        if let Some(schedule) = self.schedule()? {
+            return schedule.programs.emit_bytes(target, self.files());
+        }
         let function = self.with_own_images(target).unwrap_or(self.function());
         target.emit(std::slice::from_ref(function)).map_err(|it| self.files().refusal(it))
+    }
+
+    /// If it enqueues other kernels, the plan by which a host runs its [source](Self::emit).
+    pub fn plan_json(&self) -> Result<Option<String>> {
+        Ok(self.schedule()?.map(|schedule| schedule.plan.to_json()))
+    }
+
+    fn schedule(&self) -> Result<Option<&Schedule>> {
+        let schedule = self.0.schedule.get_or_init(|| Schedule::of(self.function())).as_ref();
+        schedule.map(Option::as_ref).map_err(|it| self.files().refusal(it.clone()))
     }
 
     /// Generates a derivative, or refuses at the line that has none.
@@ -102,6 +118,9 @@ impl Kernel {
 
     /// Queues a launch that is [complete](Self::complete) and checked.
     pub(crate) fn start(&self, queue: &Queue, args: &[Arg], geometry: &Geometry) -> Result<()> {
+        if let Some(schedule) = self.schedule()? {
+            return schedule.run(queue, args, geometry, self.files());
+        }
         let program = self.0.programs.for_groups(queue, geometry.local(), self.files())?;
         program.launch(self.name(), args, geometry).map_err(from_runtime)
     }

@@ -135,3 +135,22 @@ fn an_expanded_enzyme_call_is_a_kernel_like_any_other() {
     assert_eq!(host.result::<f32>("dx"), x.map(|x| 2.0 * x));
     assert_eq!(host.result::<f32>("dy"), [0.0; 32]);
 }
+
+#[test]
+fn a_plan_with_parts_runs_children_and_unwinds_them() {
+    let Some(mut host) = Host::new() else { return };
+    let text = "kernel void k(global float* x, int n) {
+        float first = x[0];
+        if (n > 0) enqueue_kernel(get_default_queue(), 1, ndrange_1D(1), ^{
+            x[1] *= first * x[1];
+            k(x, n - 1);
+        });
+    }";
+    std::fs::write(host.folder.path().join("k.cl"), text).unwrap();
+    host.kerngrad("diff k.cl --std CL2.0 -o d_k.cl");
+    host.buffer("x", &[2.0_f32, 3.0]).value("n", 2);
+    host.buffer("seed_x", &[0.0_f32, 1.0]).buffer("d_x", &[f32::NAN; 2]);
+    host.run("d_k.cl --plan d_k.json --global 1 --local 1");
+    // x[1] ends as x[0]³ x[1]⁴.
+    assert_eq!(host.result::<f32>("d_x"), [3.0 * 4.0 * 81.0, 8.0 * 4.0 * 27.0]);
+}

@@ -54,6 +54,9 @@ impl Value {
 fn buffer(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
     // A kernel sees an empty buffer as a null pointer.
     let text = if text == "null" { "zeros:0" } else { text };
+    if let Some(packet) = layout.packet().filter(|_| !is_file(text)) {
+        return pipe(layout, &packet, text, rng);
+    }
     if let Some((fill, count)) = generator(text) {
         return generate(layout, fill, Some(element_count(count)?), rng);
     }
@@ -66,6 +69,26 @@ fn buffer(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array,
         return Err(format!("its shape {:?} is no whole number of `{layout}`", array.shape));
     }
     Ok(array)
+}
+
+/// An empty pipe, or one that is full of generated packets.
+fn pipe(
+    slot: &Layout,
+    packet: &Layout,
+    text: &str,
+    rng: &mut fastrand::Rng,
+) -> Result<Array, String> {
+    let (capacity, packets) = match (text.strip_prefix("pipe:"), generator(text)) {
+        (Some(capacity), _) => (element_count(capacity)?, Vec::new()),
+        (_, Some((fill, count))) => {
+            let count = element_count(count)?;
+            (count, generate(packet, fill, Some(count), rng)?.bytes)
+        }
+        _ => return Err("a pipe is pipe:N, zeros:N, ones:N, random:N or FILE.npy".into()),
+    };
+    let bytes = slot.pipe_contents(capacity, &packets).map_err(|it| it.message().to_owned())?;
+    let slots = Array::zeros(slot, Some(bytes.len() / slot.size()));
+    Ok(Array { bytes, ..slots.ok_or("it does not fit in memory")? })
 }
 
 fn by_value(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
