@@ -4,6 +4,8 @@
 mod flows;
 mod helpers;
 mod order;
+#[cfg(test)]
+mod tests;
 mod writes;
 
 pub use flows::Flow;
@@ -48,7 +50,10 @@ impl Summary {
             let mut own = touches.iter().filter(|touch| touch.root == root);
             let writes = is_buffer(&f, root) && own.clone().any(|touch| touch.writes);
             let reads = own.any(|touch| f[touch.inst].op.effects().reads);
-            let replaced = writes.then(|| writes::replaced_bytes(&indexing, root)).flatten();
+            // The children of a launch have ranges of their own.
+            let replaced = (writes && !f.enqueues())
+                .then(|| writes::replaced_bytes(&indexing, root))
+                .flatten();
             Usage {
                 reads: reads || !is_buffer(&f, root),
                 writes,
