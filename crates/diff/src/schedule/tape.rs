@@ -133,8 +133,14 @@ impl Tape {
         if let Placement::Lasting { tops } = self.placement {
             steps.push(allocate(tops, width() * (8 * self.columns.len() as i64)));
         }
-        steps.push(clear_demand);
+        steps.extend(self.may_overflow().then_some(clear_demand));
         steps
+    }
+
+    /// Bounds that are plain numbers hold for any launch, and spare it the wait for a check.
+    fn may_overflow(&self) -> bool {
+        let is_fixed = |column: &Column| matches!(column.stack.slots, Some(Expr::Number(_)));
+        self.is_overestimated || !self.columns.iter().all(is_fixed)
     }
 
     fn item_bytes(&self, slots: impl Iterator<Item = Expr>) -> Expr {
@@ -192,6 +198,9 @@ impl Tape {
     /// The steps that fail if a stack overflowed.
     pub fn check(&self, f: &Function) -> Vec<Step> {
         let mut steps = Vec::new();
+        if !self.may_overflow() {
+            return steps;
+        }
         let unmet = self.read_demand(f, "unmet", &mut steps);
         let condition = Expr::all(unmet.into_iter().map(|slots| slots.apply(Operator::Eq, 0)));
         let line = self.columns[0].stack.location.line;
