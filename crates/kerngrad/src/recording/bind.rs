@@ -1,0 +1,100 @@
+//! Checks what one run is given, before anything is queued.
+
+use std::collections::BTreeMap;
+
+use kerngrad_runtime::{Arg, Buffer};
+
+use super::script::{Named, Script};
+use super::strategy::Strategy;
+use crate::arguments::{Given, missing};
+use crate::{Argument, Arguments, Error, Parameter, Result};
+
+/// By object.
+pub(super) struct Ports {
+    pub seeds: BTreeMap<usize, Arg>,
+    pub results: BTreeMap<usize, Buffer>,
+}
+
+/// The home of each object: what was recorded, unless another is given under its name.
+pub(super) fn homes(
+    script: &Script,
+    signature: &[Parameter],
+    arguments: &Arguments,
+) -> Result<Vec<Arg>> {
+    let mut homes = Vec::from_iter(script.objects.iter().map(|object| object.arg.clone()));
+    let given = arguments.args.latest(signature)?;
+    let args = arguments.args.lower("argument", signature, signature)?;
+    let given = script.named.iter().zip(given).zip(args);
+    let given = Vec::from_iter(given.filter_map(|((named, it), arg)| Some((named, it?, arg?))));
+    for (Named { name, object, argument }, new, arg) in &given {
+        let texels =
+            |it: &Argument| it.image().map(|image| (image.format(), image.extent().to_vec()));
+        if arg.bytes() != homes[*object].bytes() || texels(new) != texels(argument) {
+            return Err(Error::usage(format!(
+                "`{name}` must have the size and format it was recorded with"
+            ))
+            .with_help("make another recording for the new one"));
+        }
+        homes[*object] = arg.clone();
+    }
+    for (Named { name, object, .. }, _, arg) in &given {
+        let is_written = |object: usize| script.objects[object].writers.is_some();
+        let mut others = homes.iter().enumerate().filter(|(other, _)| other != object);
+        if others
+            .any(|(other, home)| overlap(arg, home) && (is_written(*object) || is_written(other)))
+        {
+            let message =
+                format!("`{name}` overlaps another buffer, and one of the two is written");
+            return Err(Error::usage(message).with_help("give each its own memory"));
+        }
+    }
+    Ok(homes)
+}
+
+pub(super) fn ports(strategy: &Strategy, homes: &[Arg], arguments: &Arguments) -> Result<Ports> {
+    let Strategy { script, goal, .. } = strategy;
+    let lower = |role: &str, given: &Given, expected: &[Parameter]| {
+        let mut args = given.lower(role, &goal.signature, expected)?;
+        let ports = expected.iter().map(|parameter| {
+            let arg = args[parameter.position].take().ok_or_else(|| missing(role, parameter))?;
+            let Named { name, object, .. } = &script.named[parameter.position];
+            let (due, given) = (script.objects[*object].shadow_bytes(), arg.bytes());
+            if given != due {
+                let message =
+                    format!("the {role} of `{name}` must have {due} bytes, but has {given}");
+                return Err(Error::usage(message));
+            }
+            Ok((name, *object, arg))
+        });
+        ports.collect::<Result<Vec<_>>>()
+    };
+    let seeds = lower("seed", &arguments.seeds, &goal.seeds)?;
+    let results = lower("result", &arguments.results, &goal.results)?;
+
+    let shared = |role: &str, name: &str| {
+        let message = format!("the {role} of `{name}` overlaps other memory that the run uses");
+        Err(Error::usage(message).with_help("give each its own memory"))
+    };
+    for (at, (name, _, result)) in results.iter().enumerate() {
+        let ports = seeds.iter().chain(&results[..at]).map(|(.., arg)| arg);
+        if ports.chain(homes).any(|other| overlap(result, other)) {
+            return shared("result", name);
+        }
+    }
+    // Only forward mode reads seeds while it writes the primal's buffers.
+    for (name, _, seed) in seeds.iter().filter(|_| goal.is_forward() && goal.keeps_primal) {
+        let mut written = homes.iter().zip(&script.objects).filter(|(_, it)| it.writers.is_some());
+        if written.any(|(home, _)| overlap(seed, home)) {
+            return shared("seed", name);
+        }
+    }
+    let buffer = |(_, object, arg): (_, usize, Arg)| Some((object, arg.as_buffer()?.clone()));
+    Ok(Ports {
+        seeds: seeds.into_iter().map(|(_, object, arg)| (object, arg)).collect(),
+        results: results.into_iter().filter_map(buffer).collect(),
+    })
+}
+
+fn overlap(a: &Arg, b: &Arg) -> bool {
+    a.as_buffer().zip(b.as_buffer()).is_some_and(|(a, b)| a.overlaps(b))
+}
