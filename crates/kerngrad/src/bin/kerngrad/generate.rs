@@ -10,12 +10,14 @@ use crate::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
     let target = emit.emit.target();
-    let code = if source.kernel.is_some() || !source.images.is_empty() {
-        source.kernel()?.emit_bytes(target)?
-    } else {
-        source.bundle()?.emit_bytes(target)?
-    };
-    deliver(&source.file, emit, code)
+    if source.kernel.is_none() && source.images.is_empty() {
+        return deliver(&source.file, emit, source.bundle()?.emit_bytes(target)?);
+    }
+    let kernel = source.kernel()?;
+    match (kernel.emit_bytes(target)?, kernel.plan_json()?) {
+        (code, Some(plan)) => deliver_with_plan(&source.file, emit, code, plan),
+        (code, None) => deliver(&source.file, emit, code),
+    }
 }
 
 fn deliver(input: &Path, emit: &EmitOptions, code: Vec<u8>) -> Result<()> {
@@ -51,6 +53,10 @@ pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -
         let derivative = options.source.kernel()?.derivative(&request)?;
         (derivative.emit_bytes(target)?, derivative.plan_json())
     };
+    deliver_with_plan(&options.source.file, emit, code, plan)
+}
+
+fn deliver_with_plan(input: &Path, emit: &EmitOptions, code: Vec<u8>, plan: String) -> Result<()> {
     let Some(path) = &emit.output else { return output::print_code(&code) };
     let plan_path = path.with_extension("json");
     if plan_path == *path {
@@ -61,7 +67,7 @@ pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -
     if !output::is_stream(path) {
         files.push((plan_path, plan.into()));
     }
-    save(&options.source.file, &files)
+    save(input, &files)
 }
 
 fn save(input: &Path, files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
