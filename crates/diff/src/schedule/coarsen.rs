@@ -19,8 +19,6 @@ const TURNS: i64 = 16;
 const FEWEST_ITEMS: i64 = 1 << 18;
 /// With so many, it hardly matters that the last wave of groups leaves the GPU part idle.
 const MOST_ITEMS: i64 = 1 << 21;
-/// NVIDIA's compiler keeps a shorter array in registers, and indexes it by a chain of selections.
-const SMALLEST_SPARE: i64 = 33;
 /// Turns are counted in 32 bits.
 const MAX_GROUPS: i64 = 1 << 30;
 
@@ -143,10 +141,8 @@ impl Sums {
             Some(length) => f.constant(Constant::int(Type::I64, length)),
             None => interface.add_long(f, &format!("{name}_length"), length),
         };
-        let spare = known_length.zip(f.as_variable(memory).cloned()).map(|(length, variable)| {
-            let layout = Layout::array(Layout::of(ty), length.max(SMALLEST_SPARE) as u64);
-            f.add_variable("totals", Space::Private, Variable { layout, ..variable })
-        });
+        let variable = f.as_variable(memory).filter(|_| known_length.is_some()).cloned();
+        let spare = variable.map(|variable| f.add_variable("totals", Space::Private, variable));
         spare_stand_in.zip(spare).into_iter().for_each(|(from, to)| redirect(f, from, to));
         Self {
             buffer,

@@ -49,23 +49,29 @@ impl Factors {
             let count = counts.entry(f[inst].args[1]).or_default();
             *count = count.saturating_add(runs(nesting.parent(inst)));
         }
+        let is_simple = |inst: Inst| !f[inst].op.has_regions() || trips(f, inst).is_some();
+        let ahead = |value| {
+            let slice = Slice::of_value(f, &nesting, &repeatable, value, region);
+            slice.filter(|slice| slice.insts().all(is_simple))
+        };
         let mut factors = Self::default();
         products.retain(|&inst| {
             let factor = f[inst].args[1];
             let is_common = uniformity.value(factor) == Level::Launch;
             let pays = counts[&factor] / PRODUCTS_PER_TEST >= runs(nesting.home(f, factor));
-            let is_simple = |inst: Inst| !f[inst].op.has_regions() || trips(f, inst).is_some();
-            let slice = Slice::of_value(f, &nesting, &repeatable, factor, region);
-            let Some(slice) =
-                slice.filter(|slice| (is_common || pays) && slice.insts().all(is_simple))
-            else {
-                return false;
-            };
+            let Some(slice) = ahead(factor).filter(|_| is_common || pays) else { return false };
             let tested = if is_common { &mut factors.common } else { &mut factors.own };
-            tested.values.push(factor);
-            tested.sources.extend(slice.insts());
+            tested.include(factor, &slice);
             true
         });
+        // A strip that waits for its own elements should have its seeds on their way meanwhile. Only
+        // a use keeps a compiler from moving those loads behind the test.
+        if !factors.own.values.is_empty() {
+            let is_loaded = |&seed: &Value| matches!(f.definition(seed), Some((Op::Load(_), _)));
+            for seed in products.iter().map(|&inst| f[inst].args[0]).filter(is_loaded) {
+                ahead(seed).iter().for_each(|slice| factors.own.include(seed, slice));
+            }
+        }
         for inst in products {
             f[inst].op = Op::Mul;
             let text = "products are plain in a strip whose factors are all finite".into();
@@ -96,6 +102,11 @@ impl Factors {
 }
 
 impl Tested {
+    fn include(&mut self, value: Value, slice: &Slice) {
+        self.values.push(value);
+        self.sources.extend(slice.insts());
+    }
+
     fn add_within(
         &self,
         b: &mut Builder,
