@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use kerngrad_ir::{Def, Function, Inst, Layout, Op, Region, Scalar, Type, Value};
+use kerngrad_ir::{Address, Def, Function, Inst, Layout, Op, Region, Scalar, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Activity;
@@ -133,7 +133,9 @@ impl Contents {
                     *offsets = roam(offsets, stride as i64, field);
                     continue;
                 }
-                (None, None) => 0..period as i64,
+                (None, None) => {
+                    within_variable(f, &address, step, constant).unwrap_or(0..period as i64)
+                }
             };
             let steps = indices.take(period as usize);
             let steps =
@@ -155,6 +157,20 @@ impl Contents {
         let range = self.counted.get(&body).filter(|_| f[body].params[0] == index)?;
         (0 <= range.start && range.start < range.end).then(|| range.clone())
     }
+}
+
+/// The indices that keep an address with one index inside its variable. A pointer chosen at run time
+/// moves in steps that need not divide the period.
+fn within_variable(
+    f: &Function,
+    address: &Address,
+    step: i64,
+    constant: i64,
+) -> Option<Range<i64>> {
+    let size = i64::try_from(f.as_variable(address.root)?.layout.size()).ok()?;
+    let first = address.constant.checked_add(constant)?;
+    let is_simple = address.terms.len() == 1 && step > 0 && (0..size).contains(&first);
+    is_simple.then(|| -(first / step)..(size - 1 - first) / step + 1)
 }
 
 fn period(f: &Function, root: Value) -> u64 {
