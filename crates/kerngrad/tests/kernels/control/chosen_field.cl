@@ -1,4 +1,4 @@
-// A pointer moves between a scalar and a struct's last float, and never reaches the integer before it.
+// A pointer moves between a scalar and the last float of a struct, and never reaches the integer before it.
 // grid: 8
 // group: 8
 // wrt: x
@@ -6,7 +6,7 @@
 // x = uniform(0.5, 1.5, 8)
 // y = zeros(8)
 // steps = 3
-typedef struct { float first; int count; float second; } Record;
+typedef struct { float first; long count; float second; } Record;
 
 Record turned(Record r, float v) {
   Record t = {r.second * cos(v), r.count + 1, r.first};
