@@ -16,6 +16,7 @@ mod globals;
 mod indirect;
 mod locations;
 mod markers;
+mod marks;
 mod memory;
 mod origin;
 mod pipes;
@@ -151,7 +152,8 @@ fn lower_function<'a>(
     f.location = location;
     let cfg = body::lower(unit, source, &mut f)?;
     crate::structure::structure(&mut f, cfg)?;
-    origin::detach_marked_variables(&mut f)?;
+    marks::refuse_on_shared_memory(unit, source, &f)?;
+    marks::detach_reads(&mut f)?;
     f.origin = origin::of(unit, source);
     kerngrad_ir::verify(&f)?;
     Ok(f)

@@ -107,10 +107,19 @@ fn orders_that_a_rule_does_not_give() {
 }
 
 #[test]
-fn a_marked_variable_must_be_read_directly() {
-    let functions = "float first(float* v) { return *v; }";
-    let source = source(functions, "OPAQUE float v = a; y[0] = first(&v);");
-    let bundle = Source::opencl(source).standard(Standard::Cl20).build().unwrap();
-    let error = bundle.kernel("k").unwrap_err();
-    assert!(error.message().contains("read directly"), "{error}");
+fn a_mark_that_cannot_be_kept_to_is_refused() {
+    let functions = "float first(float* v) { return *v; }
+        typedef struct { OPAQUE float v; } Marked;";
+    for (statements, words) in [
+        ("OPAQUE float v = a; y[0] = first(&v);", "read directly"),
+        ("Marked marked = {a}; y[0] = first(&marked.v);", "read directly"),
+        (
+            "OPAQUE local float v; v = a; barrier(CLK_LOCAL_MEM_FENCE); y[0] = v;",
+            "work-items share",
+        ),
+    ] {
+        let source = Source::opencl(source(functions, statements)).standard(Standard::Cl20);
+        let error = source.build().unwrap().kernel("k").unwrap_err();
+        assert!(error.message().contains(words), "{error}");
+    }
 }

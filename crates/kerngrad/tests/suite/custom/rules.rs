@@ -252,6 +252,17 @@ fn marked_functions_and_variables_are_constants() {
     });
 }
 
+#[test]
+fn what_is_read_from_a_marked_field_is_a_constant() {
+    let functions = r#"typedef struct { OPAQUE float fixed[2]; __attribute__((annotate("other"))) float free; } Pair;
+        float f(const Pair* pair, int n) { return pair->fixed[n] * pair->free; }"#;
+    let statements = "Pair pair = {{c, a}, b}; pair.fixed[1] *= 2; y[0] = f(&pair, three - 2);
+                      OPAQUE Pair whole = {{a, b}, c}; y[0] += whole.fixed[0] * whole.free;";
+    probe(functions, statements, &X, 1, |probe| {
+        assert_eq!(probe.derivative::<f32>(Mode::Reverse, &[1.0]), [0.0, 2.0 * X[0], 0.0]);
+    });
+}
+
 const BIT_TRICK: &str =
     "float fast_exp(float v) { return as_float((int)(v * 12102203.0f) + 0x3f800000); }";
 
