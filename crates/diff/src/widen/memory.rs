@@ -26,6 +26,13 @@ pub(super) fn obstacle(f: &Function, inst: Inst) -> Option<String> {
     let InstData { op, args, .. } = &f[inst];
     let name = |pointer| name_or(f, f.root(pointer), "memory");
     let accessed = accessed_type(f, inst);
+    // Stretching keeps the order of the addresses in a root, and none becomes null.
+    let is_null = |&pointer: &Value| f.as_constant(pointer).is_some();
+    if matches!(op, Op::Compare(_))
+        && (args.iter().any(is_null) || f.root(args[0]) == f.root(args[1]))
+    {
+        return None;
+    }
     let is_followed = accessed.is_some() || matches!(op, Op::Offset { .. } | Op::Forget);
     let mut others = f.uses(inst).skip(is_followed.into());
     if let Some(lost) = others.find(|&value| f.ty(value).is_pointer() && factor_at(f, value) > 1) {

@@ -74,6 +74,15 @@ fn an_atomic_sum_is_widened() {
 }
 
 #[test]
+fn a_test_for_null_is_no_obstacle() {
+    let source = "kernel void k(global const float* x, global float* y) { *y = x ? *x * *x : 0; }";
+    let case = Case { source, range: Range::new([1]), x: &[0.75], outputs: 1 };
+    let mut found = case.differences(&NumericalRequest::new(), devices::quickest());
+    assert!(found.is_widened(), "{:?}", found.obstacle());
+    assert_slopes(&found.along(&ones(1)).unwrap(), [1.5], 1e-9);
+}
+
+#[test]
 fn what_depends_on_the_size_of_a_float_is_refused_at_its_line() {
     for statement in [
         "*y = as_float(as_uint(*y) >> 1);",
