@@ -118,7 +118,7 @@ fn add_shadow_params(
     Ok(by_value)
 }
 
-const USE_THE_COMMAND: &str = "use `kerngrad diff`, which can add scratch memory and launches";
+const USE_THE_COMMAND: &str = "differentiate the whole kernel with `kerngrad diff`, which can add scratch memory and launches";
 
 fn refuse_copied_shadows(f: &Function, duplicated: &[Value]) -> Result<(), Diagnostic> {
     let mut params = f.param_values().iter().zip(&f.params);
@@ -139,8 +139,10 @@ fn refuse_constant_carrier(f: &Function, root: Value) -> Result<(), Diagnostic> 
         return Ok(());
     }
     let name = name_or(f, root, "memory");
-    let message = format!("derivatives flow through `{name}`, which is passed as `enzyme_const`");
-    Err(Diagnostic::new(first_use(f, root), message).with_help("pass it with a zeroed shadow"))
+    let message = format!("derivatives flow through `{name}`, which has no shadow");
+    let help =
+        "pass it with a zeroed one, not as `enzyme_const`; for `--function`, name it in `of`";
+    Err(Diagnostic::new(first_use(f, root), message).with_help(help))
 }
 
 fn refuse_global_extremes(

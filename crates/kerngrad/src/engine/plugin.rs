@@ -56,6 +56,8 @@ pub fn run(text: &str, location: Location) -> Result<String, Diagnostic> {
         let reason = reason(&log);
         let verb = if reason.starts_with("Assertion") { "crashes on" } else { "refuses" };
         let location = place_in(&reason).unwrap_or(location);
+        // The context is a line of LLVM text that the user has never seen.
+        let reason = reason.split(" at context").next().unwrap_or_default();
         Err(Diagnostic::new(location, format!("Enzyme {verb} this kernel: {reason}"))
             .with_help(USE_OWN))
     }

@@ -35,7 +35,8 @@ pub fn refuse_mangling(
             let message = "this float is computed through its bits, which has no derivative";
             return Err(Diagnostic::new(f[inst].location, message).with_help(
                 "compute it with float arithmetic or a built-in, such as `native_exp`, \
-                 `native_rsqrt`, `frexp` or `ldexp`; or give its function `NAME` a rule, `NAME_pushforward`",
+                 `native_rsqrt`, `frexp` or `ldexp`; or give its function `NAME` a rule, \
+                 `NAME_pushforward`, or the mark `__attribute__((annotate(\"numerical\")))`",
             ));
         }
         sources.extend(mangled.iter().map(|&inst| f[inst].results[0]));
