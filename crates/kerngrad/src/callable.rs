@@ -1,10 +1,14 @@
 //! Derivatives of plain functions.
 
 use kerngrad_diff::callable::{Callable, Kind};
+use kerngrad_diff::rounding::Operation;
 use kerngrad_ir::{Diagnostic, Function, Module, SourceName};
 
 use crate::error::quoted;
-use crate::{Bundle, Error, Key, Mode, Parameter, Request, Result, Target};
+use crate::request::checked_width;
+use crate::{
+    Bundle, Error, ErrorRequest, Key, Mode, NumericalRequest, Parameter, Request, Result, Target,
+};
 
 impl Bundle {
     /// Whether this names one plain function. In C++, a template or an inline function that nothing
@@ -15,8 +19,9 @@ impl Bundle {
 
     /// Source for a derivative of the plain function `name`, to be called from one's own kernel.
     ///
-    /// The request may set only its mode, `wrt` and `of`, in which `return` names the returned value.
-    /// By default `wrt` is every float that the function reads, and `of` every one that it gives.
+    /// The request may set only its mode, width, order, `wrt` and `of`, in which `return` names the
+    /// returned value. By default `wrt` is every float that the function reads, and `of` every one
+    /// that it gives.
     ///
     /// ```
     /// use kerngrad::{Mode, Request, Source, Target};
@@ -27,31 +32,31 @@ impl Bundle {
     /// # Ok::<(), kerngrad::Error>(())
     /// ```
     pub fn emit_function(&self, name: &str, request: &Request, target: Target) -> Result<String> {
-        let kind = match request.mode {
-            Mode::Forward => Kind::Pushforward,
-            Mode::Reverse => Kind::Pullback,
-            Mode::Jacobian => Kind::Jacobian,
-            Mode::Hessian => Kind::Hessian,
-            Mode::Hvp => Kind::HessianProduct,
-            _ => {
-                return Err(Error::usage("a function has no derivative in this mode").with_help(
-                    "its modes are forward, reverse, jacobian, hessian, hvp and error",
-                ));
-            }
-        };
-        self.emit_callable(name, kind, request, target)
+        self.emit_callable(name, kind(request)?, request, target)
     }
 
     /// Source for a function that bounds the rounding error of each output of the function `name`.
     ///
-    /// The request's mode is not used. Its `wrt` names inputs that were rounded before the call.
+    /// The request may set only its outputs, its inexact inputs and its model.
     pub fn emit_function_error(
         &self,
         name: &str,
-        request: &Request,
+        request: &ErrorRequest,
         target: Target,
     ) -> Result<String> {
-        self.emit_callable(name, Kind::Error, request, target)
+        let model = |operation: &Operation| request.roundoff(operation, self.files());
+        self.emit_callable(name, Kind::Error(&model), &request.request, target)
+    }
+
+    /// Source for a function that takes the Jacobian of the function `name` by central differences,
+    /// and estimates their errors. It is never widened.
+    pub fn emit_function_differences(
+        &self,
+        name: &str,
+        request: &NumericalRequest,
+        target: Target,
+    ) -> Result<String> {
+        self.emit_callable(name, Kind::Differences, &request.request, target)
     }
 
     fn emit_callable(
@@ -81,7 +86,7 @@ impl Bundle {
                     .ok_or_else(|| refusal(Diagnostic::new(source.location, message)))
             };
         let wrt = match (kind, &request.wrt) {
-            (Kind::Error, None) => Vec::new(),
+            (Kind::Error(_), None) => Vec::new(),
             (_, keys) => choose(keys, "wrt", callable.default_wrt(), Callable::may_be_input)?,
         };
         let of = choose(&request.of, "of", callable.default_of(), Callable::may_be_output)?;
@@ -92,14 +97,39 @@ impl Bundle {
 
 type Eligible = fn(&Callable, usize) -> bool;
 
+fn kind(request: &Request) -> Result<Kind<'static>> {
+    request.check_order()?;
+    let (asked, order) =
+        (request.width.map(checked_width).transpose()?, request.order.unwrap_or(1));
+    let width = asked.unwrap_or(1);
+    Ok(match (request.mode, asked) {
+        (Mode::Forward, None) if order == 1 => Kind::Pushforward,
+        (Mode::Forward, _) => Kind::Tangents { order, width },
+        (Mode::Reverse, None) => Kind::Pullback,
+        (Mode::Reverse, _) => Kind::Cotangents { width },
+        (Mode::Hvp, _) => Kind::HessianProducts { width },
+        (Mode::Jacobian, None) => Kind::Jacobian,
+        (Mode::Hessian, None) => Kind::Hessian,
+        (Mode::HessianDiagonal, None) => Kind::HessianDiagonal,
+        (Mode::Split, _) => {
+            return Err(Error::usage("a function has no derivative in this mode")
+                .with_help("split mode needs scratch memory: differentiate the kernel"));
+        }
+        (_, Some(_)) => return Err(Error::usage("a function's matrix takes no width")),
+    })
+}
+
 fn check_options(request: &Request, target: Target) -> Result<()> {
     if !matches!(target, Target::OpenCl | Target::Cuda | Target::Ir) {
         return Err(Error::usage("a function is written only as OpenCL C, CUDA C++ or IR"));
     }
     let mut plain = Request::new(request.mode);
     (plain.wrt, plain.of) = (request.wrt.clone(), request.of.clone());
+    (plain.width, plain.order) = (request.width, request.order);
     if *request != plain {
-        return Err(Error::usage("a function's derivative takes only a mode, `wrt` and `of`"));
+        return Err(Error::usage(
+            "a function's derivative takes only a mode, a width, an order, `wrt` and `of`",
+        ));
     }
     Ok(())
 }

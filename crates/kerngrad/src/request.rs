@@ -230,7 +230,7 @@ impl Request {
     }
 }
 
-fn checked_width(width: usize) -> Result<u32> {
+pub(crate) fn checked_width(width: usize) -> Result<u32> {
     u32::try_from(width).ok().filter(|width| (1..=MAX_WIDTH).contains(width)).ok_or_else(|| {
         Error::usage(format!("the width is {width}, and must be from 1 to {MAX_WIDTH}"))
             .with_help("more seeds take several launches")

@@ -2,49 +2,47 @@
 
 use kerngrad_ir::*;
 
+use super::Callable;
+use super::arrays::{begin, by_rows, write_array};
 use super::map::Map;
-use super::{Callable, add_pointer};
 
-pub fn jacobian(callable: &Callable, wrt: &[usize], of: &[usize]) -> Result<Function, Diagnostic> {
-    let map = Map::new(callable, wrt, of)?;
+pub fn jacobian(callable: &Callable, map: &Map) -> Result<Function, Diagnostic> {
     let (rows, columns) = (map.outputs().len(), map.inputs.len());
     let mut f = callable.start("jacobian");
-    let matrix = add_pointer(&mut f, "jacobian", Space::Private, Layout::of(map.wide), false);
-    let body = f.body;
-    let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("rows: {rows}, columns: {columns}"));
-    if columns <= rows {
-        map.fill(b, &map.tangents()?, &[], matrix, [1, columns])?;
+    let b = &mut begin(&mut f, &format!("rows: {rows}, columns: {columns}"));
+    let entries = if columns <= rows {
+        by_rows(&map.call_with_units(b, &map.tangents(1)?, &[])?)
     } else {
-        map.fill(b, &map.gradient()?, &[], matrix, [columns, 1])?;
-    }
+        map.call_with_units(b, &map.gradient()?, &[])?.concat()
+    };
+    write_array(b, "jacobian", map.wide, &entries);
     Ok(f)
 }
 
-pub fn hessian(callable: &Callable, wrt: &[usize], of: &[usize]) -> Result<Function, Diagnostic> {
-    let (map, mut f) = (Map::new(callable, wrt, of)?, callable.start("hessian"));
-    let (body, size) = (f.body, map.inputs.len());
-    let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("rows and columns: {size}"));
-    let seeds = map.seeds(b);
-    let matrix = add_pointer(b.f, "hessian", Space::Private, Layout::of(map.wide), false);
-    map.fill(b, &map.curvature()?, &seeds, matrix, [1, size])?;
+pub fn hessian(callable: &Callable, map: &Map) -> Result<Function, Diagnostic> {
+    let mut f = callable.start("hessian");
+    let b = &mut begin(&mut f, &format!("rows and columns: {}", map.inputs.len()));
+    let columns = hessian_columns(b, map)?;
+    // As for a kernel, only one of two mirror images is sure to see a singular point.
+    let entry = |(own, image): (Value, Value)| {
+        let (is_lost, nan) = (b.math(MathFn::Isnan, &[image]), b.float(b.ty(own), f64::NAN));
+        b.select(is_lost, nan, own)
+    };
+    let entries = Vec::from_iter(by_rows(&columns).into_iter().zip(columns.concat()).map(entry));
+    write_array(b, "hessian", map.wide, &entries);
     Ok(f)
 }
 
-pub fn hessian_product(
-    callable: &Callable,
-    wrt: &[usize],
-    of: &[usize],
-) -> Result<Function, Diagnostic> {
-    let (map, mut f) = (Map::new(callable, wrt, of)?, callable.start("hvp"));
-    let body = f.body;
-    let b = &mut Builder::new(&mut f, body);
-    b.comment(&format!("inputs: {}", map.inputs.len()));
-    let seeds = map.seeds(b);
-    let direction = map.read_array(b, "direction", &map.inputs);
-    let product = add_pointer(b.f, "product", Space::Private, Layout::of(map.wide), false);
-    let column = map.call(b, &map.curvature()?, &[seeds, direction].concat());
-    map.write(b, &column, product, 0, 1);
+pub fn hessian_diagonal(callable: &Callable, map: &Map) -> Result<Function, Diagnostic> {
+    let mut f = callable.start("hessian_diagonal");
+    let b = &mut begin(&mut f, &format!("inputs: {}", map.inputs.len()));
+    let columns = hessian_columns(b, map)?;
+    let entries = Vec::from_iter(columns.iter().enumerate().map(|(at, column)| column[at]));
+    write_array(b, "diagonal", map.wide, &entries);
     Ok(f)
+}
+
+fn hessian_columns(b: &mut Builder, map: &Map) -> Result<Vec<Vec<Value>>, Diagnostic> {
+    let weights = map.weights(b);
+    map.call_with_units(b, &map.curvature()?, &weights)
 }

@@ -2,8 +2,11 @@
 //!
 //! They run in place, as `__enzyme_autodiff` does, and have the signatures of custom rules.
 
+mod arrays;
 mod bounds;
+mod differences;
 mod handles;
+mod lanes;
 mod map;
 mod matrices;
 mod products;
@@ -11,27 +14,42 @@ mod products;
 use std::sync::Arc;
 
 use kerngrad_ir::*;
+use map::Map;
 
 use crate::custom::signature::{declared, is_buffer, layout};
+use crate::custom::values_alone;
 use crate::enzyme::expand_calls;
 use crate::memory::{Touch, touches};
+use crate::rounding::Model;
 
 /// The name of the parameter that stands for what the function returns.
 const RETURN: &str = "return";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+/// The first two have the signatures of rules. The others take and give arrays.
+#[derive(Clone, Copy)]
+pub enum Kind<'a> {
     Pushforward,
     Pullback,
+    Tangents {
+        order: u32,
+        width: u32,
+    },
+    Cotangents {
+        width: u32,
+    },
     Jacobian,
     Hessian,
-    HessianProduct,
+    HessianDiagonal,
+    HessianProducts {
+        width: u32,
+    },
+    /// The Jacobian by finite differences, and their errors.
+    Differences,
     /// Bounds on rounding errors, for which `wrt` holds the inputs that were rounded.
-    Error,
+    Error(Model<'a>),
 }
 
 /// A function in the form that its derivatives are made from.
-#[derive(Clone)]
 pub struct Callable {
     /// It returns nothing: floats that it returned go to a last parameter. It takes structs by
     /// pointer, and pointers that have no address space are private.
@@ -108,16 +126,25 @@ impl Callable {
         wrt: &[usize],
         of: &[usize],
     ) -> Result<Function, Diagnostic> {
+        let map = || Map::new(self, wrt, of);
         let mut derivative = match kind {
             Kind::Pushforward => products::pushforward(self, wrt, of),
             Kind::Pullback => products::pullback(self, wrt, of),
-            Kind::Jacobian => matrices::jacobian(self, wrt, of),
-            Kind::Hessian => matrices::hessian(self, wrt, of),
-            Kind::HessianProduct => matrices::hessian_product(self, wrt, of),
-            Kind::Error => bounds::bounds(self, wrt, of),
+            Kind::Tangents { order, width } => lanes::tangents(self, &map()?, order, width),
+            Kind::Cotangents { width } => lanes::cotangents(self, &map()?, width),
+            Kind::Jacobian => matrices::jacobian(self, &map()?),
+            Kind::Hessian => matrices::hessian(self, &map()?),
+            Kind::HessianDiagonal => matrices::hessian_diagonal(self, &map()?),
+            Kind::HessianProducts { width } => lanes::hessian_products(self, &map()?, width),
+            Kind::Differences => differences::differences(self, wrt, of),
+            Kind::Error(model) => bounds::bounds(self, wrt, of, model),
         }?;
         kerngrad_opt::simplify(&mut derivative);
         verify(&derivative).map(|()| derivative)
+    }
+
+    fn without_rules(&self) -> Self {
+        Self { function: values_alone(&self.function), by_pointer: self.by_pointer.clone() }
     }
 
     fn has(&self, index: usize, test: fn(&Touch) -> bool) -> bool {

@@ -11,7 +11,7 @@
 mod additions;
 mod find;
 mod linear;
-mod numerical;
+pub(crate) mod numerical;
 mod outputs;
 mod overlap;
 pub(crate) mod places;

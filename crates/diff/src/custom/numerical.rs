@@ -39,7 +39,7 @@ pub fn surrogates(subject: &Subject) -> Surrogates {
                 args[param] = b.construct(&lanes);
                 kerngrad_opt::inline(b, &values, &args)
             });
-            for (sum, slope) in sums.iter_mut().zip(slopes) {
+            for (sum, [slope, _]) in sums.iter_mut().zip(slopes) {
                 let slope = first_order_only(b, slope, &inputs, &refusal("only first derivatives"));
                 let x = converted(b, x, b.ty(slope));
                 let term = sloped(b, x, slope);
@@ -80,12 +80,12 @@ fn digits(ty: Type) -> [i32; 2] {
     }
 }
 
-/// The slope of each of the values that `evaluate` gives, at `x`.
-fn slopes(
+/// The slope at `x` of each of the values that `evaluate` gives, and an estimate of its error.
+pub fn slopes(
     b: &mut Builder,
     x: Value,
     evaluate: impl Fn(&mut Builder, Value) -> Vec<Value>,
-) -> Vec<Value> {
+) -> Vec<[Value; 2]> {
     let (ty, centre) = (b.ty(x), evaluate(b, x));
     let coarsest = centre.iter().map(|&y| digits(b.ty(y))[1]).fold(digits(ty)[1], i32::max);
     let (size, one, share) =
@@ -111,8 +111,10 @@ fn slopes(
         let (agrees, is_surer) =
             (b.compare(Predicate::Le, gap, doubt), b.compare(Predicate::Lt, far_doubt, doubt));
         let (is_better, is_finite) = (b.and(agrees, is_surer), b.math(MathFn::Isfinite, &[near]));
-        let either = b.select(is_better, far, near);
-        b.select(is_finite, either, far)
+        [(near, far), (doubt, far_doubt)].map(|(near, far)| {
+            let either = b.select(is_better, far, near);
+            b.select(is_finite, either, far)
+        })
     };
     short.into_iter().zip(long).map(choose).collect()
 }

@@ -34,6 +34,14 @@ impl Slot {
         b.load(place, self.ty)
     }
 
+    /// Its value in the builder's function, whether that takes the parameter by value or not.
+    pub fn read(self, b: &mut Builder) -> Value {
+        match b.f.param_values()[self.param] {
+            base if b.ty(base).is_pointer() => self.load(b, base),
+            value => b.extract(value, (self.offset as u64 / self.ty.bytes()) as u8),
+        }
+    }
+
     pub fn store(self, b: &mut Builder, base: Value, value: Value) {
         let place = b.offset_bytes(base, self.offset);
         b.store(place, value);

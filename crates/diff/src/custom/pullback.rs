@@ -43,7 +43,7 @@ pub fn surrogates(subject: &Subject, rule: Function) -> Result<Surrogates, Diagn
     let mut function = blank_like(&subject.f);
     let body = function.body;
     let b = &mut Builder::new(&mut function, body);
-    let inputs: Vec<Value> = inputs.into_iter().map(|input| read(b, input)).collect();
+    let inputs: Vec<Value> = inputs.into_iter().map(|input| input.read(b)).collect();
     for (output, ty) in outputs.iter().enumerate() {
         let args = arguments(b, &fitted, &outputs, output);
         let mut slopes = kerngrad_opt::inline(b, &fitted.rule, &args);
@@ -70,14 +70,6 @@ fn arguments(b: &mut Builder, fitted: &Fitted, outputs: &[Type], output: usize) 
         args[shadow] = b.int(b.ty(args[shadow]), 1);
     }
     args
-}
-
-/// An input of a function with the subject's parameters.
-fn read(b: &mut Builder, input: Slot) -> Value {
-    match b.f.param_values()[input.param] {
-        base if b.ty(base).is_pointer() => input.load(b, base),
-        value => b.extract(value, (input.offset as u64 / input.ty.bytes()) as u8),
-    }
 }
 
 /// Feeds the rule from `seeds`, and makes it return the cotangents that have fixed places. Gives the

@@ -17,7 +17,8 @@ pub fn for_call(
 ) -> Function {
     let mut special = Function::new(format!("{} as called", callee.name), false);
     special.location = b.location;
-    special.may_contract = callee.may_contract;
+    (special.may_contract, special.holds_derivative) =
+        (callee.may_contract, callee.holds_derivative);
     let body = special.body;
     let inner = &mut Builder::new(&mut special, body);
     let (mut position, mut args) = (0, Vec::new());

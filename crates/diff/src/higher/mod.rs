@@ -90,7 +90,7 @@ pub(crate) fn lift(
 }
 
 /// Each of the sweeps that remain about doubles the code.
-fn check_growth(f: &Function, done: u32, order: u32) -> Result<(), Diagnostic> {
+pub(crate) fn check_growth(f: &Function, done: u32, order: u32) -> Result<(), Diagnostic> {
     let room = (LARGEST / f.walk(f.body).len().max(1) as f64).log2() as u32;
     let highest = (done + room).max(2);
     if order <= highest {

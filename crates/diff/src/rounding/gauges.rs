@@ -2,9 +2,10 @@
 
 use kerngrad_ir::*;
 
-use super::meters::{Meters, Source};
-use super::model::{self, Model, Operation, Roundoff, unit_roundoff};
+use super::meters::{Meters, Source, gauge};
+use super::model::{self, Cost, Model, felt_by, unit_roundoff};
 use super::owners::{Inlet, Owner, Owners, inlets};
+use super::roots;
 use crate::edit::insert;
 use crate::memory::written_roots;
 
@@ -22,8 +23,35 @@ pub(super) fn place(f: &mut Function, meters: &mut Meters, model: Model, inexact
     gauges.parameters(f);
 }
 
+/// Gauges every rounding by one meter, with no regard to variables. A rounded input is the result
+/// of an instruction that `is_input`, which is a copy of its first operand.
+pub(crate) fn place_total(
+    f: &mut Function,
+    meter: Value,
+    model: Model,
+    is_input: impl Fn(&InstData) -> bool,
+) {
+    let owners = Owners::of(f);
+    f.rewrite(|b, inst| {
+        let (cost, value, magnitude) = if is_input(&b.f[inst]) {
+            (model::of_input(), b.f[inst].args[0], b.f[inst].args[0])
+        } else {
+            let cost = model::ulps(b.f, inst)?;
+            b.append(inst);
+            (cost, roots::result(b, inst), model::magnitude(b, inst))
+        };
+        let (scalar, owner) = (b.ty(value).scalar()?, owners.served(b.f, inst));
+        let terms = model::terms(b, model, cost, scalar, magnitude, owner.as_ref());
+        Some(vec![
+            terms
+                .into_iter()
+                .fold(value, |value, (share, size)| gauge(b, value, meter, share, size)),
+        ])
+    });
+}
+
 /// Takes the gauges out again, once they have been differentiated.
-pub(super) fn remove(f: &mut Function) {
+pub(crate) fn remove(f: &mut Function) {
     f.rewrite(|b, inst| (b.f[inst].op == Op::Gauge).then(|| vec![b.f[inst].args[0]]));
     kerngrad_opt::remove_dead_code(f);
 }
@@ -72,6 +100,7 @@ impl Gauges<'_> {
         let &[mut value] = results.as_slice() else { return results };
         if let Some(cost) = cost {
             let magnitude = model::magnitude(b, inst);
+            value = roots::result(b, inst);
             value = self.rounded(b, value, magnitude, cost, served.as_ref());
         }
         if let Some(memory) = &memory {
@@ -142,7 +171,7 @@ impl Gauges<'_> {
         if !self.inexact.contains(&param) {
             return value;
         }
-        self.rounded(b, value, value, ("input".into(), 0.5), Some(owner))
+        self.rounded(b, value, value, model::of_input(), Some(owner))
     }
 
     /// The rounding that the kernel really does.
@@ -151,19 +180,16 @@ impl Gauges<'_> {
         b: &mut Builder,
         value: Value,
         magnitude: Value,
-        (name, ulps): (String, f64),
+        cost: Cost,
         owner: Option<&Owner>,
     ) -> Value {
         let scalar = b.ty(value).scalar().expect("only floats are rounded");
-        let documented = Roundoff { relative: 2.0 * ulps * unit_roundoff(scalar), absolute: 0.0 };
-        let (location, variable) = (b.location, owner.map(|owner| &*owner.name));
-        let roundoff = (self.model)(&Operation { name, scalar, location, variable, documented });
-        let location = Location { column: 0, ..location };
+        let location = Location { column: 0, ..b.location };
         let source = Source::Rounding { location, scalar, owner: owner.cloned() };
-        let magnitude = felt_by(b, magnitude, scalar);
-        let value = self.meters.gauge(b, value, &source, roundoff.relative, magnitude);
-        let one = b.float(b.ty(magnitude), 1.0);
-        self.meters.gauge(b, value, &source, roundoff.absolute, one)
+        let terms = model::terms(b, self.model, cost, scalar, magnitude, owner);
+        terms
+            .into_iter()
+            .fold(value, |value, (share, size)| self.meters.gauge(b, value, &source, share, size))
     }
 
     /// In a narrower type, a variable would round whatever it is given.
@@ -192,11 +218,4 @@ impl Gauges<'_> {
         let source = Source::Read { owner: owner.clone() };
         self.meters.gauge(b, value, &source, unit_roundoff(owner.scalar), size)
     }
-}
-
-/// The magnitude to which a rounding to `scalar` is relative, in at least single precision.
-fn felt_by(b: &mut Builder, magnitude: Value, scalar: Scalar) -> Value {
-    let own = b.ty(magnitude).scalar().map_or(Scalar::F32, |own| own.max(Scalar::F32));
-    let magnitude = b.convert(magnitude, own);
-    if scalar < own { model::within_range(b, magnitude, scalar) } else { magnitude }
 }

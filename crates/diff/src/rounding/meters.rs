@@ -53,15 +53,11 @@ impl Meters {
         share: f64,
         magnitude: Value,
     ) -> Value {
-        let (Type::Number(own, lanes), false) = (b.ty(value), share == 0.0) else { return value };
-        let scalar = derivative_type(own.into()).scalar().unwrap_or(own);
+        if share == 0.0 {
+            return value;
+        }
         let meter = self.meter(b.f, source);
-        let share = b.float(b.ty(meter), share.abs());
-        let meter = b.mul(meter, share);
-        let [wide, meter, magnitude] = [value, meter, magnitude].map(|it| b.convert(it, scalar));
-        let meter = b.splat(meter, lanes);
-        let gauged = b.value(Op::Gauge, &[wide, meter, magnitude], b.ty(wide));
-        b.convert(gauged, own)
+        gauge(b, value, meter, share, magnitude)
     }
 
     fn meter(&mut self, f: &mut Function, source: &Source) -> Value {
@@ -84,6 +80,24 @@ impl Meters {
         insert(f, f.body, 0, f.location, |b| insts.into_iter().for_each(|inst| b.append(inst)));
         self.sources
     }
+}
+
+/// `value` again, such that the cotangent of `meter` gets `|adjoint × magnitude × share|`.
+pub(super) fn gauge(
+    b: &mut Builder,
+    value: Value,
+    meter: Value,
+    share: f64,
+    magnitude: Value,
+) -> Value {
+    let (Type::Number(own, lanes), false) = (b.ty(value), share == 0.0) else { return value };
+    let scalar = derivative_type(own.into()).scalar().unwrap_or(own);
+    let share = b.float(b.ty(meter), share.abs());
+    let meter = b.mul(meter, share);
+    let [wide, meter, magnitude] = [value, meter, magnitude].map(|it| b.convert(it, scalar));
+    let meter = b.splat(meter, lanes);
+    let gauged = b.value(Op::Gauge, &[wide, meter, magnitude], b.ty(wide));
+    b.convert(gauged, own)
 }
 
 impl Source {

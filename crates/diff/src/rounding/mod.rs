@@ -5,11 +5,12 @@
 //! reverse sweep adds their terms to the cotangents of [`meters`], and [`rounds`] keeps the adjoints
 //! of different outputs apart.
 
-mod gauges;
+pub(crate) mod gauges;
 mod meters;
 mod model;
 mod output;
 mod owners;
+mod roots;
 mod rounds;
 mod schedule;
 
@@ -17,7 +18,6 @@ use kerngrad_ir::*;
 use kerngrad_plan::{FORMAT_VERSION, Plan};
 pub use meters::{STRIPES, Source};
 pub use model::{Model, Operation, Roundoff, unit_roundoff};
-pub(crate) use model::{magnitude, ulps};
 use output::Work;
 pub use owners::Owner;
 

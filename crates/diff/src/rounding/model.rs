@@ -6,6 +6,8 @@
 
 use kerngrad_ir::*;
 
+use super::Owner;
+
 /// The ulps of `half_` functions, which also stand in for the undocumented ones of `native_`
 /// functions, and of a function that is known only by its custom rule.
 const COARSE: f64 = 8192.0;
@@ -44,8 +46,32 @@ pub fn unit_roundoff(scalar: Scalar) -> f64 {
     2_f64.powi(-format(scalar).0)
 }
 
-/// The name and the ulps of an instruction whose float result may be inexact.
-pub(crate) fn ulps(f: &Function, inst: Inst) -> Option<(String, f64)> {
+/// The name of an operation that may round, and its documented ulps.
+pub(super) type Cost = (String, f64);
+
+/// That of a number which was rounded before it was passed in.
+pub(super) fn of_input() -> Cost {
+    ("input".into(), CORRECTLY_ROUNDED)
+}
+
+/// What `model` says of an operation at the builder's location, as pairs of a share and a size.
+pub(super) fn terms(
+    b: &mut Builder,
+    model: Model,
+    (name, ulps): Cost,
+    scalar: Scalar,
+    magnitude: Value,
+    owner: Option<&Owner>,
+) -> [(f64, Value); 2] {
+    let documented = Roundoff { relative: 2.0 * ulps * unit_roundoff(scalar), absolute: 0.0 };
+    let (location, variable) = (b.location, owner.map(|owner| &*owner.name));
+    let roundoff = model(&Operation { name, scalar, location, variable, documented });
+    let magnitude = felt_by(b, magnitude, scalar);
+    [(roundoff.relative, magnitude), (roundoff.absolute, b.float(b.ty(magnitude), 1.0))]
+}
+
+/// There is none for an instruction whose result is exact.
+pub(super) fn ulps(f: &Function, inst: Inst) -> Option<Cost> {
     let InstData { op, args, results, .. } = &f[inst];
     let scalar = f.ty(*results.first()?).scalar().filter(|scalar| scalar.is_float())?;
     // In `half` even these lose bits, as its range is so small.
@@ -138,7 +164,7 @@ fn built_in(function: MathFn, scalar: Scalar, n: f64) -> Option<f64> {
 }
 
 /// What the instruction's error is relative to: its result, unless terms inside it may cancel.
-pub(crate) fn magnitude(b: &mut Builder, inst: Inst) -> Value {
+pub(super) fn magnitude(b: &mut Builder, inst: Inst) -> Value {
     let InstData { op, args, results, .. } = b.f[inst].clone();
     let (result, ty) = (results[0], b.ty(results[0]));
     let abs = |b: &mut Builder, value| b.math(MathFn::Fabs, &[value]);
@@ -195,9 +221,16 @@ pub(crate) fn magnitude(b: &mut Builder, inst: Inst) -> Value {
     }
 }
 
+/// The magnitude to which a rounding to `scalar` is relative, in at least single precision.
+pub(super) fn felt_by(b: &mut Builder, magnitude: Value, scalar: Scalar) -> Value {
+    let own = b.ty(magnitude).scalar().map_or(Scalar::F32, |own| own.max(Scalar::F32));
+    let magnitude = b.convert(magnitude, own);
+    if scalar < own { within_range(b, magnitude, scalar) } else { magnitude }
+}
+
 /// `magnitude` as a narrower type feels it: no less than its least normal number, whose spacing the
 /// subnormal ones have, and infinite where it overflows.
-pub(super) fn within_range(b: &mut Builder, magnitude: Value, scalar: Scalar) -> Value {
+fn within_range(b: &mut Builder, magnitude: Value, scalar: Scalar) -> Value {
     let (ty, (_, least, greatest)) = (b.ty(magnitude), format(scalar));
     let [zero, least, greatest, infinity] =
         [0.0, least, greatest, f64::INFINITY].map(|number| b.float(ty, number));

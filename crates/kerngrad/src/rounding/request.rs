@@ -52,8 +52,7 @@ type Model = dyn Fn(&Operation) -> Roundoff + Send + Sync;
 /// ```
 #[derive(Clone)]
 pub struct ErrorRequest {
-    pub(super) request: Request,
-    has_inexact: bool,
+    pub(crate) request: Request,
     model: Arc<Model>,
 }
 
@@ -61,7 +60,7 @@ impl ErrorRequest {
     /// Bounds for every floating-point buffer that the kernel writes, from exact inputs.
     pub fn new() -> Self {
         let model = Arc::new(|operation: &Operation| operation.documented);
-        Self { request: Request::new(Mode::Reverse), has_inexact: false, model }
+        Self { request: Request::new(Mode::Reverse), model }
     }
 
     /// Names the outputs: buffers that hold floats.
@@ -74,7 +73,7 @@ impl ErrorRequest {
     /// called `input`.
     #[must_use]
     pub fn inexact(self, inputs: impl IntoIterator<Item = impl Into<Key>>) -> Self {
-        Self { request: self.request.wrt(inputs), has_inexact: true, ..self }
+        Self { request: self.request.wrt(inputs), ..self }
     }
 
     /// Replaces the model, which is asked about each operation when code is generated.
@@ -104,7 +103,7 @@ impl ErrorRequest {
     pub(super) fn resolve(&self, kernel: &Kernel) -> Result<diff::Request> {
         let buffers = kernel.parameters().iter().filter(|it| it.is_buffer());
         let any = buffers.filter(|it| it.layout().has_float()).map(|it| it.position).next();
-        match any.filter(|_| !self.has_inexact) {
+        match any.filter(|_| self.request.wrt.is_none()) {
             // A kernel that reads no buffer still rounds.
             Some(any) => {
                 let request = self.request.clone().wrt([any]).resolve(kernel)?;
@@ -114,7 +113,7 @@ impl ErrorRequest {
         }
     }
 
-    pub(super) fn roundoff(&self, it: &rounding::Operation, files: Files) -> rounding::Roundoff {
+    pub(crate) fn roundoff(&self, it: &rounding::Operation, files: Files) -> rounding::Roundoff {
         let rounding::Roundoff { relative, absolute } = it.documented;
         let Roundoff { relative, absolute } = (self.model)(&Operation {
             name: it.name.clone(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kerngrad::{Bundle, Location, Note};
+use kerngrad::{Location, Note};
 
 use crate::failure::{Failure, Result};
 use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, EmitOptions, Mode};
@@ -29,15 +29,18 @@ fn deliver(input: &Path, emit: &EmitOptions, code: Vec<u8>) -> Result<()> {
 
 fn diff_function(name: &str, options: &DerivativeOptions, emit: &EmitOptions) -> Result<()> {
     let (target, source) = (emit.emit.target(), options.source.source()?);
-    let is_error = options.mode == Some(Mode::Error);
-    let request = if is_error { options.request_in(Mode::Reverse)? } else { options.request()? };
     let mut bundle = source.build()?;
     if !bundle.has_function(name) {
         // C++ gives no code to a template or an inline function until something names it.
         bundle = source.register(name).build().unwrap_or(bundle);
     }
-    let write = if is_error { Bundle::emit_function_error } else { Bundle::emit_function };
-    deliver(&options.source.file, emit, write(&bundle, name, &request, target)?.into())
+    let code = match options.mode {
+        Some(Mode::Error | Mode::Numerical) => {
+            estimates::of_function(&bundle, name, options, target)?
+        }
+        _ => bundle.emit_function(name, &options.request()?, target)?,
+    };
+    deliver(&options.source.file, emit, code.into())
 }
 
 pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Derivatives of plain functions, pasted into kernels and run.
 
-use kerngrad::{Mode, Range, Request, Source, Standard, Target};
+use kerngrad::{ErrorRequest, Mode, Range, Request, Roundoff, Source, Standard, Target};
 
 use super::{PRELUDE, source};
 use crate::devices::on_each;
@@ -133,6 +133,92 @@ fn second_derivatives() {
 }
 
 #[test]
+fn several_vectors_at_once_and_any_order() {
+    let [a, b, _] = X;
+    let requests = [
+        Request::new(Mode::Forward).width(2),
+        Request::new(Mode::Reverse).width(2),
+        Request::new(Mode::Hvp).width(2),
+        Request::new(Mode::HessianDiagonal),
+        Request::new(Mode::Forward).order(3).width(2),
+    ];
+    let (by_u, by_v) = (3.0 * a * a * b.sin(), a.powi(3) * b.cos());
+    let (bend, cross, curve) = (6.0 * a * b.sin(), 3.0 * a * a * b.cos(), -a.powi(3) * b.sin());
+    let want: [&[f64]; 5] = [
+        &[by_u, 2.0 * by_v],
+        &[by_u, by_v, 0.0, 0.0],
+        &[bend, cross, 2.0 * cross, 2.0 * curve],
+        &[bend, curve],
+        &[6.0 * b.sin(), -8.0 * by_v],
+    ];
+    assert_gives(
+        "float f(float u, float v, int n) { float p = sin(v); while (n--) p *= u; return p; }",
+        &requests,
+        "float along[4] = {1, 0, 0, 2}, all[14];
+         f_tangents(a, b, three, along, all);
+         f_cotangents(a, b, three, along, all + 2);
+         f_hvp(a, b, three, along, all + 6);
+         f_hessian_diagonal(a, b, three, all + 10);
+         f_tangents3(a, b, three, along, all + 12);
+         for (int j = 0; j < 14; j++) y[j] = all[j];",
+        &want.concat(),
+    );
+}
+
+#[test]
+fn a_higher_derivative_at_a_singular_point_is_no_conventional_zero() {
+    // The true Hessian is [[-1, 1, 0], [1, 0, 0], [0, 0, 2]].
+    assert_gives(
+        "float f(float u, float v, float w) { return cos(sqrt(u * u)) + v * pown(sqrt(u), 2) + w * w; }",
+        &[Request::new(Mode::Hessian), Request::new(Mode::Forward).order(2)],
+        "float h[9], along[3] = {1}, second, zero = a - x[three - 3];
+         f_hessian(zero, b, c, h);
+         f_tangents2(zero, b, c, along, &second);
+         y[0] = isnan(h[0]) && isnan(h[1]) && isnan(h[3]) && isnan(second); y[1] = h[4]; y[2] = h[8];",
+        &[1.0, 0.0, 2.0],
+    );
+}
+
+#[test]
+fn an_input_that_is_not_stored_to_is_its_own_output() {
+    assert_gives(
+        "void f(float* v, float w) { if (w > 0) v[0] = w * v[1]; }",
+        &[Request::new(Mode::Jacobian)],
+        "float v[2] = {a, c}, m[3]; f_jacobian(v, b, m); vstore3(vload3(0, m), 0, y);",
+        &[1.0, 0.0, 0.0],
+    );
+}
+
+#[test]
+fn differences_of_what_has_no_derivative() {
+    let [a, b, _] = X;
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "f.cl",
+        "float2 f(const float* u, float v) {
+           return (float2)(as_float(as_int(*u * v) - (1 << 23)), sin(v));
+         }",
+    );
+    let pasted = sandbox.ok("diff f.cl --function f --mode numerical");
+    assert_gives(
+        &pasted,
+        &[],
+        "float m[4], e[4]; f_numerical(&a, b, m, e); vstore4(vload4(0, m), 0, y);
+         y[4] = fabs(m[3] - cos(b)) <= e[3] && e[3] < 0.01f;",
+        &[b / 2.0, a / 2.0, 0.0, b.cos(), 1.0],
+    );
+}
+
+#[test]
+fn bounds_follow_the_model_that_is_asked_for() {
+    let bundle = Source::opencl("float f(float v) { return 3 * sin(v); }").build().unwrap();
+    let request = ErrorRequest::new()
+        .model(|it| Roundoff { relative: 0.0, absolute: f64::from(it.name == "sin") });
+    let pasted = bundle.emit_function_error("f", &request, Target::OpenCl).unwrap();
+    assert_gives(&pasted, &[], "float e; f_error(a, &e); y[0] = e;", &[3.0]);
+}
+
+#[test]
 fn bounds_on_rounding_errors() {
     let [a, b, c] = X;
     let sandbox = Sandbox::new();
@@ -153,7 +239,8 @@ fn the_command_writes_a_function_or_says_why_not() {
         "f.cl",
         "inline float f(float v, int n) { return n * v * v; }
          float last(const float* v, int n) { return v[n]; }
-         float total(float v) { return work_group_reduce_add(v); }",
+         float total(float v) { return work_group_reduce_add(v); }
+         float peek(float* v) { return *v; }",
     );
     sandbox.ok("diff f.cl --function f -o d.cl");
     assert!(
@@ -171,5 +258,8 @@ fn the_command_writes_a_function_or_says_why_not() {
     sandbox.fails("diff f.cl --function f --emit spirv", 2, &["only as OpenCL C"]);
     sandbox.fails("diff f.cl --function f --accumulate", 2, &["takes only"]);
     sandbox.fails("diff f.cl --function last --mode jacobian", 1, &["f.cl:2", "fixed list"]);
+    sandbox.fails("diff f.cl --function f --mode hessian --width 2", 2, &["no width"]);
+    sandbox.fails("diff f.cl --function f --mode forward --order 99", 1, &["too large"]);
+    sandbox.fails("diff f.cl --function peek --mode jacobian --of v", 1, &["stores no float"]);
     sandbox.fails("diff f.cl --function total", 1, &["f.cl:3", "collective"]);
 }

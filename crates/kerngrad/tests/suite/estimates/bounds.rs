@@ -39,6 +39,20 @@ fn cancellation_is_bounded_and_blamed_on_what_was_rounded_before_it() {
     });
 }
 
+#[test]
+fn a_root_does_not_hide_what_has_cancelled_to_zero() {
+    let source = "kernel void k(global const float* x, global float* y) {
+      float c = cos(x[0]), gap = x[1] - x[2];
+      y[0] = sqrt(fmax(1 - c * c, 0));
+      y[1] = sqrt(gap * gap);
+      y[2] = sqrt(3 * x[3]);
+    }";
+    let x = [1e-4, 0.7, 0.7, 0.0];
+    let y = Case { source, range: Range::new([1]), x: &x, outputs: 3 }.bound(devices::quickest());
+    assert_eq!((&y.values[..], &y.bounds[1..]), (&[0.0; 3][..], &[0.0; 2][..]));
+    assert!(assert_bounded(&y, &[f64::from(x[0]).sin(), 0.0, 0.0]) > 0.01, "{y}");
+}
+
 const TERMS: usize = 4000;
 
 fn sums<'a>(source: &'a str, x: &'a [f32]) -> Case<'a> {

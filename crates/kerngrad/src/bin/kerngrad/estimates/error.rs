@@ -10,7 +10,7 @@ use crate::{output, results};
 
 const REPORT: &str = "error.json";
 
-fn request(options: &DerivativeOptions) -> Result<ErrorRequest> {
+pub(super) fn request(options: &DerivativeOptions) -> Result<ErrorRequest> {
     refuse_shaping(options, Mode::Error)?;
     let mut request = ErrorRequest::new();
     if !options.wrt.is_empty() {

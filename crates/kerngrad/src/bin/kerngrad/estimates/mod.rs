@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clap::Args;
 pub use error::{analysis, error};
-use kerngrad::{Kernel, Parameter};
+use kerngrad::{Bundle, Kernel, Parameter, Target};
 pub use numerical::numerical;
 
 use crate::failure::{Failure, Result};
@@ -39,6 +39,27 @@ impl EstimateOptions {
         }
         Ok(())
     }
+}
+
+/// The source of a function that estimates for the plain function `name`, in either mode.
+pub fn of_function(
+    bundle: &Bundle,
+    name: &str,
+    options: &DerivativeOptions,
+    target: Target,
+) -> Result<String> {
+    let mode = options.mode.unwrap_or(Mode::Error);
+    refuse_shaping(options, mode)?;
+    let for_kernels = [
+        ("--primal", options.primal),
+        ("--local", !options.local.is_empty()),
+        ("--disable", !options.disable.is_empty()),
+    ];
+    refuse_any(mode, for_kernels)?;
+    Ok(match mode {
+        Mode::Error => bundle.emit_function_error(name, &error::request(options)?, target)?,
+        _ => bundle.emit_function_differences(name, &numerical::request(options), target)?,
+    })
 }
 
 /// Refuses the options that shape a derivative's kernel.

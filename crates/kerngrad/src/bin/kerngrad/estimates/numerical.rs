@@ -10,7 +10,7 @@ use super::{
 use crate::array::Array;
 use crate::failure::{Failure, Result};
 use crate::launch::{Launch, all_assigned};
-use crate::options::{Assignment, LaunchOptions, Mode, RunOptions};
+use crate::options::{Assignment, DerivativeOptions, LaunchOptions, Mode, RunOptions};
 use crate::output;
 use crate::results::{self, Output};
 
@@ -19,15 +19,19 @@ const MANY: usize = 1 << 14;
 
 impl LaunchOptions {
     pub fn numerical_request(&self) -> NumericalRequest {
-        let mut request = NumericalRequest::new().widen(!self.estimates.no_widen);
-        if !self.derivative.wrt.is_empty() {
-            request = request.wrt(&self.derivative.wrt);
-        }
-        if !self.derivative.of.is_empty() {
-            request = request.of(&self.derivative.of);
-        }
-        request
+        request(&self.derivative).widen(!self.estimates.no_widen)
     }
+}
+
+pub(super) fn request(options: &DerivativeOptions) -> NumericalRequest {
+    let mut request = NumericalRequest::new();
+    if !options.wrt.is_empty() {
+        request = request.wrt(&options.wrt);
+    }
+    if !options.of.is_empty() {
+        request = request.of(&options.of);
+    }
+    request
 }
 
 /// What the seeds ask for.
