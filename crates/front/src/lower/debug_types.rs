@@ -82,9 +82,10 @@ impl<'a> DebugTypes<'a> {
         self.bare(id).node.filter(|node| tag(node) == "array_type")?.reference("baseType")
     }
 
-    /// What each object of a struct or class holds.
+    /// What each object of a struct or class holds, or nothing if it has bit-fields.
     pub fn members(&self, id: Option<MetadataId>) -> Vec<Member<'a>> {
-        let nodes = self.bare(id).node.map(|node| self.member_nodes(&node)).unwrap_or_default();
+        let nodes = self.bare(id).node.map(|node| self.member_nodes(&node));
+        let nodes = nodes.filter(|nodes| !nodes.iter().any(is_bit_field)).unwrap_or_default();
         let member = |node: Node<'a>| Member {
             name: node.text("name"),
             offset: bytes(&node, "offset").unwrap_or(0),
@@ -164,7 +165,7 @@ impl<'a> DebugTypes<'a> {
         let size = bytes(node, "size")?;
         let (mut fields, mut asked) = (Vec::new(), bytes(node, "align").unwrap_or(1));
         for member in self.member_nodes(node) {
-            if member.has_flag("DIFlagBitField") {
+            if is_bit_field(&member) {
                 return None;
             }
             let layout = self.layout_at(member.reference("baseType")?, depth)?;
@@ -192,6 +193,10 @@ fn tag<'a>(node: &Node<'a>) -> &'a str {
 
 fn is_pointer(node: &Node) -> bool {
     matches!(tag(node), "pointer_type" | "reference_type" | "rvalue_reference_type")
+}
+
+fn is_bit_field(member: &Node) -> bool {
+    member.has_flag("DIFlagBitField")
 }
 
 fn is_function(node: &Node) -> bool {

@@ -43,8 +43,15 @@ impl SourceOptions {
         let bundle = self.bundle()?;
         let names: Vec<&str> = bundle.kernel_names().collect();
         match (self.kernel.as_deref(), names.as_slice()) {
+            (_, []) => {
+                let failure = Failure::refusal(format!("`{}` has no kernel", self.file.display()));
+                Err(match self.language()? {
+                    kerngrad::Language::Cuda | kerngrad::Language::Sycl => failure
+                        .with_help("name a template with its arguments: --kernel 'NAME<float>'"),
+                    _ => failure,
+                })
+            }
             (Some(name), _) | (None, &[name]) => Ok(bundle.kernel(name)?),
-            (None, []) => Err(Failure::refusal(format!("`{}` has no kernel", self.file.display()))),
             (None, _) => Err(Failure::wrong_call("the source has several kernels")
                 .with_help(format!("choose one with --kernel: {}", names.join(", ")))),
         }

@@ -27,7 +27,7 @@ fn what_sycl_cannot_spell_is_refused_at_its_line() {
 #[ignore = "needs a SYCL compiler: run `make test-sycl`"]
 fn the_command_checks_a_derivative_on_the_device() {
     let report = Sandbox::new().ok(&format!("check {LAUNCH} --wrt x,a --device sycl"));
-    assert!(report.contains("PASS"), "{report}");
+    assert!(report.ends_with("verdict: pass\n"), "{report}");
 }
 
 #[test]
