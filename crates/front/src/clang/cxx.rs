@@ -26,6 +26,8 @@ const CUDA_FLAGS: &[&[&str]] = &[
     &["-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-path-ignore-env"],
     &["--cuda-gpu-arch=sm_80", "--cuda-feature=+ptx70", "--cuda-noopt-device-debug"],
     &["-Wno-unknown-cuda-version"],
+    // Kernels count on `(unsigned)-1.0f` being zero, as it is on NVIDIA's devices.
+    &["-fno-strict-float-cast-overflow"],
     // `__enzyme_autodiff` is usually declared so.
     &["-Xclang", "-fcuda-allow-variadic-functions"],
 ];

@@ -83,6 +83,37 @@ fn sycl_reports_errors_at_the_users_line() {
 }
 
 #[test]
+fn a_faulty_overload_in_sycl_is_not_taken_for_host_code() {
+    let text = format!(
+        "float f(double x) {{ return x; }}
+         float f(float x) {{ return sycl::sine(x); }}
+         {SYCL_KERNEL} void k(float* x) {{ *x = f(*x); }}
+         int main() {{ sycl::queue queue; }}"
+    );
+    let report = Source::sycl(text).named("a.cpp").build().unwrap_err().to_string();
+    assert!(report.contains("a.cpp:2:") && !report.contains("queue"), "{report}");
+}
+
+#[test]
+fn a_launch_can_pass_no_function_and_no_bit_field_beside_a_pointer() {
+    let text = "__device__ float one() { return 1; }
+        __global__ void call(float (*f)(), float* y) { *y = (*y ? f : one)(); }
+        struct Job { float* y; unsigned low : 1, high : 3; };
+        __global__ void bits(Job job) { *job.y = job.low + job.high; }";
+    let bundle = build(Source::cuda(text));
+    for name in ["call", "bits"] {
+        assert_eq!(bundle.kernel(name).unwrap_err().kind(), ErrorKind::Refused);
+    }
+}
+
+#[test]
+fn a_source_may_define_its_own_atomics_on_vectors() {
+    let text = "__device__ void atomicAdd(float2* at, float2 v) { atomicAdd(&at->x, v.y); }
+        __global__ void k(float2* y) { atomicAdd(y, y[1]); }";
+    assert_eq!(signature(&build(Source::cuda(text)), "k"), "float2* y");
+}
+
+#[test]
 fn what_cannot_be_right_is_refused_at_its_line() {
     let kernels = [
         (
@@ -95,6 +126,7 @@ fn what_cannot_be_right_is_refused_at_its_line() {
         ),
         ("has no derivative", r#"asm("mul.rz.f32 %0, %1, %1;" : "=f"(y[i]) : "f"(x[i]));"#),
         ("may write to", r#"asm("st.async.f32 [%0], %1;" :: "l"(y), "f"(1.0f));"#),
+        ("virtual", "struct V { virtual __device__ float f() { return 1; } } v; *y = v.f() * *x;"),
         (
             "is recursive",
             "struct R { static __device__ float f(float v) { return v < 1 ? v : f(v / 2); } }; *y = R::f(*x);",
@@ -168,6 +200,7 @@ fn the_command_takes_templates_flags_null_pointers_and_shared_memory() {
            y[threadIdx.x] += kept[flip ? 3 - threadIdx.x : threadIdx.x] * threadIdx.x;
          }",
     );
+    sandbox.fails("diff k.txt --language cuda --kernel k", 1, &["--kernel 'NAME<float>'"]);
     let launch = "run k.txt --language cuda --kernel k<2> --global 4 --local 4 --shared-bytes 16 \
                   --arg x=ones:4 --arg bias=null --arg flip=1 --arg y=zeros:4 --out out";
     sandbox.ok(&format!("{launch} --mode reverse --wrt x,bias --of y --seed y=ones:4"));
