@@ -59,7 +59,10 @@ pub(crate) fn make(module: &Module, f: &mut Function) -> Result<(), Diagnostic> 
         for (index, stage) in stages.iter().enumerate().skip(known) {
             stage.add_arm(module, f, index as u32 + 1);
         }
+        // A block may call the kernel itself, and that is no recursion of the outline.
+        let name = std::mem::take(&mut f.name);
         inline_calls(module, f)?;
+        f.name = name;
         simplify(f);
         settle_user_events(f)?;
         if stages.len() == known {
