@@ -74,7 +74,8 @@ pub(super) fn only_adds(f: &Function, root: Value) -> bool {
                 None => return false,
             },
             Op::Accumulate(..) => {}
-            Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _) if count(results[0]) == 0 => {}
+            Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _)
+                if f.ty(args[1]).is_float() && count(results[0]) == 0 => {}
             _ => return false,
         }
     }

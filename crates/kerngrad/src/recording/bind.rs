@@ -7,7 +7,7 @@ use kerngrad_runtime::{Arg, Buffer};
 use super::script::{Named, Script};
 use super::strategy::Strategy;
 use crate::arguments::{Given, missing};
-use crate::{Argument, Arguments, Error, Parameter, Result};
+use crate::{Argument, Arguments, Error, ImageFormat, Parameter, Result};
 
 /// By object.
 pub(super) struct Ports {
@@ -23,32 +23,31 @@ pub(super) fn homes(
 ) -> Result<Vec<Arg>> {
     let mut homes = Vec::from_iter(script.objects.iter().map(|object| object.arg.clone()));
     let given = arguments.args.latest(signature)?;
+    (0..given.len()).filter(|&at| given[at].is_some()).try_for_each(|at| script.check_used(at))?;
     let args = arguments.args.lower("argument", signature, signature)?;
     let given = script.named.iter().zip(given).zip(args);
     let given = Vec::from_iter(given.filter_map(|((named, it), arg)| Some((named, it?, arg?))));
     for (Named { name, object, argument }, new, arg) in &given {
-        let texels =
-            |it: &Argument| it.image().map(|image| (image.format(), image.extent().to_vec()));
         if arg.bytes() != homes[*object].bytes() || texels(new) != texels(argument) {
-            return Err(Error::usage(format!(
-                "`{name}` must have the size and format it was recorded with"
-            ))
-            .with_help("make another recording for the new one"));
+            let message = format!("`{name}` must have the size and format it was recorded with");
+            return Err(Error::usage(message).with_help("make another recording for the new one"));
         }
         homes[*object] = arg.clone();
     }
-    for (Named { name, object, .. }, _, arg) in &given {
-        let is_written = |object: usize| script.objects[object].writers.is_some();
-        let mut others = homes.iter().enumerate().filter(|(other, _)| other != object);
-        if others
-            .any(|(other, home)| overlap(arg, home) && (is_written(*object) || is_written(other)))
-        {
-            let message =
-                format!("`{name}` overlaps another buffer, and one of the two is written");
-            return Err(Error::usage(message).with_help("give each its own memory"));
+    let is_written = |object: usize| script.objects[object].writers.is_some();
+    for (&Named { ref name, object, .. }, _, arg) in given {
+        let clashes = |other: usize| {
+            (is_written(object) || is_written(other)) && overlap(&arg, &homes[other])
+        };
+        if (0..homes.len()).any(|other| other != object && clashes(other)) {
+            return Err(shared("argument", name));
         }
     }
     Ok(homes)
+}
+
+fn texels(argument: &Argument) -> Option<(ImageFormat, &[usize])> {
+    argument.image().map(|image| (image.format(), image.extent()))
 }
 
 pub(super) fn ports(strategy: &Strategy, homes: &[Arg], arguments: &Arguments) -> Result<Ports> {
@@ -71,21 +70,16 @@ pub(super) fn ports(strategy: &Strategy, homes: &[Arg], arguments: &Arguments) -
     let seeds = lower("seed", &arguments.seeds, &goal.seeds)?;
     let results = lower("result", &arguments.results, &goal.results)?;
 
-    let shared = |role: &str, name: &str| {
-        let message = format!("the {role} of `{name}` overlaps other memory that the run uses");
-        Err(Error::usage(message).with_help("give each its own memory"))
-    };
     for (at, (name, _, result)) in results.iter().enumerate() {
         let ports = seeds.iter().chain(&results[..at]).map(|(.., arg)| arg);
         if ports.chain(homes).any(|other| overlap(result, other)) {
-            return shared("result", name);
+            return Err(shared("result", name));
         }
     }
-    // Only forward mode reads seeds while it writes the primal's buffers.
-    for (name, _, seed) in seeds.iter().filter(|_| goal.is_forward() && goal.keeps_primal) {
+    for (name, _, seed) in &seeds {
         let mut written = homes.iter().zip(&script.objects).filter(|(_, it)| it.writers.is_some());
         if written.any(|(home, _)| overlap(seed, home)) {
-            return shared("seed", name);
+            return Err(shared("seed", name));
         }
     }
     let buffer = |(_, object, arg): (_, usize, Arg)| Some((object, arg.as_buffer()?.clone()));
@@ -97,4 +91,11 @@ pub(super) fn ports(strategy: &Strategy, homes: &[Arg], arguments: &Arguments) -
 
 fn overlap(a: &Arg, b: &Arg) -> bool {
     a.as_buffer().zip(b.as_buffer()).is_some_and(|(a, b)| a.overlaps(b))
+}
+
+fn shared(role: &str, name: &str) -> Error {
+    Error::usage(format!(
+        "the {role} for `{name}` overlaps other memory, and one of them is written"
+    ))
+    .with_help("give each its own memory")
 }

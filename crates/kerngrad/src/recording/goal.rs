@@ -92,11 +92,7 @@ fn named(
     is_eligible: fn(&Parameter) -> bool,
 ) -> Result<Vec<usize>> {
     for key in keys {
-        let named = &script.named[key.find(signature)?.position];
-        if script.objects[named.object].parameter.is_none() {
-            return Err(Error::usage(format!("`{}` is passed to no launch", named.name))
-                .with_help("pass the argument that `Recording::parameter` returned"));
-        }
+        script.check_used(key.find(signature)?.position)?;
     }
     positions(signature, keys, list, is_eligible)
 }

@@ -115,7 +115,7 @@ impl Primal {
     }
 
     fn buffer(&self, object: usize) -> &Buffer {
-        self.state.get(&object).map_or_else(|| self.home(object), |buffer| buffer)
+        self.state.get(&object).map_or_else(|| self.home(object), Arc::as_ref)
     }
 
     fn home(&self, object: usize) -> &Buffer {

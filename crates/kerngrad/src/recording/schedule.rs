@@ -126,9 +126,9 @@ mod tests {
         const STOPS: usize = 70;
         let mut fewest = Vec::from_iter((0..=STOPS).map(|n| n * n.saturating_sub(1) / 2));
         for room in 0..7 {
-            for stops in 1..=STOPS {
+            for (stops, &due) in fewest.iter().enumerate().skip(1) {
                 let (steps, peak) = play(&vec![Cost { state: 1, saved: 1 }; stops], room);
-                assert_eq!(steps, fewest[stops], "{stops} stops in {room}");
+                assert_eq!(steps, due, "{stops} stops in {room}");
                 assert!(peak <= room);
             }
             // With one more checkpoint, by trying every place for it.

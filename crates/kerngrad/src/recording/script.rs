@@ -11,7 +11,7 @@ use kerngrad_runtime::{Arg, Geometry};
 
 use super::helpers::Helpers;
 use super::sweeps::Derived;
-use crate::{Argument, Kernel, Parameter, ParameterKind, Scalar};
+use crate::{Argument, Error, Kernel, Parameter, ParameterKind, Result, Scalar};
 
 #[derive(Clone, Default)]
 pub(super) struct Script {
@@ -104,6 +104,16 @@ impl Script {
             Parameter { name: name.clone(), position, written: object.writers.is_some(), ..like }
         };
         self.named.iter().enumerate().map(parameter).collect()
+    }
+
+    /// Only a step can tell the type of a parameter.
+    pub fn check_used(&self, parameter: usize) -> Result<()> {
+        let Named { name, object, .. } = &self.named[parameter];
+        match self.objects[*object].parameter {
+            Some(_) => Ok(()),
+            None => Err(Error::usage(format!("`{name}` is passed to no launch"))
+                .with_help("pass the argument that `Recording::parameter` returned")),
+        }
     }
 
     pub fn kernel(&self, call: &Call, prints: bool) -> &Kernel {

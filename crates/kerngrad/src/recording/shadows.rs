@@ -3,7 +3,7 @@
 //! An object without a shadow has a derivative of zero, so nothing is cleared ahead. A shadow that
 //! is to end as a result is made in the caller's buffer.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use kerngrad_plan::Role;
@@ -132,8 +132,8 @@ impl<'a> Shadows<'a> {
     }
 
     fn add(&mut self, step: usize, object: usize, term: Arc<Buffer>) -> Result<()> {
-        if !self.table.contains_key(&object) {
-            self.table.insert(object, term);
+        if let Entry::Vacant(entry) = self.table.entry(object) {
+            entry.insert(term);
             return Ok(());
         }
         let sum = self.writable(step, object)?;
