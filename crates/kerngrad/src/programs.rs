@@ -45,7 +45,6 @@ impl Programs {
 
     /// As [`on`](Self::on), for launches in groups of this size. The `cpu` device needs no masks
     /// for vectors that are known to be full.
-    #[allow(dead_code)]
     pub fn for_groups(&self, queue: &Queue, size: [u64; 3], files: Files<'_>) -> Result<Program> {
         let device = queue.0.info();
         let is_open = self.kernels.iter().all(|kernel| kernel.required_group_size.is_none());

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use kerngrad_diff as diff;
 use kerngrad_plan::Plan;
-use kerngrad_runtime::Geometry;
+use kerngrad_runtime::{Api, Geometry};
 
 use crate::aliasing::Aliasing;
 use crate::launch::Launch;
@@ -20,6 +20,9 @@ const GPU_PASSES: [&str; 2] = ["rotate", "transpose"];
 /// Passes that end in collectives for each lane, whose build takes PoCL a time that grows
 /// exponentially with their number.
 const GPU_PASSES_WITH_LANES: [&str; 2] = ["coarsen", "strips"];
+
+/// It has lanes read a tile down its columns, where the `cpu` device would rather sum across a vector.
+const EXCHANGE: &str = "exchange";
 
 /// Set, it keeps those passes on every device, so that they can be tested without a GPU.
 const ALL_PASSES: &str = "KERNGRAD_ALL_PASSES";
@@ -82,6 +85,7 @@ pub(crate) fn fit_to_launch(request: &mut diff::Request, queue: &Queue, geometry
     request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
     if !queue.is_gpu() && !*KEEPS_GPU_PASSES {
         request.disabled.extend(GPU_PASSES.map(String::from));
+        request.disabled.extend((queue.0.info().api == Api::Cpu).then(|| EXCHANGE.into()));
         if request.width > Some(1) {
             request.disabled.extend(GPU_PASSES_WITH_LANES.map(String::from));
         }

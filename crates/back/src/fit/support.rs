@@ -32,7 +32,8 @@ fn check_name(f: &Function, target: &Target) -> Result<(), Diagnostic> {
         let error = Diagnostic::new(f.location, "only kernels can be written in SYCL");
         return Err(error.with_help("differentiate a kernel that calls this function"));
     }
-    if is_identifier && (!target.dialect.is_cpp() || can_name_cuda_kernel(name)) {
+    let has_reserved_names = matches!(target.dialect, Dialect::Cuda | Dialect::Sycl);
+    if is_identifier && (!has_reserved_names || can_name_cuda_kernel(name)) {
         return Ok(());
     }
     let message =

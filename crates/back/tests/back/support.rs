@@ -2,9 +2,9 @@ use std::io::Write;
 
 use bytemuck::Pod;
 use kerngrad_back::{Target, emit, emit_spirv};
-use kerngrad_front::{Options, Source, read_opencl};
+use kerngrad_front::{Options, Source, clang_path, read_opencl};
 use kerngrad_ir::Function;
-use kerngrad_runtime::{Api, Arg, Device, Error, Geometry, Program, compile_cuda, devices};
+use kerngrad_runtime::{Api, Arg, Device, Error, Geometry, Program, Unit, compile_cuda, devices};
 
 #[derive(Clone)]
 pub enum Input {
@@ -80,7 +80,11 @@ pub fn on_every_device_as_itself(kernels: &[Function], test: impl Fn(&Built)) {
 
 fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) {
     assert_nvrtc_accepts(&emit(kernels, &Target::CUDA).unwrap());
-    let devices = devices();
+    let mut devices = devices();
+    if let Ok(chosen) = std::env::var("KERNGRAD_TEST_DEVICES") {
+        let open = |selector| Device::open(Some(selector)).unwrap().info().clone();
+        devices = chosen.split(',').map(open).collect();
+    }
     assert!(!devices.is_empty(), "the tests need a driver; `make test` installs some");
     for info in devices {
         let targets = match info.api {
@@ -98,7 +102,13 @@ fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) 
         let device = Device::open(Some(&info.selector())).unwrap();
         for (source, target) in sources.iter().zip(&targets) {
             println!("on {info}, {:?}", target);
-            test(&Built(device.build(source).unwrap_or_else(|error| panic!("{error}\n{source}"))));
+            let unit = match (info.api, source.clone()) {
+                (Api::Cpu, source) => Unit::Native { source, clang: clang_path().unwrap().into() },
+                (_, source) => Unit::Source(source),
+            };
+            test(&Built(
+                device.build_unit(&unit).unwrap_or_else(|error| panic!("{error}\n{source}")),
+            ));
         }
         // The portable module is run only where it differs much from the device's own.
         let count = if kernels.iter().any(cooperates) { 2 } else { 1 };

@@ -1,6 +1,6 @@
 //! One workload for each kind of kernel.
 
-use crate::workload::Data::{Float, Int, Ints, Zeros};
+use crate::workload::Data::{Float, Floats, Int, Ints, Zeros};
 use crate::workload::{Problem, Random, Shape, Size, Work};
 
 pub fn black_scholes(size: Size, random: &mut Random) -> Problem {
@@ -137,9 +137,19 @@ pub fn composite(size: Size, random: &mut Random) -> Problem {
     let spacing = 7.5 / samples as f32;
     // At the mean density of 1, a ray is opaque after so many samples.
     let seen = (1e3_f32.ln() / spacing) as usize;
+    // No ray comes so near to that limit that the rounding of `exp` decides where it stops.
+    let (mut density, mut depths) = (random.floats(0.0, 2.0, rays * samples), vec![0.0; rays]);
+    for row in density.chunks_mut(rays) {
+        for (value, depth) in row.iter_mut().zip(&mut depths) {
+            if (*depth + *value * spacing - 1e3_f32.ln()).abs() < 1e-4 {
+                *value += 3e-4 / spacing;
+            }
+            *depth += *value * spacing;
+        }
+    }
     Problem {
         args: vec![
-            ("density", random.uniform(0.0, 2.0, rays * samples)),
+            ("density", Floats(density)),
             ("colour", random.uniform(0.0, 1.0, rays * samples)),
             ("pixel", Zeros(rays)),
             ("spacing", Float(spacing)),

@@ -19,6 +19,8 @@ use crate::{Arg, Error, Geometry, Result};
 const BRIEF: Duration = Duration::from_micros(40);
 /// The groups are dealt out in so many batches for each thread, so that all end at about one time.
 const BATCHES: usize = 32;
+/// The back end pads local arrays and adds some for collectives, which no plan can count on.
+const OWN_LOCAL_BYTES: u64 = 256 << 10;
 
 pub struct Loaded {
     library: Library,
@@ -71,7 +73,8 @@ impl<'a> Job<'a> {
         }
         let locals = || args.iter().filter(|arg| matches!(arg, Arg::Local(_))).map(Arg::bytes);
         let local_bytes = locals().fold(kernel.local_bytes as u64, u64::saturating_add);
-        check_local_memory(name, local_bytes, local_memory)?;
+        let declared = local_bytes - (kernel.local_bytes as u64).min(OWN_LOCAL_BYTES);
+        check_local_memory(name, declared, local_memory)?;
         let padded = (local_bytes as usize + locals().count() * ALIGN).next_multiple_of(ALIGN);
         let pairs = kernel.parameters().iter().zip(args).enumerate();
         let arguments = pairs.map(|(index, (parameter, arg))| {

@@ -37,6 +37,7 @@ impl Block {
         let layout = layout.map_err(|_| no_room())?;
         // SAFETY: the size is not zero.
         let allocation = NonNull::new(unsafe { alloc_zeroed(layout) }).ok_or_else(no_room)?;
+        ask_for_huge_pages(allocation, bytes);
         Ok(Self { allocation, layout, skipped: allocation.align_offset(ALIGN) + stagger, bytes })
     }
 
@@ -44,6 +45,22 @@ impl Block {
         self.allocation.as_ptr().wrapping_add(self.skipped)
     }
 }
+
+/// Kernels that walk a column would otherwise miss the page tables at each step.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
+    const HUGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE {
+        let skipped = start.align_offset(HUGE);
+        let (first, whole) =
+            (start.as_ptr().wrapping_add(skipped), (bytes - skipped) / HUGE * HUGE);
+        // SAFETY: the range is within the block, and the advice changes no contents.
+        unsafe { libc::madvise(first.cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: NonNull<u8>, _: usize) {}
 
 impl Drop for Block {
     fn drop(&mut self) {

@@ -15,12 +15,12 @@ static @v @load_bytes(const char* at, kg_mask mask) {
 //@ load_words type
 static @v @load_words(const char* at, kg_mask mask) {
 #if KG_X86 == 64
-  @v x;
+  @v x = {0};
   KG_EACH_PART(x) KG_PART(kg_floats, x) =
     __builtin_ia32_loadups512_mask((void*)(at + 64 * part), (kg_floats){0}, kg_bits(mask) >> 16 * part);
   return x;
 #elif KG_X86 == 32
-  @v x;
+  @v x = {0};
   KG_EACH_PART(x) KG_PART(kg_floats, x) = __builtin_ia32_maskloadps256((void*)(at + 32 * part), KG_PART(kg_ints, mask));
   return x;
 #else
@@ -31,12 +31,12 @@ static @v @load_words(const char* at, kg_mask mask) {
 //@ load_longs type
 static @v @load_longs(const char* at, kg_mask mask) {
 #if KG_X86 == 64
-  @v x;
+  @v x = {0};
   KG_EACH_PART(x) KG_PART(kg_doubles, x) =
     __builtin_ia32_loadupd512_mask((void*)(at + 64 * part), (kg_doubles){0}, kg_bits(mask) >> 8 * part);
   return x;
 #elif KG_X86 == 32
-  @v x;
+  @v x = {0};
   @v_bits wide = KG_CONVERT(@v_bits, mask);
   KG_EACH_PART(x) KG_PART(kg_doubles, x) = __builtin_ia32_maskloadpd256((void*)(at + 32 * part), KG_PART(kg_longs, wide));
   return x;
@@ -73,6 +73,20 @@ static void @store_longs(char* at, @v x, kg_mask mask) {
 #endif
 }
 
+//@ load_spaced type
+static @v @load_spaced(const char* at, long long step) {
+  @v x = {0};
+#pragma GCC unroll 32
+  for (int lane = 0; lane < KG_LANES; lane++) x[lane] = *(@loose*)(at + lane * step);
+  return x;
+}
+
+//@ store_spaced type
+static void @store_spaced(char* at, long long step, @v x) {
+#pragma GCC unroll 32
+  for (int lane = 0; lane < KG_LANES; lane++) *(@loose*)(at + lane * step) = x[lane];
+}
+
 //@ gather_bytes variant type
 static @v @gather_bytes(const char* base, kg_mask index, kg_mask mask) {
   $T lanes[KG_LANES] = {0};
@@ -91,12 +105,12 @@ static bool @is_row(kg_mask index, kg_mask mask) {
 static @v @gather_words(const char* base, kg_mask index, kg_mask mask) {
   if ($VARIANT == 4 && @is_row(index, mask)) return @load_words(base + index[0] * 4LL, mask);
 #if KG_X86 == 64
-  @v x;
+  @v x = {0};
   KG_EACH_PART(x) KG_PART(kg_floats, x) =
     __builtin_ia32_gathersiv16sf((kg_floats){0}, base, KG_PART(kg_ints, index), kg_bits(mask) >> 16 * part, $VARIANT);
   return x;
 #elif KG_X86 == 32
-  @v x;
+  @v x = {0};
   KG_EACH_PART(x) KG_PART(kg_floats, x) =
     __builtin_ia32_gatherd_ps256((kg_floats){0}, (void*)base, KG_PART(kg_ints, index), KG_PART(kg_floats, mask), $VARIANT);
   return x;
@@ -109,12 +123,12 @@ static @v @gather_words(const char* base, kg_mask index, kg_mask mask) {
 static @v @gather_longs(const char* base, kg_mask index, kg_mask mask) {
   if ($VARIANT == 8 && @is_row(index, mask)) return @load_longs(base + index[0] * 8LL, mask);
 #if KG_X86 == 64
-  @v x;
+  @v x = {0};
   KG_EACH_PART(x) KG_PART(kg_doubles, x) =
     __builtin_ia32_gathersiv8df((kg_doubles){0}, base, KG_PART(kg_half_ints, index), kg_bits(mask) >> 8 * part, $VARIANT);
   return x;
 #elif KG_X86 == 32
-  @v x;
+  @v x = {0};
   @v_bits wide = KG_CONVERT(@v_bits, mask);
   KG_EACH_PART(x) KG_PART(kg_doubles, x) =
     __builtin_ia32_gatherd_pd256((kg_doubles){0}, (void*)base, KG_PART(kg_half_ints, index), KG_PART(kg_doubles, wide), $VARIANT);
@@ -132,7 +146,7 @@ typedef unsigned long long @addresses __attribute__((vector_size(8 * KG_LANES)))
 static __attribute__((noinline)) @v @gather_far(@addresses at, kg_mask mask) {
   @addresses holds = KG_CONVERT(@addresses, mask), active = KG_SPLAT(@addresses, 0) + at[kg_first_lane(mask)];
   at = KG_PICK(holds, at, active);
-  @v x;
+  @v x = {0};
 #pragma GCC unroll 32
   for (int lane = 0; lane < KG_LANES; lane++) x[lane] = *(@loose*)at[lane];
   return x;
@@ -160,13 +174,14 @@ static __attribute__((noinline)) void @scatter_far(@addresses at, @v x, kg_mask 
 static __attribute__((noinline)) void @add_to_each(char* base, kg_mask index, long long scale, @v x, kg_mask mask, bool is_alone) {
   const int* indices = (const int*)&index;
   const $T* lanes = (const $T*)&x;
+  mask &= KG_CONVERT(kg_mask, x != 0);
   if (is_alone) KG_EACH_LANE(mask) @add_to(base + indices[kg_lane] * scale, lanes[kg_lane], true);
   else KG_EACH_LANE(mask) @add_to(base + indices[kg_lane] * scale, lanes[kg_lane], false);
 }
 
 //@ add_to_far variant type
 static __attribute__((noinline)) void @add_to_far(@addresses at, @v x, kg_mask mask, bool is_alone) {
-  KG_EACH_LANE(mask) @add_to((char*)at[kg_lane], x[kg_lane], is_alone);
+  KG_EACH_LANE(mask & KG_CONVERT(kg_mask, x != 0)) @add_to((char*)at[kg_lane], x[kg_lane], is_alone);
 }
 
 //@ add_to_row_words variant type

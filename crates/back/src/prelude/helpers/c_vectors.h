@@ -220,7 +220,7 @@ static @v @v_powr(@v x, @v y, kg_mask mask) {
 
 //@ v_shuffle type
 static @v @v_shuffle(@v x, kg_mask from) {
-  @v moved;
+  @v moved = x;
 #pragma GCC unroll 32
   for (int lane = 0; lane < KG_LANES; lane++) moved[lane] = x[from[lane] & (KG_LANES - 1)];
   return moved;

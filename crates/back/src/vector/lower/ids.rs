@@ -21,7 +21,9 @@ pub fn expand(f: &mut Function, gangs: Gangs) {
         let value = match b.f[inst].op {
             _ if !asked.contains(&inst) => return None,
             Op::Launch(LaunchQuery::GlobalOffset, _) => b.zero(Type::I64),
-            Op::Launch(LaunchQuery::LocalSize, axis) => ids.size[usize::from(axis)],
+            Op::Launch(LaunchQuery::LocalSize | LaunchQuery::EnqueuedLocalSize, axis) => {
+                ids.size[usize::from(axis)]
+            }
             Op::Launch(LaunchQuery::LocalId, axis) => ids.local[usize::from(axis)],
             Op::Launch(LaunchQuery::GlobalId, axis) => ids.global[usize::from(axis)],
             Op::Launch(LaunchQuery::GlobalSize, axis) => {

@@ -5,6 +5,7 @@ mod arithmetic;
 mod checks;
 mod collectives;
 mod ids;
+mod loops;
 mod private;
 mod scalars;
 
@@ -49,6 +50,7 @@ pub fn lower(
     collectives::expand(&mut f);
     ids::expand(&mut f, gangs);
     let interleaved = private::widen(&mut f, gangs)?;
+    loops::align_descending(&mut f);
     let widened = addresses::copy_extensions(&mut f);
     let indexed = addresses::separate_indices(&mut f, &widened);
     remove_dead_code(&mut f);

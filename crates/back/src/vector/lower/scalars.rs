@@ -10,12 +10,15 @@ pub fn split_vectors(f: &mut Function) {
     let (body, mut splitter) = (f.body, Splitter(FxHashMap::default()));
     let insts = std::mem::take(&mut f[body].insts);
     let b = &mut Builder::new(f, body);
-    for param in b.f.param_values().to_vec() {
+    for param in std::mem::take(&mut b.f[body].params) {
         let ty = b.ty(param);
         if ty.is_vector() {
-            b.f[param].ty = Type::Pointer(Space::Constant);
-            let parts = load(b, Access::aligned(1), param, ty);
-            splitter.0.insert(param, parts);
+            let pointer = b.f.add_region_param(body, Type::Pointer(Space::Constant));
+            b.f[pointer].name = b.f[param].name.clone();
+            let parts = load(b, Access::aligned(1), pointer, ty);
+            splitter.define(b.f, param, parts);
+        } else {
+            b.f[body].params.push(param);
         }
     }
     insts.into_iter().for_each(|inst| splitter.inst(b, inst));

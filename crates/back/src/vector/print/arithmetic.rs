@@ -32,7 +32,7 @@ impl Printer<'_> {
             Op::Group(GroupQuery::SubGroupId) => "kg_gang".into(),
             Op::Group(GroupQuery::NumSubGroups) => "kg_gangs".into(),
             Op::Group(_) => "0".into(),
-            _ => self.operand(args[0]),
+            _ => unreachable!("lowering leaves no {op:?}"),
         };
         self.define(result, &expression);
     }

@@ -10,6 +10,8 @@ use crate::print::string_literal;
 enum Places {
     Same(String),
     Consecutive(String),
+    /// The first address and the bytes to the next, as operands. All lanes are active.
+    Spaced(String),
     /// A base and a vector of 32-bit indices, as operands; and the name of their scale.
     Indexed(String, &'static str),
     Anywhere(String),
@@ -51,6 +53,7 @@ impl Printer<'_> {
         match self.shape(pointer).step() {
             Some(0) => Places::Same(first),
             Some(step) if step == ty.bytes() as i64 => Places::Consecutive(first),
+            Some(step) if self.mask == ALL => Places::Spaced(format!("{first}, {step}")),
             Some(step) => Places::Indexed(format!("{first}, KG_LANE_IDS * {step}"), "1"),
             None => Places::Anywhere(first),
         }
@@ -80,6 +83,7 @@ impl Printer<'_> {
                 format!("*({}*)({at})", self.helper("v_loose", ty))
             }
             Places::Consecutive(at) => format!("{}({at}, {mask})", self.mover("load", "", result)),
+            Places::Spaced(at) => format!("{}({at})", self.helper("load_spaced", ty)),
             Places::Indexed(at, scale) => {
                 format!("{}({at}, {mask})", self.mover("gather", scale, result))
             }
@@ -103,6 +107,7 @@ impl Printer<'_> {
             Places::Consecutive(at) => {
                 format!("{}({at}, {x}, {mask})", self.mover("store", "", value))
             }
+            Places::Spaced(at) => format!("{}({at}, {x})", self.helper("store_spaced", ty)),
             Places::Indexed(at, scale) => {
                 format!("{}({at}, {x}, {mask})", self.variant("scatter", scale, ty))
             }
@@ -133,6 +138,10 @@ impl Printer<'_> {
             Places::Consecutive(at) => {
                 (self.mover("add_to_row", "add", value), format!("{at}, {x}, {mask}"))
             }
+            Places::Spaced(at) => (
+                self.variant("add_to_each", "add", ty),
+                format!("{at} * KG_LANE_IDS, 1, {x}, {mask}"),
+            ),
             Places::Indexed(at, scale) => {
                 (self.variant("add_to_each", "add", ty), format!("{at}, {scale}, {x}, {mask}"))
             }

@@ -183,7 +183,12 @@ impl LaunchOptions {
 
     pub fn queue(&self) -> Result<Queue> {
         let needs_cpu = self.sanitize || self.threads.is_some() || self.emit == Some(Target::C);
-        let device = self.device.as_deref().or(needs_cpu.then_some("cpu"));
+        let implied = match self.emit {
+            _ if needs_cpu => Some("cpu"),
+            Some(Target::Opencl | Target::Spirv) => Some("opencl"),
+            _ => None,
+        };
+        let device = self.device.as_deref().or(implied);
         let mut queue = device.map_or_else(Queue::preferred, Queue::open)?;
         let selector = queue.device().selector();
         if needs_cpu && !selector.starts_with("cpu") {
