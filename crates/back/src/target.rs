@@ -47,17 +47,31 @@ pub struct Target {
     pub sub_groups: SubGroups,
     /// No work-group is larger. Collectives are shorter, and build faster, where this is known.
     pub max_group_size: Option<u64>,
+    /// Whether any pointer can be cast to any address space, as on a CPU.
+    pub has_flat_memory: bool,
 }
 
 impl Target {
     /// Source that runs on any OpenCL 1.2 driver.
-    pub const OPENCL: Self =
-        Self { dialect: Dialect::OpenCl, sub_groups: SubGroups::Emulated, max_group_size: None };
-    pub const CUDA: Self =
-        Self { dialect: Dialect::Cuda, sub_groups: SubGroups::Warps, max_group_size: Some(1024) };
+    pub const OPENCL: Self = Self {
+        dialect: Dialect::OpenCl,
+        sub_groups: SubGroups::Emulated,
+        max_group_size: None,
+        has_flat_memory: false,
+    };
+    pub const CUDA: Self = Self {
+        dialect: Dialect::Cuda,
+        sub_groups: SubGroups::Warps,
+        max_group_size: Some(1024),
+        has_flat_memory: false,
+    };
     pub const SYCL: Self = Self { dialect: Dialect::Sycl, ..Self::OPENCL };
-    pub const C: Self =
-        Self { dialect: Dialect::C, sub_groups: SubGroups::Vectors, max_group_size: Some(8192) };
+    pub const C: Self = Self {
+        dialect: Dialect::C,
+        sub_groups: SubGroups::Vectors,
+        max_group_size: Some(8192),
+        has_flat_memory: true,
+    };
 
     /// The best target for an OpenCL device with this `CL_DEVICE_EXTENSIONS` string. Its source
     /// needs no build option.

@@ -127,7 +127,7 @@ impl Writer {
 }
 
 fn target_for(device: &DeviceInfo) -> back::Target {
-    match device.api {
+    let target = match device.api {
         Api::Cpu => back::Target::C,
         Api::Cuda => back::Target::CUDA,
         Api::Sycl => {
@@ -137,5 +137,6 @@ fn target_for(device: &DeviceInfo) -> back::Target {
             max_group_size: Some(device.max_group_size),
             ..back::Target::opencl_with(&device.extensions.join(" "))
         },
-    }
+    };
+    back::Target { has_flat_memory: device.class == runtime::Class::Cpu, ..target }
 }
