@@ -362,6 +362,9 @@ keywords! {
         SubGroupSize = "sub_group_size",
         MaxSubGroupSize = "max_sub_group_size",
         NumSubGroups = "num_sub_groups",
+        /// Not OpenCL's: one if the device has a single memory, so that `to_global`, `to_local` and
+        /// `to_private` succeed for every pointer, and otherwise zero.
+        FlatMemory = "flat_memory",
     }
 }
 

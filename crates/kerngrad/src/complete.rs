@@ -41,6 +41,10 @@ impl Kernel {
     /// The range in whole groups, if it has others.
     pub(crate) fn rounded_up(&self, range: &Range) -> Result<Option<(Partial, Range)>> {
         let whole = range.rounded_up(self.function().required_group_size);
+        if whole.is_some() && self.function().enqueues() {
+            return Err(Error::usage("a kernel that enqueues others needs whole work-groups")
+                .with_help("round the global size up to a multiple of the local size"));
+        }
         if whole.is_none() || self.bundle().0.reading.has_partial_groups {
             return Ok(whole);
         }

@@ -42,6 +42,7 @@ pub use variables::hoist_variables;
 pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnostic> {
     let mut flat = function.clone();
     inline::inline_calls(module, &mut flat)?;
+    pointers::erase_spaces(&mut flat);
     simplify(&mut flat);
     outline::make(module, &mut flat)?;
     if flat.warps {
@@ -54,4 +55,9 @@ pub fn flatten(module: &Module, function: &Function) -> Result<Function, Diagnos
 /// to private and local variables that are never read.
 pub fn remove_dead_code(f: &mut Function) {
     dead_code::sweep(f);
+}
+
+/// Folds what a new constant has decided, and leaves the rest of the code as it is.
+pub fn fold_constants(f: &mut Function) {
+    pipeline::run(f, &pipeline::CLEAN_UP);
 }

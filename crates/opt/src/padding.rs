@@ -84,7 +84,7 @@ fn counts_members(op: &Op) -> bool {
             matches!(kind, Collective::Broadcast | Collective::Shuffle | Collective::ShuffleXor)
         }
         Op::Collective(..) | Op::Barrier(Scope::SubGroup, _) => true,
-        Op::Group(query) => query != GroupQuery::WorkDim,
+        Op::Group(query) => !matches!(query, GroupQuery::WorkDim | GroupQuery::FlatMemory),
         _ => false,
     }
 }

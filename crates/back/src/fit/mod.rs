@@ -7,6 +7,7 @@ mod constants;
 mod convert;
 mod counters;
 mod counting;
+mod flat_memory;
 mod geometric;
 mod half;
 mod predicate;
@@ -47,6 +48,7 @@ pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
         kernel.clone()
     };
     support::check(&f, target)?;
+    flat_memory::fold(&mut f, target);
     sub_group_size::fold(&mut f, target);
     if target.sub_groups == SubGroups::Emulated {
         predicate::converge(&mut f);

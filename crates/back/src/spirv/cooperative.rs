@@ -101,6 +101,7 @@ impl Writer<'_> {
             GroupQuery::SubGroupSize => BuiltIn::SubgroupSize,
             GroupQuery::MaxSubGroupSize => BuiltIn::SubgroupMaxSize,
             GroupQuery::NumSubGroups => BuiltIn::NumSubgroups,
+            GroupQuery::FlatMemory => unreachable!("fitting has made it a constant"),
         };
         self.read_built_in(built_in, Type::I32)
     }

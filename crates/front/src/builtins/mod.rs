@@ -17,6 +17,7 @@ pub use collective::ballot;
 use kerngrad_ir::{Builder, Op, Predicate, Space, Type, Value};
 pub use name::Name;
 pub use relational::{is_ordered, less_or_greater};
+pub use work_item::to_space;
 
 use crate::lanes;
 

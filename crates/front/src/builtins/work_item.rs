@@ -1,4 +1,4 @@
-//! Facts about the launch, barriers and fences.
+//! Facts about the launch and about address spaces, barriers and fences.
 
 use kerngrad_ir::LaunchQuery::{self, *};
 use kerngrad_ir::{
@@ -41,6 +41,16 @@ fn enqueued_sub_groups(b: &mut Builder) -> Value {
     let last = b.int_op(IntOp::UDiv, &[last_member, width]);
     let needed = b.add(last, one);
     b.select(is_whole, count, needed)
+}
+
+/// `to_global`, `to_local` and `to_private`. Where memory is flat, any address is in every space.
+pub fn to_space(b: &mut Builder, pointer: Value, ty: Type) -> Value {
+    let (flat, address) =
+        (b.group(GroupQuery::FlatMemory), b.value(Op::PointerToInt, &[pointer], Type::I64));
+    let (same, checked) =
+        (b.value(Op::IntToPointer, &[address], ty), b.value(Op::CastSpace, &[pointer], ty));
+    let is_flat = is_nonzero(b, flat);
+    b.select(is_flat, same, checked)
 }
 
 /// Private memory needs no fence, so any flag is valid for it.

@@ -103,8 +103,8 @@ impl<'a> Body<'a, '_> {
                     flags.ok_or_else(|| Refusal::unsupported("a sampler made at run time"))?;
                 self.b.f.constant(Constant { ty: Type::Sampler, ..flags })
             }
-            ("__to_global" | "__to_local" | "__to_private", [_], Some(ty)) => {
-                self.b.value(Op::CastSpace, args, ty)
+            ("__to_global" | "__to_local" | "__to_private", &[pointer], Some(ty)) => {
+                builtins::to_space(&mut self.b, pointer, ty)
             }
             _ if name.starts_with("__enzyme_") => {
                 return Err(Refusal::unsupported(format!("`{name}`")));

@@ -102,8 +102,10 @@ impl Body<'_, '_> {
                 format!("freeze {}", self.operand(inst, 0)?)
             }
             Op::Bitcast | Op::ConvertPtrToU | Op::ConvertUToPtr => self.reinterpret(inst)?,
-            Op::PtrCastToGeneric | Op::GenericCastToPtr | Op::GenericCastToPtrExplicit => {
-                self.reinterpret(inst)?
+            Op::PtrCastToGeneric | Op::GenericCastToPtr => self.reinterpret(inst)?,
+            // The result's type says which space is meant.
+            Op::GenericCastToPtrExplicit => {
+                format!("call {} @__to_global({})", self.result_type(inst)?, self.operand(inst, 0)?)
             }
             _ => return Ok(None),
         }))

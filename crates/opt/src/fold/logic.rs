@@ -51,18 +51,28 @@ fn compare_pointers(b: &mut Builder, predicate: Predicate, x: Value, y: Value) -
     }
     let is_equality = matches!(predicate, Predicate::Eq | Predicate::Ne);
     // No offset turns a buffer into a null pointer, or back.
-    if is_zero(b.f, y) && is_equality && root != x && b.f.param_index(root).is_some() {
+    let is_traced = b.f.param_index(root).is_some() || is_zero(b.f, root);
+    if is_zero(b.f, y) && is_equality && root != x && is_traced {
         let null = b.zero(b.ty(root));
         return Some(b.compare(predicate, root, null));
     }
     let Some((_, x, y)) = distances_in_one_root(b, x, y) else {
-        let (x, y) = (specific(b.f, x)?, specific(b.f, y)?);
+        let x = specific(b.f, x)?;
+        let y = if is_zero(b.f, y) { b.zero(b.ty(x)) } else { specific(b.f, y)? };
         // Address spaces lie apart, in an order that is ours to choose.
         let (order, one_exists) =
             (b.ty(x).cmp(&b.ty(y)), [x, y].iter().any(|&it| is_never_null(b.f, b.f.root(it))));
         return match order.is_eq() {
             true => Some(b.compare(predicate, x, y)),
-            false => one_exists.then(|| b.bool(holds(predicate, Some(order)))),
+            false if one_exists => Some(b.bool(holds(predicate, Some(order)))),
+            false => is_equality.then(|| {
+                let [x, y] = [x, y].map(|pointer| {
+                    let null = b.zero(b.ty(pointer));
+                    b.compare(Predicate::Eq, pointer, null)
+                });
+                let both_null = b.and(x, y);
+                if predicate == Predicate::Eq { both_null } else { b.not(both_null) }
+            }),
         };
     };
     let predicate = match predicate {

@@ -178,7 +178,7 @@ pub fn query(b: &mut Builder, query: GroupQuery) -> Option<Value> {
         with(b, op, size, number)
     };
     Some(match query {
-        GroupQuery::WorkDim => return None,
+        GroupQuery::WorkDim | GroupQuery::FlatMemory => return None,
         GroupQuery::SubGroupId => id_with(b, IntOp::UDiv, WIDTH),
         GroupQuery::SubGroupLocalId => id_with(b, IntOp::And, WIDTH - 1),
         GroupQuery::MaxSubGroupSize => size_with(b, IntOp::SMin, WIDTH),

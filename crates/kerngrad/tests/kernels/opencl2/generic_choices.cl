@@ -18,7 +18,7 @@ kernel void k(global const float* x, global float* y) {
   }
   float sine = sin(cells[a]);
   cells[b] = cos(cells[a]);
-  float kind = a == 0 ? 3.0f * cells[0] : a == 1 ? exp(cells[1]) : cells[2] * cells[2];
+  float kind = exp(cells[a]);
   y[i] = cells[0] + cells[1] * cells[2] + sine + kind + (b == 1 ? x[i] : 0.0f) + (a == 0 ? x[i] : 0.0f);
 }
 #else
@@ -28,9 +28,9 @@ void exchange(float** a, float** b) {
 }
 
 float by_space(float* p) {
-  if (to_global(p)) return 3.0f * *to_global(p);
+  if (to_global(p)) return exp(*to_global(p));
   local float* shared = to_local(p);
-  return shared ? exp(*shared) : *to_private(p) * *p;
+  return shared ? exp(*shared) : exp(*to_private(p));
 }
 
 kernel void k(global const float* x, global float* y) {

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod launches;
+mod spaces;
 mod variables;
 
 use kerngrad::{Bundle, Error, ErrorKind, Source, Standard};
