@@ -14,8 +14,9 @@ use super::stages::{self, Stage};
 use super::{flow, races};
 use crate::accumulate::{Buffer, Initial};
 use crate::interface::{Interface, fresh, param_name};
-use crate::memory::{drop_printing, outlives, touches};
+use crate::memory::{drop_printing, outlives};
 use crate::prepare::order_dependence;
+use crate::recording::loads;
 use crate::schedule::Program;
 use crate::shadow::widening;
 use crate::steps::edit_each;
@@ -104,7 +105,7 @@ pub(crate) fn differentiate(
 
     let (version, kernel, bindings) = (VERSION_WITH_PARTS, kernel.name.clone(), interface.bindings);
     let mut whole = program.finish(Plan { version, kernel, bindings, steps, resume })?;
-    whole.kernels.extend(dispatcher.helpers());
+    whole.kernels.extend(queue.helpers());
     for Member { derivative: Derivative { kernels, notes, .. }, .. } in nest.members {
         whole.kernels.extend(kernels);
         whole.notes.extend(notes);
@@ -173,8 +174,8 @@ impl<'a> Member<'a> {
         });
         let kernels = self.derivative.kernels.iter().filter(|it| launched.contains(&it.name));
         let read = |f: &Function| {
-            let reads = touches(f).into_iter().filter(|touch| touch.observes);
-            Vec::from_iter(reads.map(|touch| param_name(f, touch.root)))
+            let read = f.params.iter().zip(loads(f)).filter(|(_, is_read)| *is_read);
+            Vec::from_iter(read.map(|(param, _)| param.name.clone()))
         };
         kernels.flat_map(read).collect()
     }

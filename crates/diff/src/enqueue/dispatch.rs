@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use kerngrad_ir::*;
 use kerngrad_plan::{Argument, Expr, Fact, Grid, Operator, Step};
 
-use super::queue::{FIRST_PRIORITY, Queue, Tally, Word, update_tally};
+use super::queue::{FIRST_PRIORITY, Queue, Tally};
 use super::range::{LARGEST_GROUP, TOO_MANY};
 use super::stages::Stage;
-use crate::interface::{Interface, add_buffer, fresh, param_name};
-use crate::schedule::for_each_index;
+use crate::interface::param_name;
 
 /// How many generations of children a kernel may have.
 const MAX_DEPTH: i64 = 64;
@@ -26,17 +25,11 @@ pub(super) struct Dispatcher<'a> {
     stages: &'a [Stage],
     /// For each stage, a store at which any two of its children in one batch would race.
     collisions: Vec<Option<Location>>,
-    /// The buffer that becomes a batch's owners.
-    assigned: String,
 }
 
 impl<'a> Dispatcher<'a> {
     pub fn new(queue: &'a Queue, stages: &'a [Stage], collisions: Vec<Option<Location>>) -> Self {
-        Self { queue, stages, collisions, assigned: fresh(queue.kernel(), "assigned") }
-    }
-
-    pub fn helpers(&self) -> Vec<Function> {
-        vec![self.select().0, self.assign().0]
+        Self { queue, stages, collisions }
     }
 
     /// The steps that run the kernel itself.
@@ -68,10 +61,6 @@ impl<'a> Dispatcher<'a> {
         Step::Part { name: stage.f.name.clone(), steps: all, resume }
     }
 
-    fn room(&self) -> Expr {
-        Fact::Signed(self.queue.room.clone()).into()
-    }
-
     fn run(&self, stage: &Stage, mut with: Names, items: Expr, grid: Option<Grid>) -> Step {
         let (f, nesting) = (&stage.f, Nesting::of(&stage.f));
         let (posts, repeats) =
@@ -93,7 +82,7 @@ impl<'a> Dispatcher<'a> {
         let Queue { lanes, locals, tally, .. } = self.queue;
         let mut steps = Vec::from_iter(lanes.iter().map(|lane| Step::Allocate {
             buffer: lane.outbox.clone(),
-            bytes: self.room() * (lane.width as i64 * lane.scalar.bytes() as i64),
+            bytes: self.queue.entries() * (lane.width as i64 * lane.scalar.bytes() as i64),
         }));
         let bytes = (4 * (Tally::Locals as usize + locals) as i64).into();
         steps.push(Step::Allocate { buffer: tally.clone(), bytes });
@@ -141,15 +130,15 @@ impl<'a> Dispatcher<'a> {
         let mut body = vec![
             define("batch", variable("next_batch")),
             Step::Clear { buffer: self.queue.tally.clone(), start },
-            self.select().1,
+            self.queue.select().1,
             self.read("next_batch", Tally::Next as usize),
             self.read("groups", Tally::End as usize),
             Step::Require {
                 condition: variable("groups").apply(Operator::Le, TOO_MANY - 1),
                 message: "the children of one launch have too many work-groups".into(),
             },
-            Step::Allocate { buffer: self.assigned.clone(), bytes: variable("groups") * 4 },
-            self.assign().1,
+            Step::Allocate { buffer: self.queue.assigned.clone(), bytes: variable("groups") * 4 },
+            self.queue.assign().1,
         ];
         let key = Expr::from(FIRST_PRIORITY) - variable("batch");
         body.push(define("group_size", key.clone() % LARGEST_GROUP + 1));
@@ -184,101 +173,13 @@ impl<'a> Dispatcher<'a> {
             with.insert(param_name(&child.f, local), Argument::Local(bytes));
         }
         let lanes = self.queue.lanes.iter().map(|lane| (&lane.inbox, &lane.outbox));
-        let handed = lanes.chain([(&self.queue.owners, &self.assigned)]);
+        let handed = lanes.chain([(&self.queue.owners, &self.queue.assigned)]);
         with.extend(handed.map(|(inner, outer)| (inner.clone(), Argument::Named(outer.clone()))));
         let items = variable("groups") * variable("group_size");
         let [global, local] =
             [items.clone(), variable("group_size")].map(|x| [x, 1.into(), 1.into()]);
         steps.push(self.run(child, with, items, Some(Grid { global, local })));
         steps
-    }
-
-    /// Counts the batch's groups, gives each of its entries a run of them, and finds the next batch.
-    fn select(&self) -> (Function, Step) {
-        self.helper("select", &self.queue.tally, |b, tally, entry| {
-            let is_later = b.compare(Predicate::Lt, entry.priority, entry.batch);
-            let update = |b: &mut Builder, op, word, by| update_tally(b, tally, op, word, by);
-            b.when(is_later, |b| {
-                _ = update(b, AtomicOp::UMax, Tally::Next as usize, entry.priority)
-            });
-            b.when(entry.is_due, |b| {
-                let (groups, one) = (entry.load(b, Word::Groups as usize), b.int(Type::I64, 1));
-                let first = update(b, AtomicOp::Add, Tally::Groups as usize, groups);
-                let (place, end) =
-                    (entry.place(b, Word::FirstGroup as usize), b.add(first, groups));
-                b.store(place, first);
-                update(b, AtomicOp::UMax, Tally::End as usize, end);
-                update(b, AtomicOp::Add, Tally::Children as usize, one);
-                for index in 0..self.queue.locals {
-                    let bytes = entry.load(b, Word::Locals as usize + index);
-                    update(b, AtomicOp::UMax, Tally::Locals as usize + index, bytes);
-                }
-            });
-        })
-    }
-
-    /// Tells each group of the batch its entry.
-    fn assign(&self) -> (Function, Step) {
-        self.helper("assign", &self.assigned, |b, owners, entry| {
-            b.when(entry.is_due, |b| {
-                let [first, groups] =
-                    [Word::FirstGroup, Word::Groups].map(|it| entry.load(b, it as usize));
-                let bounds = [first, b.add(first, groups), b.int(Type::I64, 1)];
-                b.for_loop(Counting::default(), bounds, &[], |b, group, _| {
-                    let (place, owner) =
-                        (b.offset(owners, group, 4), b.convert(entry.index, Scalar::I32));
-                    b.store(place, owner);
-                    Vec::new()
-                });
-            });
-        })
-    }
-
-    /// A kernel with a work-item for each entry, which writes the `i32`s of `output`, and its launch.
-    fn helper(
-        &self,
-        role: &str,
-        output: &str,
-        visit: impl FnOnce(&mut Builder, Value, &Entry),
-    ) -> (Function, Step) {
-        let (queue, mut interface) = (self.queue, Interface::default());
-        let mut f = Function::new(format!("{}_{role}", queue.kernel().name), true);
-        f.location = queue.kernel().location;
-        let [words, output] = [(&*queue.lanes[0].outbox, Type::I64), (output, Type::I32)]
-            .map(|(name, ty)| add_buffer(&mut f, name, Space::Global, Layout::of(ty), false));
-        let batch = interface.add_long(&mut f, "batch", variable("batch"));
-        let count = variable("posted").apply(Operator::Min, self.room());
-        let grid = for_each_index(&mut f, &mut interface, count, |b, index| {
-            let place = queue.cell(b, (0, words), index, Word::Priority as usize);
-            let priority = b.load(place, Type::I64);
-            let is_due = b.compare(Predicate::Eq, priority, batch);
-            visit(b, output, &Entry { queue, words, index, priority, batch, is_due });
-        });
-        kerngrad_opt::simplify(&mut f);
-        let (kernel, arguments) = (f.name.clone(), interface.arguments(&f));
-        (f, Step::Launch { kernel, arguments, grid: Some(Box::new(grid)) })
-    }
-}
-
-/// The entry that a work-item of a helper looks at.
-struct Entry<'a> {
-    queue: &'a Queue,
-    words: Value,
-    index: Value,
-    priority: Value,
-    /// The priority of the batch that is being made.
-    batch: Value,
-    is_due: Value,
-}
-
-impl Entry<'_> {
-    fn place(&self, b: &mut Builder, column: usize) -> Value {
-        self.queue.cell(b, (0, self.words), self.index, column)
-    }
-
-    fn load(&self, b: &mut Builder, column: usize) -> Value {
-        let place = self.place(b, column);
-        b.load(place, Type::I64)
     }
 }
 

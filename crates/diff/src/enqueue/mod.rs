@@ -9,9 +9,11 @@
 //! A derivative differentiates each stage as a kernel. Captured floats are in the queue, which is
 //! a buffer like any other, so its shadow takes their derivatives between parent and child.
 
+mod batch;
 mod derivative;
 mod dispatch;
 mod flow;
+mod post;
 mod queue;
 mod races;
 mod range;
@@ -31,7 +33,7 @@ pub fn schedule(kernel: &Function) -> Result<Derivative, Diagnostic> {
     let stages = stages::cut(kernel);
     let queue = Queue::new(kernel, &stages);
     let dispatcher = Dispatcher::new(&queue, &stages, races::check(&stages)?);
-    let (mut kernels, mut steps) = (dispatcher.helpers(), Vec::new());
+    let (mut kernels, mut steps) = (queue.helpers(), Vec::new());
     for stage in &stages {
         let lowered = queue.lower(stage, &stages, false);
         let arguments = Interface::of(&lowered, &Request::default()).arguments(&lowered);
