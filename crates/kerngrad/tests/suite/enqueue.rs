@@ -74,7 +74,8 @@ fn a_full_queue_gives_its_status_or_fails_the_launch() {
 
 #[test]
 fn children_nest_to_the_stated_depth() {
-    let kernel = kernel("y[0] += x[1]; if (n > 0) SPAWN(ndrange_1D(1), ^{ k(x, y, n - 1, queue); });");
+    let kernel =
+        kernel("y[0] += x[1]; if (n > 0) SPAWN(ndrange_1D(1), ^{ k(x, y, n - 1, queue); });");
     let kernel = kernel.unwrap();
     assert_eq!(launch(&kernel, 1, 64, 1).unwrap()[0], 130.0);
     assert_refused(launch(&kernel, 1, 65, 1), "over 64 levels deep", None);
@@ -82,11 +83,18 @@ fn children_nest_to_the_stated_depth() {
 
 #[test]
 fn a_last_group_is_short_unless_its_work_items_cooperate() {
-    let sizes = "SPAWN(ndrange_1D(1, 3, n), ^{ y[ID] = 10 * get_local_size(0) + get_num_groups(0); });";
+    let sizes =
+        "SPAWN(ndrange_1D(1, 3, n), ^{ y[ID] = 10 * get_local_size(0) + get_num_groups(0); });";
     assert_eq!(launch(&kernel(sizes).unwrap(), 1, 2, 1).unwrap(), [0.0, 22.0, 22.0, 12.0]);
-    let sums = kernel("SPAWN(ndrange_1D(3, n), ^{ y[ID] = work_group_reduce_add(x[ID]); });").unwrap();
+    let sums =
+        kernel("SPAWN(ndrange_1D(3, n), ^{ y[ID] = work_group_reduce_add(x[ID]); });").unwrap();
     assert_eq!(launch(&sums, 1, 3, 1).unwrap(), [6.0, 6.0, 6.0, 0.0]);
     assert_refused(launch(&sums, 1, 2, 1), "its local size must divide", None);
+
+    let (range, arguments) = (Range::new([3]).local([2]), Memory::new().arguments(3, 3));
+    // SAFETY: the launch is refused.
+    let short_parent = unsafe { sums.launch(devices::quickest(), &range, &arguments) };
+    assert_eq!(short_parent.unwrap_err().kind(), ErrorKind::Usage);
 }
 
 #[test]
@@ -115,7 +123,8 @@ fn blocks_capture_images_and_may_stand_at_program_scope() {
           enqueue_kernel(get_default_queue(), 1, ndrange_1D(2),
                          ^{ y[get_global_id(0)] = gain * read_imagef(x, how, (int)get_global_id(0)).x; });
         }";
-    let kernel = Source::opencl(text).standard(Standard::Cl20).build().unwrap().kernel("k").unwrap();
+    let kernel =
+        Source::opencl(text).standard(Standard::Cl20).build().unwrap().kernel("k").unwrap();
     let queue = devices::quickest();
     let x = queue.upload_image([2], ImageFormat::RGBA_FLOAT, &[[1.0_f32; 4], [5.0; 4]]).unwrap();
     let [y, seed] = [0.0_f32, 2.0].map(|value| queue.upload(&[value; 2]).unwrap());
@@ -137,9 +146,12 @@ fn children_that_race_are_refused() {
 
     let siblings = "SPAWN(ndrange_1D(n), ^{ x[ID] *= 2; });
                     SPAWN(ndrange_1D(n), ^{ y[ID] = x[ID]; });";
-    let parent = "enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(n), ^{ y[ID] = x[0]; });
+    let parent =
+        "enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(n), ^{ y[ID] = x[0]; });
                   x[0] *= 2;";
-    for (body, other, line) in [(siblings, "enqueued at line 4", 1), (parent, "parent at line 5", 0)] {
+    for (body, other, line) in
+        [(siblings, "enqueued at line 4", 1), (parent, "parent at line 5", 0)]
+    {
         let kernel = kernel(body).unwrap();
         assert_refused(launch(&kernel, 1, 4, 2), other, Some(line));
         assert_refused(kernel.derivative(&Request::new(Mode::Forward)), other, Some(line));
