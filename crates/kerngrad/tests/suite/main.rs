@@ -20,6 +20,7 @@ mod languages;
 mod library;
 mod opencl2;
 mod oracle;
+mod recordings;
 mod rules;
 mod sandbox;
 mod spirv;
