@@ -14,7 +14,11 @@ if [ -z "${KERNGRAD_SYCL:-}" ]; then
     }
     "$conda" create -y -p "$prefix" --override-channels -c conda-forge dpcpp_linux-64=2025.3
   fi
-  export KERNGRAD_SYCL="$prefix/bin/icpx" OCL_ICD_VENDORS="$prefix/etc/OpenCL/vendors/"
+  # The system's PoCL gives the reference results: this runtime's OpenCL `add_sat` wraps.
+  drivers=$(mktemp -d)
+  trap 'rm -r "$drivers"' EXIT
+  cp "$prefix"/etc/OpenCL/vendors/*.icd /etc/OpenCL/vendors/pocl.icd "$drivers"
+  export KERNGRAD_SYCL="$prefix/bin/icpx" OCL_ICD_VENDORS="$drivers/"
   export LD_LIBRARY_PATH="$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 fi
 
