@@ -129,8 +129,7 @@ fn check_pair(queue: &Queue, names: [&str; 2]) {
         unsafe { derivative.launch(queue, &arguments).unwrap() };
         assert_close(&result, &due);
     }
-    // SAFETY: as above.
-    unsafe { recording.run(queue, &Arguments::new()).unwrap() };
+    // Split mode leaves the primal results, and forward mode none.
     assert_close(&line.y, &formula(&x));
 }
 
