@@ -107,7 +107,8 @@ impl<'a> Preview<'a> {
             Step::Allocate { buffer, bytes } => {
                 let bytes = self.facts.evaluate(bytes);
                 self.facts.others.insert(Fact::Bytes(buffer.clone()), bytes);
-                let most = self.scratch.entry(buffer).or_default();
+                // Even an empty one takes a byte.
+                let most = self.scratch.entry(buffer).or_insert(1);
                 *most = bytes.map_or(self.tape_budget, i64::unsigned_abs).max(*most);
             }
             Step::Copy { from, to, start } => {

@@ -4,6 +4,7 @@
 //! times. Each checkpoint goes where that rule puts it, which makes the fewest runs in all. A
 //! stretch whose needs fit in the room that is left takes no more checkpoints, and saves those.
 
+use std::mem::replace;
 use std::ops::Range;
 
 /// The primal advances to a move's stop by itself.
@@ -36,46 +37,114 @@ pub(super) fn one_pass(stops: Range<usize>) -> impl Iterator<Item = Move> {
 
 /// The first move is a checkpoint at the first stop, which is never released and takes none of the
 /// `room`. There must be a stop.
-pub(super) fn binomial(costs: &[Cost], mut room: u64) -> Vec<Move> {
-    let largest = costs.iter().map(|cost| cost.state).max().unwrap_or(0).max(1);
-    let mut sums = vec![0];
-    for cost in costs {
-        sums.push(sums[sums.len() - 1] + cost.saved);
-    }
-    // What an earlier stop needs too is part of the state at the first.
-    let fits = |stops: Range<usize>, room: u64| {
-        stops.len() == 1 || sums[stops.end] - sums[stops.start] <= room
-    };
+///
+/// A time step of several launches has less state at its start than among its temporaries, so it
+/// may pay to put checkpoints only there.
+pub(super) fn binomial(costs: &[Cost], room: u64) -> Vec<Move> {
+    let schedules =
+        [Vec::new(), valleys(costs)].map(|sites| Planner::new(costs, sites).moves(room));
+    schedules
+        .into_iter()
+        .min_by_key(|moves| advances(moves).map(|it| it.len()).sum::<usize>())
+        .expect("there are two")
+}
 
-    let (mut moves, mut held, mut end) = (vec![Move::Checkpoint(0)], vec![0], costs.len());
-    while let Some(&start) = held.last() {
-        let first = if fits(start..end, room) {
-            held.pop();
-            if start > 0 {
-                moves.push(Move::Release);
-                room += costs[start].state;
-            }
-            start
-        } else {
-            let middle = start + left_part(end - start, 1 + room / largest);
-            let rest = room.saturating_sub(costs[middle].state);
-            if !fits(middle..end, rest) {
-                moves.push(Move::Checkpoint(middle));
-                held.push(middle);
-                room = rest;
-                continue;
-            }
-            middle
-        };
-        moves.extend(one_pass(first..end));
-        moves.extend(held.last().map(|&stop| Move::Restore(stop)));
-        end = first;
+/// The stretches of stops that the primal runs through, in turn.
+pub(super) fn advances(moves: &[Move]) -> impl Iterator<Item = Range<usize>> {
+    let mut position = 0;
+    moves.iter().filter_map(move |&step| match step {
+        Move::Checkpoint(stop) | Move::Save(stop) => Some(replace(&mut position, stop)..stop),
+        Move::Restore(stop) => {
+            position = stop;
+            None
+        }
+        Move::Release | Move::Reverse(_) => None,
+    })
+}
+
+/// The stops with less state than the nearest different ones on both sides.
+fn valleys(costs: &[Cost]) -> Vec<usize> {
+    let stops = Vec::from_iter(0..costs.len());
+    let levels = Vec::from_iter(stops.chunk_by(|&a, &b| costs[a].state == costs[b].state));
+    let state = |level: &[usize]| costs[level[0]].state;
+    let valleys = levels.windows(3).filter(|it| state(it[1]) < state(it[0]).min(state(it[2])));
+    valleys.flat_map(|it| it[1]).copied().collect()
+}
+
+struct Planner<'a> {
+    costs: &'a [Cost],
+    /// What is saved before each stop, in all.
+    sums: Vec<u64>,
+    largest: u64,
+    /// The stops that checkpoints go to first, and the largest state at one.
+    sites: Vec<usize>,
+    largest_site: u64,
+    /// The room in which the stops between any two neighbouring sites are reversed in one pass.
+    between_sites: u64,
+}
+
+impl<'a> Planner<'a> {
+    fn new(costs: &'a [Cost], sites: Vec<usize>) -> Self {
+        let mut sums = vec![0];
+        for cost in costs {
+            sums.push(sums[sums.len() - 1] + cost.saved);
+        }
+        let largest = costs.iter().map(|cost| cost.state).fold(1, u64::max);
+        let largest_site = sites.iter().map(|&site| costs[site].state).fold(1, u64::max);
+        let between_sites = sites.windows(2).map(|it| sums[it[1]] - sums[it[0]]).fold(0, u64::max);
+        Self { costs, sums, largest, sites, largest_site, between_sites }
     }
-    moves
+
+    fn moves(&self, mut room: u64) -> Vec<Move> {
+        let (mut moves, mut held, mut end) = (vec![Move::Checkpoint(0)], vec![0], self.costs.len());
+        while let Some(&start) = held.last() {
+            let first = if self.fits(start..end, room) {
+                held.pop();
+                if start > 0 {
+                    moves.push(Move::Release);
+                    room += self.costs[start].state;
+                }
+                start
+            } else {
+                let middle = self.cut(start..end, room);
+                let rest = room.saturating_sub(self.costs[middle].state);
+                if !self.fits(middle..end, rest) {
+                    moves.push(Move::Checkpoint(middle));
+                    held.push(middle);
+                    room = rest;
+                    continue;
+                }
+                middle
+            };
+            moves.extend(one_pass(first..end));
+            moves.extend(held.last().map(|&stop| Move::Restore(stop)));
+            end = first;
+        }
+        moves
+    }
+
+    /// What an earlier stop needs too is part of the state at the first, which is counted apart.
+    fn fits(&self, stops: Range<usize>, room: u64) -> bool {
+        stops.len() == 1 || self.sums[stops.end] - self.sums[stops.start] <= room
+    }
+
+    /// The stop for the next checkpoint. Unless it is the last, its state fits in the room.
+    fn cut(&self, stops: Range<usize>, room: u64) -> usize {
+        let [first, end] =
+            [stops.start + 1, stops.end].map(|it| self.sites.partition_point(|&site| site < it));
+        if first == end || room < self.largest_site {
+            return stops.start + left_part(stops.len(), 1 + room / self.largest);
+        }
+        let slots = 1 + room.saturating_sub(self.between_sites) / self.largest_site;
+        self.sites[first + left_part(end - first + 1, slots) - 1]
+    }
 }
 
 /// How many of two or more stops come before the next checkpoint, if the first is one of `slots`.
 fn left_part(stops: usize, slots: u64) -> usize {
+    if slots == 1 {
+        return stops - 1;
+    }
     let (stops, slots) = (stops as u128, u128::from(slots));
     // These are `C(s + t, s)` and `C(s - 1 + t, s - 1)`, for the greatest `t` that is too few.
     let (mut reach, mut with_one_less) = (1, 1);
@@ -138,6 +207,15 @@ mod tests {
                 fewest[n] = steps.min().unwrap();
             }
         }
+    }
+
+    #[test]
+    fn checkpoints_go_between_time_steps() {
+        // As in Runge and Kutta's method, each of 2,000 steps piles up temporaries.
+        let step = [1, 3, 4, 5].map(|state| Cost { state, saved: 1 });
+        let (steps, peak) = play(&step.repeat(2000), 30);
+        // Twenty-six checkpoints reach 3,654 steps in three runs, and a fourth saves.
+        assert!(steps <= 4 * 8000 && peak <= 30, "{steps} in {peak}");
     }
 
     #[test]

@@ -3,7 +3,7 @@
 //! An object without a shadow has a derivative of zero, so nothing is cleared ahead. A shadow that
 //! is to end as a result is made in the caller's buffer.
 
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kerngrad_plan::Role;
@@ -132,12 +132,19 @@ impl<'a> Shadows<'a> {
     }
 
     fn add(&mut self, step: usize, object: usize, term: Arc<Buffer>) -> Result<()> {
-        if let Entry::Vacant(entry) = self.table.entry(object) {
-            entry.insert(term);
-            return Ok(());
+        if self.table.contains_key(&object) {
+            let sum = self.writable(step, object)?;
+            return self.add_to(&sum, object, &term);
         }
-        let sum = self.writable(step, object)?;
-        self.add_to(&sum, object, &term)
+        let shadow = match self.destination(step, object).filter(|result| **result != *term) {
+            Some(result) => {
+                helpers::copy(&self.queue, &term, result)?;
+                Arc::new(result.clone())
+            }
+            None => term,
+        };
+        self.table.insert(object, shadow);
+        Ok(())
     }
 
     fn add_to(&self, sum: &Buffer, object: usize, term: &Buffer) -> Result<()> {
@@ -163,19 +170,22 @@ impl<'a> Shadows<'a> {
 
     /// Memory for what a step makes of the object's shadow.
     fn fresh(&self, step: usize, object: usize) -> Result<Buffer> {
+        let bytes = self.strategy.script.objects[object].shadow_bytes();
+        let result = self.destination(step, object).cloned();
+        result.map_or_else(|| helpers::scratch(&self.queue, bytes), Ok)
+    }
+
+    /// The object's result, if that is what the step's shadow will end as, and it is not in use.
+    fn destination(&self, step: usize, object: usize) -> Option<&Buffer> {
         let Strategy { script, goal, .. } = self.strategy;
-        let own = &script.objects[object];
         let is_last = match goal.is_forward() {
-            true => own.is_final_at(step + 1),
-            false => own.is_initial_at(step),
+            true => script.objects[object].is_final_at(step + 1),
+            false => script.objects[object].is_initial_at(step),
         };
         let is_free = |result: &&Buffer| {
             self.table.get(&object).is_none_or(|shadow| **shadow != **result)
                 && self.pending.iter().all(|(_, other)| other != *result)
         };
-        match self.results.get(&object).filter(|_| is_last && !goal.accumulates).filter(is_free) {
-            Some(result) => Ok(result.clone()),
-            None => helpers::scratch(&self.queue, own.shadow_bytes()),
-        }
+        self.results.get(&object).filter(|_| is_last && !goal.accumulates).filter(is_free)
     }
 }

@@ -1,9 +1,11 @@
 //! All that is decided about a derivative before it runs.
 
+use std::ops::Range;
+
 use super::activity::Activity;
 use super::goal::Goal;
 use super::liveness::Liveness;
-use super::schedule::Move;
+use super::schedule::{Move, advances};
 use super::script::Script;
 use super::sweeps::{Sweep, Sweeps};
 use crate::{Queue, Request, Result};
@@ -48,18 +50,14 @@ impl Strategy {
     /// How many steps one run of the moves computes again.
     pub fn replays(&self) -> u64 {
         let Liveness { stops, runs, .. } = &self.liveness;
-        let (mut position, mut count) = (None, 0);
-        for &step in &self.moves {
-            match (step, position) {
-                (Move::Restore(stop), _) => position = Some(stops[stop].step),
-                (Move::Checkpoint(stop) | Move::Save(stop), Some(from)) => {
-                    count += runs[from..stops[stop].step].iter().filter(|&&runs| runs).count();
-                    position = Some(stops[stop].step);
-                }
-                _ => {}
-            }
-        }
-        count as u64
+        let count = |stretch: Range<usize>| {
+            runs[stops[stretch.start].step..stops[stretch.end].step]
+                .iter()
+                .filter(|&&it| it)
+                .count()
+        };
+        let restored = self.moves.iter().position(|step| matches!(step, Move::Restore(_)));
+        restored.map_or(0, |at| advances(&self.moves[at..]).map(count).sum::<usize>() as u64)
     }
 
     /// The sweep that the step's one real run must be recorded for.

@@ -73,14 +73,15 @@ impl Sweeps<'_> {
         steps.iter().zip(&least).map(sweeps).collect()
     }
 
-    /// In reverse mode, an input that is only read is in place if it has a cotangent to add to.
+    /// In reverse mode, what is only read is in place if it has a cotangent already. That holds
+    /// even if it is no input, since it may be one in the form that runs instead.
     fn least_form(&self, step: &Step, parts: &[Part]) -> Form {
         let chosen =
             |test: &dyn Fn(usize) -> bool| (0..parts.len()).filter(|&it| test(it)).collect();
         let is_added_to = |at: usize| {
             let Operand { object, writes, .. } = step.operands[at];
             let is_repeat = step.operands[..at].iter().any(|other| other.object == object);
-            parts[at].is_input && parts[at].after && !writes && !is_repeat
+            parts[at].after && !writes && !is_repeat
         };
         Form {
             wrt: chosen(&|at| parts[at].is_input),
@@ -100,13 +101,14 @@ impl Sweeps<'_> {
             form.wrt.iter().all(|&at| !step.operands[at].reads || step.operands[at].only_adds)
         };
         let is_joint = !self.goal.is_forward() && !is_split(step, &form);
+        form.in_place = &form.in_place & &form.wrt;
         let mut erased = BTreeSet::new();
         for at in &form.wrt & &form.of {
             let operand = &step.operands[at];
             let element = shape.kernel.parameters()[shape.position(at)].layout().size() as u64;
             let elements = self.script.objects[operand.object].bytes() / element.max(1);
             if is_alone && operand.only_adds {
-                // The step adds constants, and in forward mode it must still run.
+                // Adding constants leaves the shadow as it is.
                 form.wrt.clear();
             } else if self.goal.is_forward() || is_alone || elements / SPARSE > work_items {
                 form.in_place.insert(at);

@@ -211,7 +211,8 @@ fn check(queue: &Queue, seed: u64) {
                 derivative.launch(&metered, &given).unwrap();
             }
         }
-        assert!(meter.take_peak() as u64 <= budget);
+        let peak = meter.take_peak() as u64;
+        assert!(peak <= budget, "{peak} bytes in a budget of {budget}");
         assert_eq!(read(&seeds), directions);
         let due = if keeps { &finals } else { &state };
         for (found, due) in read(&buffers).concat().into_iter().zip(due.concat()) {

@@ -88,8 +88,9 @@ fn within_least(recording: &Recording, request: &Request) -> (RecordingDerivativ
         match recording.derivative(&request.clone().memory_budget(budget)) {
             Ok(derivative) => return (derivative, budget),
             Err(error) => {
-                let (_, least) =
-                    error.message().split_once("needs at least ").expect(error.message());
+                let Some((_, least)) = error.message().split_once("needs at least ") else {
+                    panic!("{error}")
+                };
                 budget = least.parse().ok().filter(|&least| least > budget).unwrap();
             }
         }
