@@ -19,14 +19,6 @@ const MAX_PERIOD: u64 = 1 << 16;
 /// Every period has room for a `double`.
 const MIN_PERIOD: u64 = 8;
 
-/// The layout that is left when the arrays around it are taken away.
-fn element(mut layout: &Layout) -> &Layout {
-    while let Layout::Array(inner, _) = layout {
-        layout = inner;
-    }
-    layout
-}
-
 pub struct Contents {
     floats: FxHashMap<Value, BTreeSet<(u64, Scalar)>>,
     /// The values that the index takes, for each counted loop with constant bounds.
@@ -62,7 +54,7 @@ impl Contents {
         let Some(layout) = f.root_layout(root).filter(|_| self.suspects.is_active(root)) else {
             return;
         };
-        let (layout, period) = (element(layout), period(f, root));
+        let (layout, period) = (layout.element(), period(f, root));
         if layout.size() == 0 || layout.size() > MAX_PERIOD {
             return;
         }
@@ -174,7 +166,7 @@ fn within_variable(
 }
 
 fn period(f: &Function, root: Value) -> u64 {
-    let size = f.root_layout(root).map_or(0, |layout| element(layout).size());
+    let size = f.root_layout(root).map_or(0, |layout| layout.element().size());
     let mut multiples = (1..=MIN_PERIOD).map(|count| size.saturating_mul(count));
     let period = multiples.find(|period| period % MIN_PERIOD == 0);
     period.filter(|period| (1..=MAX_PERIOD).contains(period)).unwrap_or(MIN_PERIOD)
@@ -183,7 +175,7 @@ fn period(f: &Function, root: Value) -> u64 {
 /// The array members around `offset`, from the outside in, as bytes from `offset`. C keeps an index
 /// inside its array, but an integer at the very start may be walking the whole struct, word by word.
 fn array_fields(layout: &Layout, offset: i64, ty: Type) -> Vec<Range<i64>> {
-    let mut layout = element(layout);
+    let mut layout = layout.element();
     let mut offset = offset.checked_rem_euclid(layout.size() as i64).unwrap_or(0) as u64;
     let mut fields = Vec::new();
     if layout.size() > MAX_PERIOD || (offset == 0 && !ty.is_float()) {
@@ -199,7 +191,7 @@ fn array_fields(layout: &Layout, offset: i64, ty: Type) -> Vec<Range<i64>> {
         if let Layout::Array(..) = field.layout {
             fields.push(-(offset as i64)..(field.layout.size() - offset) as i64);
         }
-        layout = element(&field.layout);
+        layout = field.layout.element();
         offset %= layout.size();
     }
     fields

@@ -27,7 +27,7 @@ fn each_refusal_names_its_cause_and_line() {
         ("kernel void k(global int* y) {\n *y = sub_group_elect(); }", "`sub_group_elect`"),
         ("\n__attribute__((intel_reqd_sub_group_size(8))) kernel void k() {}", "sub_group_size"),
         (
-            "constant int a = 1; constant int* constant p[] = {&a, 0};\nkernel void k(global int* y) { *y = *p[*y]; }",
+            "global int a = 1; global int* p = &a;\nkernel void k(global int* y) { p = y; }",
             "address",
         ),
     ];
@@ -46,7 +46,8 @@ fn a_refusal_stops_only_the_kernels_that_reach_it() {
         kernel void second() {}";
     let reading =
         read_opencl_kernels(&Source::from_text("test.cl", text), &Options::default()).unwrap();
-    let names: Vec<&str> = reading.module.functions.iter().map(|f| f.name.as_str()).collect();
+    let translated = reading.module.functions.iter().filter(|f| f.origin.fault.is_none());
+    let names: Vec<&str> = translated.map(|f| f.name.as_str()).collect();
     assert_eq!(names, ["second"]);
     let [(name, diagnostic)] = &reading.refused[..] else { panic!("{:?}", reading.refused) };
     assert_eq!((name.as_str(), diagnostic.location.line), ("first", 1));

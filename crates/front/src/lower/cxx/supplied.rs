@@ -53,17 +53,18 @@ pub(super) fn device_variables<'a>(
     kernel: &llvm::Function<'a>,
     entry: &Function,
 ) -> Vec<DeviceVariable> {
-    let (module, mut symbols) = (unit.module, unit.supplied.reached_from(kernel.name).to_vec());
-    let shared = symbols.extract_if(.., |it| unit.supplied.param(it).1 == Space::Local).count();
-    // They are the last parameters, but for dynamic shared memory. A `__constant__` has one each too.
-    let positions = (0..entry.params.len() - shared.min(1)).rev();
-    let describe = |(symbol, position): (&str, usize)| {
+    let (module, mut end) = (unit.module, entry.params.len());
+    let symbols = unit.supplied.reached_from(kernel.name).to_vec();
+    // They follow the kernel's own parameters, in this order, and may share their names.
+    let describe = |symbol: &str| {
+        let (param, _) = unit.supplied.param(symbol);
+        end = entry.params[..end].iter().rposition(|it| it == param)?;
         let global = module.globals.get(symbol)?.as_ref().ok()?;
         (global.initial.is_some() && space_of(global).ok()? == Space::Global).then_some(())?;
         let (kernel, bytes) = (entry.name.clone(), unit.types.layout(&global.ty).ok()?.size());
-        Some(DeviceVariable { kernel, position, symbol: unescape(symbol), bytes })
+        Some(DeviceVariable { kernel, position: end, symbol: unescape(symbol), bytes })
     };
-    symbols.into_iter().rev().zip(positions).filter_map(describe).collect()
+    symbols.into_iter().rev().filter_map(describe).collect()
 }
 
 fn mentioned_from<'a>(module: &llvm::Module<'a>, function: &'a str) -> FxHashSet<&'a str> {
@@ -103,11 +104,8 @@ fn as_param<'a>(
         Layout::Number { .. } | Layout::Struct(_) if space == Space::Constant => {
             (Param { name, kind: ParamKind::Struct(layout) }, Space::Private)
         }
-        mut element => {
-            while let Layout::Array(inner, _) = element {
-                element = Layout::clone(&inner);
-            }
-            let is_const = space == Space::Constant;
+        _ => {
+            let (element, is_const) = (layout.element().clone(), space == Space::Constant);
             let kind = ParamKind::Buffer { element, is_const, restrict: space != Space::Local };
             (Param { name, kind }, if is_const { Space::Global } else { space })
         }
