@@ -43,9 +43,11 @@ pub fn width(kernels: &[Function]) -> u32 {
 }
 
 fn sees_sub_groups(f: &Function) -> bool {
+    use GroupQuery::*;
     f.walk(f.body).into_iter().any(|inst| match f[inst].op {
         Op::Collective(scope, _) | Op::Barrier(scope, _) => scope == Scope::SubGroup,
-        Op::Group(query) => query != GroupQuery::WorkDim,
+        Op::Group(SubGroupId | SubGroupLocalId | NumSubGroups) => true,
+        Op::Group(SubGroupSize | MaxSubGroupSize) => true,
         _ => false,
     })
 }

@@ -9,13 +9,19 @@ const CHOICE: &str = "KERNGRAD_TEST_DEVICES";
 const FINDS_RACES: &str = "OCLGRIND_DATA_RACES";
 
 static QUEUES: LazyLock<Vec<Queue>> = LazyLock::new(|| {
-    let selectors = match std::env::var(CHOICE) {
+    let selectors: Vec<String> = match std::env::var(CHOICE) {
         Ok(list) => list.split(',').map(str::to_owned).collect(),
-        Err(_) => Vec::from_iter(Device::all().iter().map(Device::selector)),
+        Err(_) => {
+            Device::all().iter().filter(|it| !is_built_in(it)).map(Device::selector).collect()
+        }
     };
     assert!(!selectors.is_empty(), "the tests need an OpenCL or CUDA device");
     selectors.iter().map(|selector| Queue::open(selector).unwrap()).collect()
 });
+
+pub fn is_built_in(device: &Device) -> bool {
+    device.selector().starts_with("cpu")
+}
 
 pub fn is_simulator(platform: &str) -> bool {
     platform.contains("Oclgrind")
@@ -42,6 +48,14 @@ pub fn on_each(test: impl Fn(&Queue)) {
         test(queue);
     }
     simulators.into_iter().for_each(|queue| rerun_watched(&queue.device()));
+}
+
+/// As [`on_each`], and on the `cpu` device too. Other tests run there only if it is named.
+pub fn on_each_and_cpu(test: impl Fn(&Queue)) {
+    if std::env::var_os(CHOICE).is_none() {
+        test(&Queue::open("cpu").unwrap());
+    }
+    on_each(test);
 }
 
 fn rerun_watched(simulator: &Device) {

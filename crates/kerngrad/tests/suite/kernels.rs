@@ -61,7 +61,7 @@ fn check_folder(name: &str) {
         }
     };
     let simulated =
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| devices::on_each(report)));
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| devices::on_each_and_cpu(report)));
     let faults = faults.into_inner().unwrap();
     assert!(faults.is_empty() && simulated.is_ok(), "{}", faults.join("\n"));
 }
@@ -70,7 +70,9 @@ fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
     let small = Case::read(path, 1);
     let device = queue.device();
     // What differs between languages is settled before a driver sees it, and CPU drivers build slowly.
-    let is_slow = !device.is_gpu() && !devices::is_simulator(device.platform());
+    let is_slow = !device.is_gpu()
+        && !devices::is_built_in(&device)
+        && !devices::is_simulator(device.platform());
     let is_lowered = path.extension() != Some("cl".as_ref())
         || path.parent() == Some(&case::folder().join("opencl2"));
     let is_asked = !is_lowered

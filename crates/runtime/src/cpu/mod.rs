@@ -27,10 +27,6 @@ impl Backend for Cpu {
         Api::Cpu
     }
 
-    fn is_listed(&self) -> bool {
-        false
-    }
-
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
         Ok(vec![host::describe(Isa::chosen()?)])
     }

@@ -158,6 +158,21 @@ static @v @v_fract(@v x) {
   return @select(KG_CONVERT(kg_mask, x == 0) | @v_isinf(x), zero, part);
 }
 
+//@ exp_single type
+// Taylor's series near zero, times 2^n in two factors, so that small results are rounded only once.
+// Unlike glibc's, it needs no call and has no slow path for them.
+static @v @exp_single(@v x) {
+  KG_MAY_FUSE
+  x = KG_PICK(x < -104, KG_SPLAT(@v, -104), x);
+  x = KG_PICK(x > 89, KG_SPLAT(@v, 89), x);
+  @v shifted = x * 1.44269504f + 0x1.8p23f, n = shifted - 0x1.8p23f;
+  @v r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, square = r * r;
+  @v high = (r * (1.0f / 5040) + 1.0f / 720) * square + (r * (1.0f / 120) + 1.0f / 24);
+  @v near = (high * square + (r * (1.0f / 6) + 0.5f)) * square + r + 1;
+  @v_bits biased = (@v_bits)shifted + 254, first = biased >> 1 << 23;
+  return near * (@v)first * (@v)((biased << 23) - first);
+}
+
 //@ mvec
 // The name in glibc's vector math library of a function on one register, where there is that library.
 #if defined(__GLIBC__) && defined(__x86_64__) && __GLIBC_MINOR__ >= 35 && KG_REGISTER == 64

@@ -22,7 +22,9 @@ impl Printer<'_> {
             Op::Compare(predicate) => self.compare(predicate, args, is_vector),
             Op::Select => self.select(args[0], [args[1], args[2]], is_vector),
             Op::Convert(conversion) => return self.convert(conversion, args[0], result),
-            Op::Bitcast | Op::PointerToInt | Op::IntToPointer => self.bitcast(args[0], result),
+            Op::Bitcast | Op::CastSpace | Op::PointerToInt | Op::IntToPointer => {
+                self.bitcast(args[0], result)
+            }
             Op::Offset { .. } if self.lowered.indexed.contains(&result) => return,
             Op::Offset { stride } => self.offset(args, stride, is_vector),
             Op::Launch(LaunchQuery::GroupId, axis) => format!("kg_group[{axis}]"),
@@ -31,7 +33,7 @@ impl Printer<'_> {
             Op::Group(GroupQuery::WorkDim) => "kg_call->dimensions".into(),
             Op::Group(GroupQuery::SubGroupId) => "kg_gang".into(),
             Op::Group(GroupQuery::NumSubGroups) => "kg_gangs".into(),
-            Op::Group(_) => "0".into(),
+            Op::Group(GroupQuery::SubGroupLocalId) => "0".into(),
             _ => unreachable!("lowering leaves no {op:?}"),
         };
         self.define(result, &expression);

@@ -10,9 +10,10 @@ use crate::prelude::{CType, has_helper};
 use crate::print::int_builtin;
 
 /// The template for the functions that have a vector instruction, or a form in glibc's `libmvec`.
-fn family(function: MathFn) -> Option<&'static str> {
+fn family(function: MathFn, ty: Type) -> Option<&'static str> {
     use MathFn::*;
     Some(match function {
+        Exp if ty == Type::F32 => "exp_single",
         Ceil | Floor | Rint | Sqrt | Trunc => "v_instruction",
         Acos | Acosh | Asin | Asinh | Atan | Atanh | Cbrt | Cos | Cosh | Erf | Erfc | Exp
         | Exp2 | Expm1 | Log | Log10 | Log1p | Log2 | Sin | Sinh | Tan | Tanh => "v_unary",
@@ -36,7 +37,8 @@ impl Printer<'_> {
     pub(super) fn math(&mut self, inst: Inst, function: MathFn) {
         let (args, result) = (&self.f[inst].args, self.f[inst].results[0]);
         let (ty, own) = (self.held(args[0]), format!("v_{function}"));
-        let template = family(function).or(self.has_template(&own).then_some(own.as_str()));
+        let template = family(function, ty.ty);
+        let template = template.or(self.has_template(&own).then_some(own.as_str()));
         if let Some(template) = template.filter(|_| self.varies(result)) {
             let name = self.variant(template, basis(function), ty);
             let mut operands = Vec::from_iter(args.iter().map(|&it| self.reading(it, true, true)));
