@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs what kerngrad lacks on Debian and Ubuntu, and names it elsewhere.
 #
-#   setup.sh             a linker, clang 16 or newer, and PoCL if there is no driver at all
+#   setup.sh             a linker, and clang 16 or newer
 #   setup.sh --test DIR  also PoCL, Oclgrind, SPIR-V tools and OpenCL's headers; Python tools and
 #                        Intel's CPU runtime in DIR/venv; and DIR/icd, which lists every driver
 #                        for OCL_ICD_VENDORS
@@ -33,11 +33,6 @@ has_clang() {
   return 1
 }
 
-has_driver() {
-  [ -n "${OCL_ICD_VENDORS:-}" ] || [ "$(uname)" = Darwin ] || has nvidia-smi ||
-    first_file "$vendors"/*.icd >/dev/null
-}
-
 # Drivers only recommend the library that loads them.
 has_loader() {
   [ "$(uname)" = Darwin ] || PATH=$PATH:/sbin ldconfig -p 2>/dev/null | grep -q 'libOpenCL\.so'
@@ -52,11 +47,8 @@ oclgrind_driver() {
 missing() {
   has cc || echo gcc libc6-dev
   has_clang || echo clang
+  [ -n "$tools" ] || return 0
   has_loader || echo ocl-icd-libopencl1
-  if [ -z "$tools" ]; then
-    has_driver || echo pocl-opencl-icd
-    return
-  fi
   first_file "$vendors"/pocl*.icd >/dev/null || echo pocl-opencl-icd
   oclgrind_driver >/dev/null || echo oclgrind
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv

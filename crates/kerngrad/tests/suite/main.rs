@@ -7,6 +7,7 @@ mod builtin_values;
 mod bundles;
 mod case;
 mod command;
+mod cpu;
 mod custom;
 mod determinism;
 mod devices;
