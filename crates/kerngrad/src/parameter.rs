@@ -122,6 +122,15 @@ impl Parameter {
         Self { kind, written: false, ..self.clone() }
     }
 
+    /// This seed or result, laid out for the format that its image has in `signature`, if it is one's.
+    pub(crate) fn with_texels_of(&self, signature: &[Self]) -> Self {
+        let own = &signature[self.position];
+        match own.kind {
+            ParameterKind::Image(_) => Self { kind: own.seed().kind, ..self.clone() },
+            _ => self.clone(),
+        }
+    }
+
     pub(crate) fn is_buffer(&self) -> bool {
         matches!(self.kind, ParameterKind::Buffer(_) | ParameterKind::Image(_))
     }

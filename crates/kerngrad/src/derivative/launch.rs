@@ -7,11 +7,12 @@ use kerngrad_plan::Role;
 use kerngrad_runtime::{Arg, Run};
 
 use super::{Derivative, Family};
+use crate::arguments::Given;
 use crate::launch::Launch;
 use crate::matrix::{Matrix, Shape};
 use crate::tuning::Switched;
 use crate::variants::Variant;
-use crate::{Arguments, Error, Queue, Range, Result};
+use crate::{Arguments, Error, Kernel, Parameter, Queue, Range, Result};
 
 impl Derivative {
     /// Queues the whole derivative; in split mode, both of its parts.
@@ -60,7 +61,8 @@ impl Derivative {
     /// Queues the whole plan, whose last bindings are those of the `matrix`.
     fn run(&self, launch: &Launch<'_>, arguments: &Arguments, matrix: Vec<Arg>) -> Result<()> {
         let usual = launch.variant(&Switched::new())?;
-        let shadows = [self.seeds_and_results(&usual, arguments)?, matrix].concat();
+        let shadows = self.seeds_and_results(&launch.kernel, &usual, arguments)?;
+        let shadows = [shadows, matrix].concat();
         let variant = self.choose(launch, usual, Some(&shadows))?;
         launch.run_whole(&variant, &shadows).map(|run| self.measure(&run))
     }
@@ -96,17 +98,22 @@ impl Derivative {
         }
     }
 
-    /// What the plan binds after the kernel's own arguments.
+    /// What the plan binds after the arguments of the kernel that is `launched`.
     pub(super) fn seeds_and_results(
         &self,
+        launched: &Kernel,
         variant: &Variant,
         arguments: &Arguments,
     ) -> Result<Vec<Arg>> {
         let signature = self.0.kernel.parameters();
-        let seeds = arguments.seeds.lower("seed", signature, self.seeds())?;
-        let results = arguments.results.lower("result", signature, self.results())?;
-        let tangents = arguments.tangents.lower("tangent", signature, self.tangents())?;
-        let gradients = arguments.gradients.lower("gradient", signature, self.gradients())?;
+        let lower = |given: &Given, role, shadows: &[Parameter]| {
+            let shadows = shadows.iter().map(|it| it.with_texels_of(launched.parameters()));
+            given.lower(role, signature, &Vec::from_iter(shadows))
+        };
+        let seeds = lower(&arguments.seeds, "seed", self.seeds())?;
+        let results = lower(&arguments.results, "result", self.results())?;
+        let tangents = lower(&arguments.tangents, "tangent", self.tangents())?;
+        let gradients = lower(&arguments.gradients, "gradient", self.gradients())?;
         let bindings = variant.plan.bindings.iter().filter(|it| it.parameter < signature.len());
         let picks = bindings.filter_map(|binding| {
             let (role, expected, given) = match binding.role {

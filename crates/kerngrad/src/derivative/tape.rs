@@ -10,7 +10,7 @@ use super::Derivative;
 use crate::error::from_runtime;
 use crate::tuning::Switched;
 use crate::variants::Variant;
-use crate::{Arguments, Error, Queue, Range, Result};
+use crate::{Arguments, Error, Kernel, Queue, Range, Result};
 
 impl Derivative {
     /// Queues the primal of a [split](crate::Mode::Split) derivative, which keeps what the reverse sweep
@@ -32,7 +32,7 @@ impl Derivative {
         let launch = self.prepare(queue, range, arguments)?;
         let variant = self.choose(&launch, launch.variant(&Switched::new())?, None)?;
         let run = launch.start(&variant, &[]).inspect(|run| self.measure(run))?;
-        Ok(Tape { derivative: self.clone(), variant, run })
+        Ok(Tape { derivative: self.clone(), kernel: launch.kernel, variant, run })
     }
 
     fn is_split(&self) -> bool {
@@ -47,6 +47,7 @@ impl Derivative {
 /// What one [recorded](Derivative::record) launch has kept. Dropping it frees that memory.
 pub struct Tape {
     derivative: Derivative,
+    kernel: Kernel,
     variant: Arc<Variant>,
     run: Run,
 }
@@ -61,7 +62,7 @@ impl Tape {
     /// recorded launch left in them.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn reverse(&mut self, arguments: &Arguments) -> Result<()> {
-        let shadows = self.derivative.seeds_and_results(&self.variant, arguments)?;
+        let shadows = self.derivative.seeds_and_results(&self.kernel, &self.variant, arguments)?;
         self.derivative.resume(&mut self.run, &shadows)
     }
 }
