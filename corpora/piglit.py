@@ -2,7 +2,7 @@
 """Runs piglit's OpenCL C tests as they are and after `kerngrad compile`, and prints the tally.
 
 Exits with 1 if a translation gives a wrong value, or if under 98% of the files that pass as they
-are pass after translation. Files that use images are counted apart.
+are pass after translation.
 """
 
 import argparse
@@ -84,17 +84,16 @@ class Runner:
     def judge(self, path: Path) -> Verdict:
         source = path.read_text(errors="replace")
         header = "".join(HEADER.findall(source)[:1])
-        group = "images, " if re.search(r"\bimage[123]d_t\b", source) else ""
         translation = self.translate(path, header)
         after = None if translation.returncode else self.run(f"{header}\n{translation.stdout}")
         if self.quick and after and after.whole == "pass":
-            return Verdict(f"{group}passed")
+            return Verdict("passed")
         before = self.run(source)
         if before.whole != "pass" and not before.passed():
             return Verdict("does not pass as it is")
         if after is None:
-            return Verdict(f"{group}refused", translation.stderr.strip().partition("\n")[0])
-        return compare(before, after) or Verdict(f"{group}passed")
+            return Verdict("refused", translation.stderr.strip().partition("\n")[0])
+        return compare(before, after) or Verdict("passed")
 
 
 def compare(before: Results, after: Results) -> Verdict | None:
