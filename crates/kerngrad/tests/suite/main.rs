@@ -15,6 +15,7 @@ mod enqueue;
 mod estimates;
 mod groups;
 mod higher;
+mod images;
 mod indices;
 mod jacobian;
 mod kernels;
