@@ -137,7 +137,7 @@ fn damaged_entries_are_rebuilt_on_every_device() {
         };
         let before = cached.entries();
         let has_binary =
-            device.platform().contains("Intel") || device.selector().starts_with("cuda");
+            device.platform().contains("Intel") || !device.selector().starts_with("opencl");
         assert_eq!(before.len(), 2 + usize::from(has_binary), "one derivative, on {device}");
         before.iter().enumerate().for_each(damage);
         assert_eq!(cached.outcome(&mut cached.command(&line)).0, text, "on {device}");
