@@ -19,7 +19,11 @@ const FLAGS: &[&str] = &[
 /// portable branch.
 const HIDDEN_EXTENSIONS: &str = "-cl-ext=-cl_amd_media_ops,-cl_amd_media_ops2,\
     -cl_intel_device_side_avc_motion_estimation,-cl_khr_gl_msaa_sharing,\
-    -cl_khr_mipmap_image,-cl_khr_mipmap_image_writes";
+    -cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,\
+    -cl_khr_integer_dot_product,-__opencl_c_integer_dot_product_input_4x8bit,\
+    -__opencl_c_integer_dot_product_input_4x8bit_packed,\
+    -cl_khr_kernel_clock,-__opencl_c_kernel_clock_scope_device,\
+    -__opencl_c_kernel_clock_scope_work_group,-__opencl_c_kernel_clock_scope_sub_group";
 const INTEL_SUB_GROUPS: &str = ",-cl_intel_subgroups,-cl_intel_subgroups_short";
 
 /// Prefixes of built-ins that the quick set of declarations, or OpenCL C 1.2, lacks.
