@@ -26,13 +26,6 @@ pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
         from_bool(b, conversion, x, to)
     } else if to.is_bool() {
         to_bool(b, x)
-    } else if target.dialect == Dialect::Sycl
-        && conversion.from_signed
-        && conversion.rounding == Rounding::Default
-        && from.is_int()
-        && to.is_float()
-    {
-        through_magnitude(b, x, to.scalar()?)
     } else if !to.is_int() {
         return None;
     } else if !target.dialect.is_cpp() {
@@ -65,16 +58,6 @@ fn from_bool(b: &mut Builder, conversion: Conversion, x: Value, to: Type) -> Val
     let set = if to.is_float() { b.float(to, number as f64) } else { b.int(to, number) };
     let clear = b.zero(to);
     b.select(x, set, clear)
-}
-
-/// DPC++ 2025.3 converts a signed integer to +1 where it can tell that it is a mask of -1.
-fn through_magnitude(b: &mut Builder, x: Value, to: Scalar) -> Value {
-    let zero = b.zero(b.ty(x));
-    let is_negative = b.compare(Predicate::Lt, x, zero);
-    let opposite = b.int_op(IntOp::WrappingSub, &[zero, x]);
-    let [plain, size] = [x, opposite].map(|it| b.convert_with(Conversion::UNSIGNED, it, to));
-    let negative = b.neg(size);
-    b.select(is_negative, negative, plain)
 }
 
 fn to_bool(b: &mut Builder, x: Value) -> Value {

@@ -31,9 +31,12 @@ pub fn translate(text: &str) -> Vec<Function> {
 }
 
 /// Runs `launch` on `text` as it is and on its translations, and hands both results to `compare`.
-/// An OpenCL device is held to its own result, and any other to that of the most complete OpenCL driver.
+/// An OpenCL device is held to its own result, and any other to that of the most complete OpenCL driver,
+/// or of the platform that `KERNGRAD_TEST_REFERENCE` names.
 pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: impl Fn(&T, &T)) {
+    let wanted = std::env::var("KERNGRAD_TEST_REFERENCE").unwrap_or_default();
     let opencl = devices().into_iter().filter(|info| info.api == Api::OpenCl);
+    let opencl = opencl.filter(|info| info.platform.contains(&wanted));
     // PoCL 3.1 lets the work-items of a group see each other's writes to a struct parameter.
     let reference = opencl.min_by_key(|info| (info.platform.contains("Portable"), info.class));
     let reference = reference.expect("an OpenCL driver is installed");

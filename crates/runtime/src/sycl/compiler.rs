@@ -18,8 +18,10 @@ pub const VARIABLE: &str = "KERNGRAD_SYCL";
 /// Takes the place of [`USUAL_FLAGS`].
 const FLAGS_VARIABLE: &str = "KERNGRAD_SYCL_FLAGS";
 const USUAL_COMPILER: &str = "icpx";
-/// DPC++ would otherwise assume that no number is a NaN, and that ids fit in an `int`.
-const USUAL_FLAGS: &str = "-fsycl -ffp-model=precise -fno-sycl-id-queries-fit-in-int";
+/// DPC++ would otherwise assume that no number is a NaN, and that ids fit in an `int`. If it optimises
+/// before the driver does, 2025.3 converts a mask of -1 to the float +1, and gets saturating sums wrong.
+const USUAL_FLAGS: &str =
+    "-fsycl -ffp-model=precise -fno-sycl-id-queries-fit-in-int -fno-sycl-early-optimizations";
 const OWN_FLAGS: &[&str] =
     &["-std=c++17", "-O2", "-w", "-fno-strict-aliasing", "-fPIC", "-shared", "-Wl,-Bsymbolic"];
 
