@@ -14,6 +14,7 @@ if [ -z "${KERNGRAD_SYCL:-}" ]; then
     }
     "$conda" create -y -p "$prefix" --override-channels -c conda-forge dpcpp_linux-64=2025.3
   fi
+  # Some tests take their reference results from the system's PoCL.
   drivers=$(mktemp -d)
   trap 'rm -r "$drivers"' EXIT
   cp "$prefix"/etc/OpenCL/vendors/*.icd /etc/OpenCL/vendors/pocl.icd "$drivers"
@@ -23,6 +24,4 @@ fi
 
 export KERNGRAD_TEST_DEVICES=sycl
 cargo test --locked --workspace --test suite -- --include-ignored bundles::sycl bundles::queues
-cargo test --locked --workspace --test back -- atomics:: translation::
-# The OpenCL `mad_sat` of DPC++'s runtime is wrong.
-KERNGRAD_TEST_REFERENCE=Portable cargo test --locked --workspace --test back -- builtins::
+cargo test --locked --workspace --test back -- builtins:: atomics:: translation::

@@ -3,7 +3,7 @@ use std::io::Write;
 use bytemuck::Pod;
 use kerngrad_back::{Target, emit, emit_spirv};
 use kerngrad_front::{Options, Source, clang_path, read_opencl};
-use kerngrad_ir::Function;
+use kerngrad_ir::{Function, ParamKind};
 use kerngrad_runtime::{Api, Arg, Device, Error, Geometry, Program, Unit, compile_cuda, devices};
 
 #[derive(Clone)]
@@ -31,16 +31,18 @@ pub fn translate(text: &str) -> Vec<Function> {
 }
 
 /// Runs `launch` on `text` as it is and on its translations, and hands both results to `compare`.
-/// An OpenCL device is held to its own result, and any other to that of the most complete OpenCL driver,
-/// or of the platform that `KERNGRAD_TEST_REFERENCE` names.
+/// An OpenCL device is held to its own result, and any other to that of the most complete OpenCL driver.
 pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: impl Fn(&T, &T)) {
-    let wanted = std::env::var("KERNGRAD_TEST_REFERENCE").unwrap_or_default();
+    let kernels = translate(text);
+    let mut params = kernels.iter().flat_map(|kernel| &kernel.params);
+    let takes_struct = params.any(|param| matches!(param.kind, ParamKind::Struct(_)));
     let opencl = devices().into_iter().filter(|info| info.api == Api::OpenCl);
-    let opencl = opencl.filter(|info| info.platform.contains(&wanted));
-    // PoCL 3.1 lets the work-items of a group see each other's writes to a struct parameter.
-    let reference = opencl.min_by_key(|info| (info.platform.contains("Portable"), info.class));
+    // PoCL 3.1 lets the work-items of a group see each other's writes to a struct parameter, and
+    // the `mad_sat` of Intel's runtime does not always saturate.
+    let faulty = if takes_struct { "Portable" } else { "Intel" };
+    let reference = opencl.min_by_key(|info| (info.platform.contains(faulty), info.class));
     let reference = reference.expect("an OpenCL driver is installed");
-    on_every_device(&translate(text), |built| {
+    on_every_device(&kernels, |built| {
         let device = match built.0.device().info().api {
             Api::OpenCl => built.0.device().clone(),
             _ => Device::open(Some(&reference.selector())).unwrap(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ptr::null;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use opencl3::command_queue::*;
@@ -51,10 +51,7 @@ impl CommandStream {
         action: impl Display,
         enqueue: impl FnOnce(cl_command_queue) -> Result<cl_event, cl_int>,
     ) -> Result<Event> {
-        // Oclgrind keeps the state of running commands in globals, and skips work-groups when two
-        // threads use it at once, even in separate contexts.
-        static OCLGRIND: Mutex<()> = Mutex::new(());
-        let exclusive = (self.session.info.platform == "Oclgrind").then(|| lock(&OCLGRIND));
+        let exclusive = self.exclusive();
         self.keep_order()?;
         let event = Event::new(enqueue(self.queue.get()).explain(&action)?);
         self.keep_order()?;
@@ -62,6 +59,13 @@ impl CommandStream {
             self.queue.finish().explain(&action)?;
         }
         Ok(event)
+    }
+
+    /// Oclgrind runs commands on whichever thread flushes their queue, and keeps their state in
+    /// globals. It skips work-groups or aborts when two threads do so at once, even in separate contexts.
+    fn exclusive(&self) -> Option<MutexGuard<'static, ()>> {
+        static OCLGRIND: Mutex<()> = Mutex::new(());
+        (self.session.info.platform == "Oclgrind").then(|| lock(&OCLGRIND))
     }
 
     /// Orders our commands among the caller's, on a queue that would not.
@@ -78,7 +82,7 @@ impl Drop for CommandStream {
     fn drop(&mut self) {
         // A CPU driver that is still at work when the process exits crashes it.
         if self.is_ours {
-            let _ = self.queue.finish();
+            let _ = self.finish();
         }
     }
 }
@@ -147,6 +151,7 @@ impl Queue for CommandStream {
         let event = self.enqueue("make an event", |queue| unsafe {
             enqueue_marker_with_wait_list(queue, 0, null())
         })?;
+        let _exclusive = self.exclusive();
         self.queue.flush().explain("start the queued work")?;
         Ok(Box::new(event))
     }
@@ -159,6 +164,7 @@ impl Queue for CommandStream {
     }
 
     fn finish(&self) -> Result<()> {
+        let _exclusive = self.exclusive();
         self.queue.finish().explain("finish the queued work")
     }
 
