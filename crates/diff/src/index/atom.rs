@@ -115,6 +115,12 @@ impl Atom {
         operands.iter().flat_map(Poly::atoms).map(|atom| atom.depth() + 1).max().unwrap_or(0)
     }
 
+    /// How many atoms it is written with.
+    fn size(&self) -> usize {
+        let operands = self.as_derived().map_or(&[][..], Derived::operands);
+        1 + operands.iter().flat_map(Poly::atoms).map(Self::size).sum::<usize>()
+    }
+
     pub(super) fn substitute(&self, rule: &impl Fn(&Atom) -> Option<Poly>) -> Poly {
         rule(self).unwrap_or_else(|| match self {
             Self::Derived(derived) => derived.map(|operand| operand.substitute(rule)),
@@ -125,12 +131,15 @@ impl Atom {
 
 /// Derived atoms nest no deeper than this.
 const MAX_DEPTH: usize = 5;
+/// A choice repeats its candidates in its test, so a chain of clamps grows exponentially.
+const MAX_SIZE: usize = 128;
 
 impl Poly {
     fn derived(derived: Derived) -> Self {
         let is_lost = derived.operands().iter().any(Self::is_lost);
         let atom = Atom::Derived(Rc::new(derived));
-        if is_lost || atom.depth() > MAX_DEPTH { Self::lost() } else { atom.into() }
+        let is_large = atom.depth() > MAX_DEPTH || atom.size() > MAX_SIZE;
+        if is_lost || is_large { Self::lost() } else { atom.into() }
     }
 
     /// Rounded down; `divisor` must be positive.

@@ -6,6 +6,8 @@ use super::{Atom, Derived, Geometry, Guard, Guarded, Poly, Range, Trust, Unknown
 
 /// How many goals one search may look at.
 const FUEL: u32 = 400;
+/// Each choice squares the number of bounds, which fuel does not limit.
+const MAX_BOUNDS: usize = 16;
 
 /// Which conditions a proof may leave to the host. A guard that fails costs a kernel all its
 /// lowerings, so only those that fail seldom are worth asking for.
@@ -164,6 +166,7 @@ impl<'a> Search<'a> {
             found = self.lower_bounds_by_cases(goal, &atom, &gone);
         }
         found.retain(|bound| bound.value.is_known_to_host());
+        found.truncate(MAX_BOUNDS);
         found
     }
 

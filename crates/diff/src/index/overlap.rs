@@ -134,14 +134,17 @@ impl<'a> Meeting<'a> {
 
     /// An equation that has changed by what has been found, or by writing out its remainders.
     fn retry(&self, stuck: &mut Vec<Poly>) -> Option<Poly> {
+        let twins = Vec::from_iter(self.equal.iter().map(|atom| (self.twin(atom), atom)));
+        let own = |atom: &Atom| {
+            let atom = Poly::from(atom.clone());
+            twins.iter().find(|(twin, _)| *twin == atom).map(|&(_, own)| own.clone().into())
+        };
         let restated = |equation: &Poly| {
             let written_out = equation.substitute(&|atom| match atom.as_derived()? {
                 Derived::Remainder([a, b]) => Some(a - a.quotient(b) * b),
                 _ => None,
             });
-            let own =
-                |twin: &Atom| self.equal.iter().find(|atom| self.twin(atom) == twin.clone().into());
-            written_out.substitute(&|atom| own(atom).cloned().map(Poly::from))
+            written_out.substitute(&own)
         };
         let position = stuck.iter().position(|equation| restated(equation) != *equation)?;
         Some(restated(&stuck.remove(position)))
