@@ -25,6 +25,8 @@ mod geometry;
 mod info;
 mod memory;
 #[allow(unsafe_code)]
+mod native;
+#[allow(unsafe_code)]
 mod opencl;
 mod pool;
 mod program;

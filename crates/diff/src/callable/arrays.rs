@@ -2,8 +2,8 @@
 
 use kerngrad_ir::*;
 
-use super::add_pointer;
 use crate::custom::converted;
+use crate::interface::add_buffer;
 
 /// Starts the body with a comment that gives the sizes of its arrays.
 pub fn begin<'f>(f: &'f mut Function, sizes: &str) -> Builder<'f> {
@@ -14,7 +14,7 @@ pub fn begin<'f>(f: &'f mut Function, sizes: &str) -> Builder<'f> {
 
 /// Adds a parameter for an array of `element`, and reads it as numbers of these types.
 pub fn read_array(b: &mut Builder, name: &str, element: Type, types: &[Type]) -> Vec<Value> {
-    let array = add_pointer(b.f, name, Space::Private, Layout::of(element), true);
+    let array = add_buffer(b.f, name, Space::Private, Layout::of(element), true);
     let read = |(index, &ty): (i64, &Type)| {
         let place = b.offset_bytes(array, index * element.bytes() as i64);
         let value = b.load(place, element);
@@ -25,7 +25,7 @@ pub fn read_array(b: &mut Builder, name: &str, element: Type, types: &[Type]) ->
 
 /// Adds a parameter for an array of `element`, and fills it.
 pub fn write_array(b: &mut Builder, name: &str, element: Type, values: &[Value]) {
-    let array = add_pointer(b.f, name, Space::Private, Layout::of(element), false);
+    let array = add_buffer(b.f, name, Space::Private, Layout::of(element), false);
     for (index, &value) in (0..).zip(values) {
         let place = b.offset_bytes(array, index * element.bytes() as i64);
         let value = converted(b, value, element);

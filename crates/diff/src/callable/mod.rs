@@ -19,6 +19,7 @@ use map::Map;
 use crate::custom::signature::{declared, is_buffer, layout};
 use crate::custom::values_alone;
 use crate::enzyme::expand_calls;
+use crate::interface::add_buffer;
 use crate::memory::{Touch, touches};
 use crate::rounding::Model;
 
@@ -72,7 +73,7 @@ impl Callable {
         let result =
             if source.origin.returns_in_param { layout(source, 0) } else { packed(&types) };
         let place = match result.has_float() {
-            true => add_pointer(b.f, RETURN, Space::Private, result.clone(), false),
+            true => add_buffer(b.f, RETURN, Space::Private, result.clone(), false),
             false => b.f.add_variable("result", Space::Private, Variable::new(result.clone())),
         };
         if source.origin.returns_in_param {
@@ -191,17 +192,6 @@ fn repeat_param(b: &mut Builder, source: &Function, index: usize) -> Value {
 
 fn cast(b: &mut Builder, pointer: Value, ty: Type) -> Value {
     if b.ty(pointer) == ty { pointer } else { b.value(Op::CastSpace, &[pointer], ty) }
-}
-
-fn add_pointer(
-    f: &mut Function,
-    name: &str,
-    space: Space,
-    element: Layout,
-    is_const: bool,
-) -> Value {
-    let kind = ParamKind::Buffer { element, is_const, restrict: true };
-    f.add_param(Param { name: name.into(), kind }, Type::Pointer(space))
 }
 
 fn add_value(f: &mut Function, name: &str, ty: Type) -> Value {

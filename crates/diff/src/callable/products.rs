@@ -2,8 +2,9 @@
 
 use kerngrad_ir::*;
 
-use super::{Callable, add_pointer, add_value, call_derivative, expanded};
+use super::{Callable, add_value, call_derivative, expanded};
 use crate::custom::signature::{is_buffer, layout};
+use crate::interface::add_buffer;
 use crate::memory::float_places;
 
 pub fn pushforward(
@@ -31,7 +32,7 @@ pub fn pushforward(
         let element = layout(source, index);
         let tangent = of.contains(&index).then(|| match number(&element) {
             Some(ty) => returned.insert((variable(b, "d_result", &element), ty)).0,
-            None => add_pointer(b.f, "d_result", Space::Private, element.clone(), false),
+            None => add_buffer(b.f, "d_result", Space::Private, element.clone(), false),
         });
         call.pass(variable(b, "result", &element), tangent, Passing::DuplicatedNoNeed);
     }
@@ -117,7 +118,7 @@ fn add_seed(b: &mut Builder, element: &Layout) -> Value {
         b.store(copy, seed);
         return copy;
     }
-    let seed = add_pointer(b.f, "d_result", Space::Private, element.clone(), true);
+    let seed = add_buffer(b.f, "d_result", Space::Private, element.clone(), true);
     let (from, to) = (float_places(b, seed, element), float_places(b, copy, element));
     for ((from, ty), (to, _)) in from.into_iter().zip(to) {
         let value = b.load(from, ty);

@@ -2,16 +2,15 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Mutex;
 
 use libloading::Library;
 
 use crate::cache::{self, Stamp, find_program};
 use crate::driver::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, native};
 
 /// Names the compiler, and has its devices listed with the others.
 pub const VARIABLE: &str = "KERNGRAD_SYCL";
@@ -37,21 +36,21 @@ pub fn load(source: &str, options: &[&str]) -> Result<&'static Library> {
     if let Some((_, library)) = loaded.iter().find(|(other, _)| *other == text) {
         return Ok(library);
     }
-    let folder = tempfile::TempDir::with_prefix("kerngrad-").map_err(unwritable)?;
     let key = ("sycl", &text, Stamp::of(&compiler));
-    let image = cache::recall_bytes_or(key, || compile(&compiler, &flags, &text, folder.path()))?;
-    let path = folder.path().join(libloading::library_filename("loaded"));
-    std::fs::write(&path, image).map_err(unwritable)?;
-    // SAFETY: the library is this source, whose initialisers only register its kernels.
-    let library = unsafe { Library::new(&path) }.map_err(|error| {
-        let cause =
-            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+    let image = cache::recall_bytes_or(key, || {
+        let mut command = Command::new(&compiler);
+        command.args(&flags);
+        native::compile(command, "kernels.cpp", &text, &[])
+    })?;
+    let explain = |cause| {
         Error::Unavailable(format!(
             "SYCL's runtime could not be loaded: {cause}\n\
              help: put the `lib` folder of `{}` on the library path",
             compiler.display()
         ))
-    })?;
+    };
+    // SAFETY: the library is this source, whose initialisers only register its kernels.
+    let library = unsafe { native::load(&image, explain) }?;
     let library = Box::leak(Box::new(library));
     loaded.push((text, library));
     Ok(library)
@@ -76,21 +75,4 @@ fn flags(options: &[&str]) -> Vec<String> {
     let all =
         OWN_FLAGS.iter().copied().chain(chosen.split_whitespace()).chain(options.iter().copied());
     all.map(String::from).collect()
-}
-
-fn compile(compiler: &Path, flags: &[String], text: &str, folder: &Path) -> Result<Vec<u8>> {
-    let (input, output) = (folder.join("kernels.cpp"), folder.join("built"));
-    std::fs::write(&input, text).map_err(unwritable)?;
-    let mut command = Command::new(compiler);
-    command.args(flags).arg(input).arg("-o").arg(&output).stdin(Stdio::null());
-    let ran = command.output().map_err(|cause| {
-        Error::Unavailable(format!("cannot run `{}`: {cause}", compiler.display()))
-    })?;
-    let image = ran.status.success().then(|| std::fs::read(output).ok()).flatten();
-    image
-        .ok_or_else(|| Error::Build { log: String::from_utf8_lossy(&ran.stderr).trim_end().into() })
-}
-
-fn unwritable(cause: io::Error) -> Error {
-    Error::Driver(format!("cannot write a temporary file for the SYCL compiler: {cause}"))
 }
