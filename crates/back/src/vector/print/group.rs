@@ -95,33 +95,43 @@ impl Printer<'_> {
             f[inst].op.is_pure() && f[inst].results.iter().all(|&result| self.is_shared(result))
         });
         shared.into_iter().for_each(|inst| self.inst(inst));
-        let mut endings = Vec::new();
+        let mut votes = Vec::new();
         let decisions = Vec::from_iter(deciding.iter().map(|&value| {
             if f.as_constant(value).is_some() {
                 return self.operand(value);
             }
-            let (ty, first) = (self.type_name(self.held(value), false), self.lane(value, "0"));
+            let ty = self.type_name(self.held(value), false);
             if self.is_shared(value) {
+                let first = self.lane(value, "0");
                 return self.temporary(&ty, "decided", &first);
             }
             let name = self.temporary(&ty, "decided", "0");
-            endings.push(format!("if (kg_gang == 0) {name} = {first};"));
+            votes.push((name.clone(), value));
             name
         }));
         let moves = receivers.iter().copied().zip(handed.iter().copied());
-        let (shared_moves, moves): (Vec<_>, Vec<_>) = moves.partition(|it| self.is_shared(it.0));
-        for (to, from) in moves.into_iter().filter(|(to, from)| to != from) {
-            let value = self.operand_as(from, self.varies(to));
-            endings.push(format!("{} = {value};", self.field(to)));
-        }
-        if !(own.is_empty() && endings.is_empty()) {
-            self.each_gang(segment, &own, &endings);
+        let (shared_moves, mut moves): (Vec<_>, Vec<_>) =
+            moves.partition(|it| self.is_shared(it.0));
+        moves.retain(|(to, from)| to != from);
+        // A loop's results get their names when it is printed, so these are spelled afterwards.
+        let end = |it: &mut Self| {
+            for (name, value) in &votes {
+                let first = it.lane(*value, "0");
+                it.line(format!("if (kg_gang == 0) {name} = {first};"));
+            }
+            for &(to, from) in &moves {
+                let (value, field) = (it.operand_as(from, it.varies(to)), it.field(to));
+                it.line(format!("{field} = {value};"));
+            }
+        };
+        if !(own.is_empty() && votes.is_empty() && moves.is_empty()) {
+            self.each_gang(segment, &own, end);
         }
         self.assign(&shared_moves, None);
         decisions
     }
 
-    fn each_gang(&mut self, segment: &Segment, insts: &[Inst], endings: &[String]) {
+    fn each_gang(&mut self, segment: &Segment, insts: &[Inst], end: impl FnOnce(&mut Self)) {
         let f = self.f;
         self.block("KG_EACH_GANG", "", |it| {
             it.mask = if it.lowered.gangs.are_full() {
@@ -144,7 +154,7 @@ impl Printer<'_> {
                     }
                 }
             }
-            endings.iter().for_each(|ending| it.line(ending));
+            end(it);
         });
     }
 
