@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::root::rewrite_with_parts;
 use super::tables::has_union;
-use super::targets::{Flow, Targets, starts_empty};
-use crate::query::is_zero;
+use super::targets::{Distances, Flow, Targets, starts_empty};
+use crate::query::{gcd, is_zero};
 
 const DISTANCE_BITS: i64 = 48;
 
@@ -78,11 +78,12 @@ fn may_see_words(f: &Function, flow: &Flow, inst: Inst, holders: &[Value]) -> bo
         Op::Forget | Op::FillBytes(_) => false,
         Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
             let value = data.args.get(1).or(data.results.first());
-            let is_number = value.is_some_and(|&it| !f.ty(it).is_pointer() && !is_zero(f, it));
-            is_number
-                && places(&data.args[0]).into_iter().any(|(root, distances)| {
-                    f.root_layout(root).is_some_and(|it| has_pointer_at(it, distances.offset))
+            let number = value.filter(|&&it| !f.ty(it).is_pointer() && !is_zero(f, it));
+            number.is_some_and(|&number| {
+                places(&data.args[0]).into_iter().any(|(root, distances)| {
+                    f.root_layout(root).is_some_and(|it| meets_pointer(it, distances, f.ty(number)))
                 })
+            })
         }
         Op::Call(_) | Op::CallDerivative(_) => true,
         Op::CopyBytes(_) => pointers.any(|pointer| !places(pointer).is_empty()),
@@ -90,19 +91,15 @@ fn may_see_words(f: &Function, flow: &Flow, inst: Inst, holders: &[Value]) -> bo
     }
 }
 
-/// Whether a pointer lies so many bytes into an array of `layout`.
-fn has_pointer_at(layout: &Layout, offset: i64) -> bool {
-    let offset = offset.checked_rem_euclid(layout.size().cast_signed()).unwrap_or(0);
-    match layout {
-        Layout::Number { .. } => false,
-        Layout::Pointer(_) => true,
-        Layout::Array(element, _) => has_pointer_at(element, offset),
-        Layout::Struct(layout) => layout.fields.iter().any(|field| {
-            let within = offset - field.offset.cast_signed();
-            (0..field.layout.size().cast_signed()).contains(&within)
-                && has_pointer_at(&field.layout, within)
-        }),
-    }
+/// Whether an access of type `ty` into an array of `layout` may touch a pointer. An index keeps a float
+/// within its member, but an integer may be copying the whole struct.
+fn meets_pointer(layout: &Layout, distances: Distances, ty: Type) -> bool {
+    let step = gcd(if ty.is_float() { 0 } else { distances.step }, layout.size()).max(1);
+    layout.leaves().iter().filter(|leaf| leaf.ty.is_pointer()).any(|leaf| {
+        let ahead = (leaf.offset.cast_signed() - distances.offset).rem_euclid(step.cast_signed());
+        let ahead = ahead.cast_unsigned();
+        ahead < ty.bytes() || step - ahead < leaf.ty.bytes()
+    })
 }
 
 fn decode(b: &mut Builder, load: Inst, held: &Targets, tags: &FxHashMap<Value, i64>) -> Value {

@@ -12,7 +12,7 @@ use crate::query::{gcd, is_undefined, is_zero};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Distances {
     pub offset: i64,
-    step: u64,
+    pub step: u64,
 }
 
 impl Distances {

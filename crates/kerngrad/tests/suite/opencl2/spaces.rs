@@ -42,3 +42,23 @@ fn spaces_are_one_on_cpus_and_lie_apart_elsewhere() {
     let portable = Source::opencl(kernel.emit(Target::OpenCl).unwrap()).build().unwrap();
     check(&portable.kernel("k").unwrap(), devices::quickest(), APART);
 }
+
+#[test]
+fn a_pointer_survives_a_copy_of_its_bytes() {
+    let bundle = build(
+        "typedef struct { int k; global float* p; } S;
+         kernel void k(global float* x, global float* y, int n) {
+             S a = {2, x}, b = {1, y};
+             for (int j = 0; j < n; j++) ((char*)&b)[j] = ((char*)&a)[j];
+             y[0] = b.k * *b.p; // here
+         }",
+    );
+    let (kernel, queue) = (bundle.kernel("k").unwrap(), devices::any());
+    let [x, y] = [3.0_f32, 0.0].map(|value| queue.upload(&[value]).unwrap());
+    let arguments = Arguments::new().arg("x", &x).arg("y", &y).arg("n", 16);
+    // SAFETY: one work-item touches the first elements, and a struct has 16 bytes.
+    unsafe { kernel.launch(queue, &Range::single_task(), &arguments) }.unwrap();
+    assert_eq!(y.read().unwrap(), [6.0]);
+    let request = Request::new(Mode::Reverse).wrt(["x"]).of(["y"]);
+    super::assert_refused(kernel.derivative(&request), "cannot be traced");
+}
