@@ -73,6 +73,28 @@ fn a_full_queue_gives_its_status_or_fails_the_launch() {
 }
 
 #[test]
+fn a_grandchild_waits_for_the_event_of_another_work_item() {
+    let body = "local clk_event_t handed[1];
+        if (ID == 1) {
+            clk_event_t done;
+            SPAWN(ndrange_1D(1), 0, 0, &done, ^{ y[0] = x[1]; });
+            SPAWN(ndrange_1D(1), 1, &done, &done, ^{ y[0] *= y[0]; });
+            handed[0] = done;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        clk_event_t theirs = handed[0];
+        if (ID == 0) SPAWN(ndrange_1D(1), ^{
+            clk_event_t awaited = theirs;
+            SPAWN(ndrange_1D(1), 1, &awaited, 0, ^{ y[1] = 3 * y[0]; });
+        });";
+    let (memory, range) = (Memory::new(), Range::new([2]).local([2]));
+    // SAFETY: it keeps to the first two elements.
+    unsafe { kernel(body).unwrap().launch(devices::quickest(), &range, &memory.arguments(0, 8)) }
+        .unwrap();
+    assert_eq!(memory.y.read().unwrap(), [4.0, 12.0, 0.0, 0.0]);
+}
+
+#[test]
 fn children_nest_to_the_stated_depth() {
     let kernel =
         kernel("y[0] += x[1]; if (n > 0) SPAWN(ndrange_1D(1), ^{ k(x, y, n - 1, queue); });");

@@ -96,10 +96,17 @@ fn post_all(module: &Module, f: &mut Function, stages: &mut Vec<Stage>) -> Resul
 
     // The round of a work-item's next child. A stage runs alone, so each finds it at zero.
     let next_round = f.add_variable("round", Space::Private, Variable::new(Layout::of(Type::I64)));
+    let has_events = targets.iter().any(|&(inst, _)| used.contains(&f[inst].results[1]));
     f.rewrite(|b, inst| {
         if let Op::Queue(QueueOp::Runs(_)) = b.f[inst].op {
             let zero = b.zero(Type::I64);
             b.store(next_round, zero);
+        }
+        // Across a barrier, a work-item may be handed another's event.
+        if has_events && matches!(b.f[inst].op, Op::Barrier(Scope::WorkGroup, _)) {
+            let own = b.load(next_round, Type::I64);
+            let latest = b.collective(Scope::WorkGroup, Collective::Reduce(Combine::Max), &[own]);
+            b.store(next_round, latest);
         }
         let &(_, index) = targets.iter().find(|(other, _)| *other == inst)?;
         let (InstData { args, results, .. }, stage) = (b.f[inst].clone(), &stages[index]);
