@@ -33,8 +33,16 @@ pub fn any() -> &'static Queue {
 }
 
 /// The one that builds soonest, for tests of tiny launches that build many kernels.
+/// Each thread has a context of its own, since Oclgrind crashes if two build programs in one.
 pub fn quickest() -> &'static Queue {
-    QUEUES.iter().max_by_key(|queue| is_simulator(queue.device().platform())).unwrap()
+    thread_local! {
+        static OWN: &'static Queue = {
+            let devices = QUEUES.iter().map(Queue::device);
+            let device = devices.max_by_key(|device| is_simulator(device.platform())).unwrap();
+            Box::leak(Box::new(Queue::open(&device.selector()).unwrap()))
+        };
+    }
+    OWN.with(|queue| *queue)
 }
 
 /// Runs `test` on every device. Oclgrind prints what it finds and carries on, so there the calling
