@@ -103,7 +103,7 @@ install_python_tools() {
   if cmp -s "$requirements" "$tools/venv/requirements.txt"; then return; fi
   echo "Installing the test tools in $tools/venv"
   python3 -m venv --clear "$tools/venv"
-  "$tools/venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+  "$tools/venv/bin/pip" install --quiet --no-compile --disable-pip-version-check -r "$requirements"
   cp "$requirements" "$tools/venv/requirements.txt"
 }
 
