@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use kerngrad_ir::{Diagnostic, Function};
 use kerngrad_runtime::{Arg, Geometry};
 
+use crate::bundle::Contents;
 use crate::children::Schedule;
 use crate::complete::Twins;
 use crate::error::from_runtime;
@@ -50,6 +51,17 @@ impl Kernel {
             twins: Twins::default(),
             schedule: OnceLock::new(),
         }))
+    }
+
+    /// A kernel that one of kerngrad's own crates has built, with no calls in it. Not a stable
+    /// interface.
+    #[doc(hidden)]
+    pub fn from_ir(mut function: Function) -> Result<Self> {
+        let (reading, text, include_files) = Default::default();
+        let bundle = Bundle::new(Contents { reading, text, include_files });
+        kerngrad_ir::verify(&function).map_err(|it| bundle.files().refusal(it))?;
+        kerngrad_opt::simplify(&mut function);
+        Ok(Self::new(bundle, function))
     }
 
     /// Its name in the source.
