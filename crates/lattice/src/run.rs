@@ -1,0 +1,4 @@
+//! The kernels that a lattice has built.
+
+#[derive(Default)]
+pub(crate) struct Kernels;

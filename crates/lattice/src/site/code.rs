@@ -1,0 +1,295 @@
+//! The IR that finds a site, its neighbours and their numbers.
+//!
+//! A row of a work-group runs one block. Extents and neighbours are arguments, so one compiled
+//! kernel serves lattices of any size.
+
+use kerngrad_ir::*;
+
+use super::{Offset, Signature, Slot};
+use crate::element::Shape;
+use crate::lattice::geometry::Geometry;
+use crate::{Error, Result};
+
+/// The blocks in a work-group.
+pub(super) const ROWS: usize = 8;
+
+/// A parameter that describes the lattice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fact {
+    /// The blocks that this launch covers.
+    Blocks,
+    BlockCount,
+    Sites,
+    Extent(usize),
+    Coordinates,
+    /// As in [`Stencil`](super::stencil::Stencil).
+    Links,
+    LinkCount,
+    Patterns,
+}
+
+/// What the code of one site can ask for. Its methods may be called in any region of that code.
+pub(crate) struct SiteCode {
+    geometry: Geometry,
+    signature: Signature,
+    /// What runs before the site's own code, and so is visible to all of it.
+    prologue: Region,
+    block: Value,
+    lane: Value,
+    pub(super) facts: Vec<(Fact, Value)>,
+    /// The offsets that are read at, and the slot there.
+    pub(super) offsets: Vec<Offset>,
+    slots: Vec<Value>,
+    /// Those offsets for each input.
+    pub(super) reach: Vec<Vec<Offset>>,
+    parameters: Vec<Value>,
+    fault: Option<Error>,
+}
+
+impl SiteCode {
+    pub(super) fn write(
+        f: &mut Function,
+        geometry: &Geometry,
+        signature: &Signature,
+        body: impl FnOnce(&mut Builder, &mut Self),
+    ) -> Result<Self> {
+        let (outermost, prologue, own) = (f.body, f.add_region(), f.add_region());
+        let parameters = declare(f, signature);
+        let mut b = Builder::new(f, outermost);
+        let lane = id(&mut b, "lane", LaunchQuery::LocalId, 0);
+        let mut code = Self {
+            geometry: geometry.clone(),
+            signature: signature.clone(),
+            prologue,
+            block: lane,
+            lane,
+            facts: Vec::new(),
+            offsets: Vec::new(),
+            slots: Vec::new(),
+            reach: vec![Vec::new(); signature.inputs.len()],
+            parameters,
+            fault: None,
+        };
+        let is_site = code.find_block(&mut b);
+        body(&mut b.at(own), &mut code);
+        let own = std::mem::take(&mut b.f[own].insts);
+        b.f[prologue].insts.extend(own);
+        let nothing = b.f.add_region();
+        b.branch(is_site, [prologue, nothing]);
+        code.fault.take().map_or(Ok(code), Err)
+    }
+
+    /// Returns whether the work-item has a site.
+    fn find_block(&mut self, b: &mut Builder) -> Value {
+        let group = id(b, "group", LaunchQuery::GroupId, 0);
+        let within = id(b, "within", LaunchQuery::LocalId, 1);
+        let row = times_plus(b, group, ROWS, within);
+        let (blocks, count) = (self.fact(b, Fact::Blocks), self.fact(b, Fact::BlockCount));
+        self.block = entry(b, blocks, row);
+        b.named("block", self.block);
+        let is_row = b.compare(Predicate::Lt, row, count);
+        if self.geometry.sites().is_multiple_of(self.geometry.lanes) {
+            return is_row;
+        }
+        let slot = times_plus(b, self.block, self.geometry.lanes, self.lane);
+        let sites = self.fact(b, Fact::Sites);
+        let is_filled = b.compare(Predicate::Lt, slot, sites);
+        b.and(is_row, is_filled)
+    }
+
+    /// One component of a field at `offset` from the site. It is zero beyond an open boundary.
+    pub fn load(
+        &mut self,
+        b: &mut Builder,
+        field: Slot,
+        offset: Offset,
+        component: usize,
+    ) -> Value {
+        let (mut buffer, shape) = self.field(field);
+        let ty = Type::Number(shape.scalar, 1);
+        let pointer = match field {
+            Slot::Input(input) if offset != [0; 4] => {
+                if !self.reach[input].contains(&offset) {
+                    self.reach[input].push(offset);
+                }
+                let number = self.number_at(b, offset, shape);
+                buffer = self.component(b, buffer, shape, component);
+                b.offset(buffer, number, shape.scalar.bytes())
+            }
+            Slot::Output(output) if offset != [0; 4] => {
+                let name = &self.signature.outputs[output].0;
+                let message = format!("the loop writes `{name}`, and also reads it at a neighbour");
+                self.fault.get_or_insert(Error::usage(message).with_help("read a clone of it"));
+                return b.zero(ty);
+            }
+            _ => self.here(b, buffer, shape, component),
+        };
+        b.load(pointer, ty)
+    }
+
+    pub fn store(&mut self, b: &mut Builder, output: usize, component: usize, value: Value) {
+        let (buffer, shape) = self.field(Slot::Output(output));
+        let pointer = self.here(b, buffer, shape, component);
+        b.store(pointer, value);
+    }
+
+    pub fn scalar(&self, index: usize) -> Value {
+        self.parameters[self.signature.inputs.len() + self.signature.outputs.len() + index]
+    }
+
+    /// The global coordinate at `offset` from the site, as `i32`. It wraps on a periodic axis.
+    pub fn coordinate(&mut self, b: &mut Builder, offset: Offset, axis: usize) -> Value {
+        self.check(offset);
+        if axis >= self.geometry.dimensions {
+            self.refuse_axis(axis);
+            return b.zero(Type::I32);
+        }
+        let table = self.fact(b, Fact::Coordinates);
+        let shape = Shape { rows: 4, ..Shape::real(Scalar::I32) };
+        let pointer = self.here(b, table, shape, axis);
+        let (own, step) = (b.load(pointer, Type::I32), b.int(Type::I32, offset[axis].into()));
+        if offset[axis] == 0 || self.geometry.open[axis] {
+            return b.int_op(IntOp::WrappingAdd, &[own, step]);
+        }
+        // The step is reduced first, so that all lanes share its divisions.
+        let extent = self.fact(b, Fact::Extent(axis));
+        let step = b.int_op(IntOp::SRem, &[step, extent]);
+        let step = b.add(step, extent);
+        let step = b.int_op(IntOp::SRem, &[step, extent]);
+        let moved = b.add(own, step);
+        let (is_within, wrapped) = (b.compare(Predicate::Lt, moved, extent), b.sub(moved, extent));
+        b.select(is_within, moved, wrapped)
+    }
+
+    /// Whether `offset` from the site is short of every open boundary.
+    pub fn inside(&mut self, b: &mut Builder, offset: Offset) -> Value {
+        self.check(offset);
+        let open = self.geometry.open;
+        let axes = (0..4).filter(|&axis| open[axis] && offset[axis] != 0);
+        axes.fold(b.bool(true), |inside, axis| {
+            let (at, extent) = (self.coordinate(b, offset, axis), self.fact(b, Fact::Extent(axis)));
+            let is_within = b.compare(Predicate::ULt, at, extent);
+            b.and(inside, is_within)
+        })
+    }
+
+    fn check(&mut self, offset: Offset) {
+        if let Some(axis) = (self.geometry.dimensions..4).find(|&axis| offset[axis] != 0) {
+            self.refuse_axis(axis);
+        }
+    }
+
+    fn refuse_axis(&mut self, axis: usize) {
+        let extents = &self.geometry.extents[..self.geometry.dimensions];
+        let error = Error::usage(format!("the lattice {extents:?} has no axis {axis}"));
+        self.fault.get_or_insert(error.with_help("axes are counted from zero"));
+    }
+
+    fn field(&self, field: Slot) -> (Value, Shape) {
+        let Signature { inputs, outputs, .. } = &self.signature;
+        match field {
+            Slot::Input(index) => (self.parameters[index], inputs[index].1),
+            Slot::Output(index) => (self.parameters[inputs.len() + index], outputs[index].1),
+        }
+    }
+
+    fn component(&self, b: &mut Builder, block: Value, shape: Shape, component: usize) -> Value {
+        let first = b.int(Type::I32, (component * self.geometry.lanes) as i64);
+        b.offset(block, first, shape.scalar.bytes())
+    }
+
+    fn here(&self, b: &mut Builder, buffer: Value, shape: Shape, component: usize) -> Value {
+        let number = times_plus(b, self.block, self.geometry.lanes * shape.components(), self.lane);
+        let site = b.offset(buffer, number, shape.scalar.bytes());
+        self.component(b, site, shape, component)
+    }
+
+    /// The position of the first component of the neighbour at `offset`.
+    fn number_at(&mut self, b: &mut Builder, offset: Offset, shape: Shape) -> Value {
+        let link = self.offsets.iter().position(|&known| known == offset).unwrap_or_else(|| {
+            self.check(offset);
+            let slot = self.look_up(&mut b.at(self.prologue), self.offsets.len());
+            self.offsets.push(offset);
+            self.slots.push(slot);
+            self.slots.len() - 1
+        });
+        let (slot, mask) = (self.slots[link], b.int(Type::I32, self.geometry.lanes as i64 - 1));
+        let lane = b.and(slot, mask);
+        let start = b.sub(slot, lane);
+        times_plus(b, start, shape.components(), lane)
+    }
+
+    fn look_up(&mut self, b: &mut Builder, link: usize) -> Value {
+        let [links, count, patterns] =
+            [Fact::Links, Fact::LinkCount, Fact::Patterns].map(|fact| self.fact(b, fact));
+        let first = b.mul(self.block, count);
+        let own = b.offset(links, first, 8);
+        let [base, pattern] = [0, 1].map(|part| {
+            let index = b.int(Type::I32, 2 * link as i64 + part);
+            entry(b, own, index)
+        });
+        let pattern = b.offset(patterns, pattern, 4);
+        let distance = entry(b, pattern, self.lane);
+        let slot = b.add(base, distance);
+        b.named("neighbour", slot)
+    }
+
+    fn fact(&mut self, b: &mut Builder, fact: Fact) -> Value {
+        if let Some(&(_, value)) = self.facts.iter().find(|(known, _)| *known == fact) {
+            return value;
+        }
+        let mut table = |name| buffer(b.f, name, Scalar::I32, true);
+        let value = match fact {
+            Fact::Blocks => table("site_blocks"),
+            Fact::Coordinates => table("site_coordinates"),
+            Fact::Links => table("site_links"),
+            Fact::Patterns => table("site_patterns"),
+            Fact::BlockCount => number(b.f, "site_block_count", Type::I32),
+            Fact::Sites => number(b.f, "site_count", Type::I32),
+            Fact::LinkCount => number(b.f, "site_link_count", Type::I32),
+            Fact::Extent(axis) => number(b.f, &format!("site_extent_{axis}"), Type::I32),
+        };
+        self.facts.push((fact, value));
+        value
+    }
+}
+
+fn declare(f: &mut Function, signature: &Signature) -> Vec<Value> {
+    let inputs = signature.inputs.iter().map(|(name, shape)| (name, shape, true));
+    let outputs = signature.outputs.iter().map(|(name, shape, _)| (name, shape, false));
+    for (name, shape, is_const) in inputs.chain(outputs) {
+        buffer(f, name, shape.scalar, is_const);
+    }
+    for (name, ty) in &signature.scalars {
+        number(f, name, *ty);
+    }
+    f.param_values().to_vec()
+}
+
+/// No two buffers that a site kernel gets overlap, unless both are only read.
+fn buffer(f: &mut Function, name: &str, scalar: Scalar, is_const: bool) -> Value {
+    let element = Layout::of(Type::Number(scalar, 1));
+    let kind = ParamKind::Buffer { element, is_const, restrict: true };
+    f.add_param(Param { name: name.into(), kind }, Type::Pointer(Space::Global))
+}
+
+fn number(f: &mut Function, name: &str, ty: Type) -> Value {
+    f.add_param(Param { name: name.into(), kind: ParamKind::Value { unsigned: false } }, ty)
+}
+
+fn id(b: &mut Builder, name: &str, query: LaunchQuery, dimension: u8) -> Value {
+    let id = b.launch(query, dimension);
+    let id = b.convert(id, Scalar::I32);
+    b.named(name, id)
+}
+
+fn entry(b: &mut Builder, table: Value, index: Value) -> Value {
+    let pointer = b.offset(table, index, 4);
+    b.load(pointer, Type::I32)
+}
+
+fn times_plus(b: &mut Builder, x: Value, factor: usize, term: Value) -> Value {
+    let factor = b.int(Type::I32, factor as i64);
+    let product = b.mul(x, factor);
+    b.add(product, term)
+}

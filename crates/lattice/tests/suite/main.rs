@@ -1,0 +1,4 @@
+//! Tests of the public interface. Each runs on every device, and again across MPI ranks.
+
+mod common;
+mod fields;
