@@ -31,6 +31,8 @@ pub struct Request {
     pub of: Vec<usize>,
     /// In forward mode, how many times to differentiate along the seeds, if not once.
     pub order: Option<u32>,
+    /// With an order, all the sweeps but the last go along tangents of their own.
+    pub mixed: bool,
     /// With [`Mode::Hvp`], the gradient is a result too.
     pub gradient: bool,
     /// Results are added to, not overwritten.

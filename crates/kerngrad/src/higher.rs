@@ -21,6 +21,14 @@ impl Request {
         self
     }
 
+    /// With an [order](Self::order) above one, differentiates only once along the seeds `u`, and the
+    /// other times along the [tangents](crate::Arguments::tangent) `v`. Order 2 gives `f''[u, v]`.
+    #[must_use]
+    pub fn mixed(mut self, mixed: bool) -> Self {
+        self.mixed = mixed;
+        self
+    }
+
     /// Makes the launch of an [`Hvp`](Mode::Hvp) write the [gradients](crate::Derivative::gradients)
     /// too, which it computes anyway.
     #[must_use]
@@ -36,6 +44,12 @@ impl Request {
                 "only forward mode takes an order",
                 "the modes `hvp` and `hessian` give second derivatives by every input",
             ),
+            None | Some(1) if self.mixed => {
+                ("a mixed derivative has an order of at least 2", "set one, in forward mode")
+            }
+            _ if self.mixed && self.width.is_some() => {
+                ("a mixed derivative has no vector mode", "launch it for each pair of directions")
+            }
             _ if self.gradient && self.mode != Mode::Hvp => {
                 ("only the mode `hvp` gives a gradient besides", "reverse mode gives one alone")
             }

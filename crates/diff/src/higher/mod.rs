@@ -26,22 +26,25 @@ const LARGEST: f64 = 200_000.0;
 pub(crate) struct Directions(Ports);
 
 impl Directions {
-    /// Adds to the signature what `ports` lack. In forward mode the seeds are the direction.
+    /// Adds to the signature what `ports` lack. In forward mode the seeds are the direction,
+    /// unless the derivative is mixed.
     pub fn add(
         f: &mut Function,
         interface: &mut Interface,
         request: &Request,
         ports: &Ports,
     ) -> Self {
-        if request.mode != Mode::Hvp {
-            return Self(Ports { seeds: ports.seeds.clone(), results: Vec::new() });
-        }
+        let inputs = match request.mode {
+            Mode::Hvp => &ports.results,
+            _ if request.mixed => &ports.seeds,
+            _ => return Self(Ports { seeds: ports.seeds.clone(), results: Vec::new() }),
+        };
         let mut add = |role, prefix| {
             let port = |&(input, _): &(Value, Value)| {
                 let name = format!("{prefix}_{}", param_name(f, input));
                 (input, interface.add_derivative(f, input, role, &name))
             };
-            ports.results.iter().map(port).collect()
+            inputs.iter().map(port).collect()
         };
         let seeds = add(Role::Tangent, "tangent");
         let results = if request.gradient { add(Role::Gradient, "gradient") } else { Vec::new() };

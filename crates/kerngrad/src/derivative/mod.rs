@@ -77,7 +77,8 @@ impl Derivative {
         let shadows = |positions: &[usize], is_result, width| {
             positions.iter().map(|&at| shadow(&kernel.parameters()[at], is_result, width)).collect()
         };
-        let (is_hvp, is_first) = (asked.mode == Mode::Hvp, !asked.mode.is_of_second_order());
+        let has_tangents = asked.mode == Mode::Hvp || asked.mixed;
+        let is_first = !asked.mode.is_of_second_order();
         Ok(Self(Arc::new(Family {
             tuner: tuner.flatten(),
             kernel: kernel.clone(),
@@ -85,7 +86,7 @@ impl Derivative {
             items: asked.items.as_ref().and_then(|items| items.count).map(|count| count as u64),
             seeds: shadows(seeds, false, width.filter(|_| is_first)),
             results: shadows(results, true, width),
-            tangents: shadows(if is_hvp { &request.wrt } else { &[] }, false, width),
+            tangents: shadows(if has_tangents { &request.wrt } else { &[] }, false, width),
             gradients: shadows(if request.gradient { &request.wrt } else { &[] }, true, None),
             variants: Variants::new(kernel, request)?,
             peak_scratch: AtomicU64::new(0),
@@ -124,7 +125,7 @@ impl Derivative {
     }
 
     /// In [`Mode::Hvp`], the direction that the Hessian multiplies: a tangent for each of `wrt`,
-    /// laid out as the seeds of forward mode are.
+    /// laid out as the seeds of forward mode are. A [mixed](Request::mixed) derivative has them too.
     pub fn tangents(&self) -> &[Parameter] {
         &self.0.tangents
     }

@@ -74,6 +74,7 @@ fn check_options(request: &Request) -> Result<()> {
         (!matches!(request.mode, Mode::Forward | Mode::Reverse | Mode::Split), "this mode"),
         (request.width.is_some() || request.items.is_some(), "vector mode"),
         (request.order.is_some_and(|order| order != 1) || request.gradient, "higher derivatives"),
+        (request.mixed, "mixed derivatives"),
         (request.deterministic, "deterministic derivatives"),
         (request.autotune, "autotuning"),
         (request.is_foreign, "another engine"),

@@ -235,3 +235,34 @@ fn a_custom_rule_is_differentiated_again_or_refused() {
         assert_eq!(refusal.location().map(|at| at.line()), Some(1), "{refusal}");
     }
 }
+
+#[test]
+fn a_mixed_derivative_has_two_directions() {
+    let kernel = kernel(
+        "kernel void k(global float* x, float a) {
+           local float tile[2]; int l = get_local_id(0);
+           tile[l] = x[l];
+           barrier(CLK_LOCAL_MEM_FENCE);
+           x[l] *= a * tile[l] * tile[1 - l];
+         }",
+    );
+    let request = Request::new(Mode::Forward).wrt(["x", "a"]).mixed(true);
+    let queue = devices::quickest();
+    let upload = |values: [f32; 2]| queue.upload(&values).unwrap();
+    let (x, result) = (upload([2.0, 3.0]), upload([9.0; 2]));
+    let arguments = (Arguments::new().arg("x", &x).arg("a", 5.0_f32).result("x", &result))
+        .seed("x", &upload([0.0, 1.0]))
+        .seed("a", 10.0_f32)
+        .tangent("x", &upload([1.0, 0.0]))
+        .tangent("a", 0.0_f32);
+    // The outputs are a p² q and a q² p. The seeds are along q and a, and the tangents along p.
+    for (order, due) in [(2, [20.0 + 120.0, 30.0 + 90.0]), (3, [10.0 + 60.0, 0.0])] {
+        let derivative = kernel.derivative(&request.clone().order(order)).unwrap();
+        // SAFETY: each of the two work-items touches its own element.
+        unsafe { derivative.launch(queue, &Range::new([2]).local([2]), &arguments) }.unwrap();
+        assert_eq!([x.read().unwrap(), result.read().unwrap()], [[2.0, 3.0], due]);
+    }
+    for wrong in [request.clone(), request.order(2).width(2)] {
+        assert_eq!(kernel.derivative(&wrong).unwrap_err().kind(), ErrorKind::Usage);
+    }
+}
