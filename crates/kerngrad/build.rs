@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 
 /// What has no part in the library's output.
-const LEFT_OUT: [&str; 4] = ["tests", "examples", "bin", "target"];
+const LEFT_OUT: [&str; 5] = ["tests", "examples", "bin", "command", "target"];
 
 fn main() -> io::Result<()> {
     let manifest = std::fs::read_to_string("Cargo.toml")?;

@@ -38,6 +38,11 @@ impl<T: Element> Buffer<T> {
         self.len() == 0
     }
 
+    /// Whether the two have a byte in common, as clones and borrowed buffers may.
+    pub fn overlaps<U>(&self, other: &Buffer<U>) -> bool {
+        self.memory.overlaps(&other.memory)
+    }
+
     /// Waits for the queue, and copies the contents to the host.
     pub fn read(&self) -> Result<Vec<T>> {
         let mut data = vec![T::zeroed(); self.len()];

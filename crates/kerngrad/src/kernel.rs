@@ -12,6 +12,7 @@ use crate::complete::Twins;
 use crate::error::from_runtime;
 use crate::image::Original;
 use crate::programs::Programs;
+use crate::recording::Summaries;
 use crate::source::Files;
 use crate::{Arguments, Bundle, Derivative, Error, Key, Parameter, Queue, Range, Request};
 use crate::{Result, Target};
@@ -27,6 +28,7 @@ struct Translation {
     /// The kernel with its images, if it has any. `programs` has them as buffers.
     original: Option<Original>,
     twins: Twins,
+    summaries: Summaries,
     schedule: OnceLock<Result<Option<Schedule>, Diagnostic>>,
 }
 
@@ -49,6 +51,7 @@ impl Kernel {
             programs,
             original,
             twins: Twins::default(),
+            summaries: Summaries::default(),
             schedule: OnceLock::new(),
         }))
     }
@@ -154,6 +157,10 @@ impl Kernel {
 
     pub(crate) fn twins(&self) -> &Twins {
         &self.0.twins
+    }
+
+    pub(crate) fn summaries(&self) -> &Summaries {
+        &self.0.summaries
     }
 
     pub(crate) fn original(&self) -> Option<&Original> {

@@ -26,6 +26,9 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
+// The command is written against the public library, by its name.
+extern crate self as kerngrad;
+
 mod aliasing;
 mod arguments;
 mod buffer;
@@ -34,6 +37,8 @@ mod bundle;
 mod cache;
 mod callable;
 mod children;
+#[doc(hidden)]
+pub mod command;
 mod complete;
 mod derivative;
 mod element;
@@ -44,6 +49,7 @@ mod files;
 mod foreign;
 mod higher;
 mod image;
+mod indirect;
 mod kernel;
 mod language;
 mod launch;

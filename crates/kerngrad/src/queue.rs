@@ -131,6 +131,26 @@ impl Queue {
         self.0.zeros(bytes).map(Buffer::new).map_err(from_runtime)
     }
 
+    /// A buffer of `len` elements whose contents are undefined. It comes from the pool of scratch
+    /// memory and returns there when dropped, without waiting, so use it on this queue alone.
+    pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let memory = match (len as u64).saturating_mul(size_of::<T>() as u64) {
+            0 => self.0.allocate(0),
+            bytes => runtime::Buffer::scratch(&self.0, bytes),
+        };
+        memory.map(Buffer::new).map_err(from_runtime)
+    }
+
+    /// Queues setting every byte of a buffer to zero.
+    pub fn clear<T: Element>(&self, buffer: &Buffer<T>) -> Result<()> {
+        buffer.memory.clear_tail(&self.0, 0).map_err(from_runtime)
+    }
+
+    /// Queues filling `to` from the start of `from`, which must be at least as long.
+    pub fn copy<T: Element>(&self, from: &Buffer<T>, to: &Buffer<T>) -> Result<()> {
+        to.memory.copy_tail(&self.0, &from.memory, 0).map_err(from_runtime)
+    }
+
     /// Waits for all that is queued, and reports its failure.
     pub fn finish(&self) -> Result<()> {
         self.0.finish().map_err(from_runtime)

@@ -11,6 +11,7 @@ mod dead_code;
 mod fold;
 mod forward;
 pub mod images;
+mod indirect;
 mod inline;
 mod loops;
 mod outline;
@@ -28,6 +29,7 @@ mod warps;
 use kerngrad_ir::{Diagnostic, Function, Module};
 
 pub use fold::compute;
+pub use indirect::pass_in_buffer;
 pub use inline::inline;
 pub use padding::{Partial, assume_whole_groups, pad_groups};
 pub use pipeline::simplify;

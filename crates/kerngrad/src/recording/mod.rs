@@ -13,6 +13,7 @@ mod derivative;
 mod goal;
 mod helpers;
 mod liveness;
+mod overwritten;
 mod preview;
 mod primal;
 mod record;
@@ -27,6 +28,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use derivative::{RecordingDerivative, RecordingTape};
+pub(crate) use overwritten::Summaries;
 use script::Script;
 
 use crate::{Argument, Arguments, Buffer, Element, Kernel, Queue, Range, Request, Result};

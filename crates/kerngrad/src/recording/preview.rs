@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use kerngrad_diff::recording::Usage;
 use kerngrad_plan::{Argument, Expr, Fact, Plan, Step};
-use kerngrad_runtime::{Arg, DeviceInfo};
+use kerngrad_runtime::{Arg, DeviceInfo, Geometry};
 
 use super::script::Call;
 use crate::Kernel;
@@ -11,14 +12,24 @@ use crate::Kernel;
 /// The numbers that are known before anything runs.
 pub(super) struct Facts<'a> {
     kernel: &'a Kernel,
-    call: &'a Call,
+    args: &'a [Arg],
+    geometry: &'a Geometry,
     /// Those of the plan and the device. What only the device can tell is `None`.
     others: HashMap<Fact, Option<i64>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn of(kernel: &'a Kernel, call: &'a Call) -> Self {
-        Self { kernel, call, others: HashMap::new() }
+        Self::new(kernel, &call.args, &call.geometry)
+    }
+
+    pub fn new(kernel: &'a Kernel, args: &'a [Arg], geometry: &'a Geometry) -> Self {
+        Self { kernel, args, geometry, others: HashMap::new() }
+    }
+
+    /// Whether the launch overwrites all the `bytes` of a buffer before anything can read them.
+    pub fn replaces(&self, usage: &Usage, bytes: u64) -> bool {
+        usage.writes && self.evaluate(&usage.replaced).is_some_and(|it| it >= bytes as i64)
     }
 
     pub fn evaluate(&self, expr: &Expr) -> Option<i64> {
@@ -30,7 +41,7 @@ impl<'a> Facts<'a> {
     }
 
     fn fact(&self, fact: &Fact) -> Option<i64> {
-        let arg = |name: &str| self.call.args.get(self.position(name)?);
+        let arg = |name: &str| self.args.get(self.position(name)?);
         let along = |sizes: [u64; 3], axis: u8| sizes.get(usize::from(axis)).copied();
         let own = match fact {
             Fact::Signed(name) => {
@@ -38,8 +49,8 @@ impl<'a> Facts<'a> {
             }
             Fact::Unsigned(name) => integer(arg(name)?).map(|(bits, _)| bits),
             Fact::Bytes(name) => arg(name).map(Arg::bytes),
-            Fact::GlobalSize(axis) => along(self.call.geometry.global(), *axis),
-            Fact::LocalSize(axis) => along(self.call.geometry.local(), *axis),
+            Fact::GlobalSize(axis) => along(self.geometry.global(), *axis),
+            Fact::LocalSize(axis) => along(self.geometry.local(), *axis),
             _ => None,
         };
         own.map(saturated).or_else(|| *self.others.get(fact)?)
@@ -142,7 +153,7 @@ impl<'a> Preview<'a> {
             Step::While { body, .. } => self.perhaps(body),
             // Which parts run, and on what, only the device can tell.
             Step::Run { .. } | Step::Unwind { .. } => {
-                self.read.extend(0..self.facts.call.args.len());
+                self.read.extend(0..self.facts.args.len());
             }
             Step::Clear { .. } | Step::Require { .. } | Step::Part { .. } => {}
         }

@@ -109,9 +109,7 @@ impl Script {
         let Summary { usages, flows } = &shape.summary;
         let facts = Facts::of(&shape.kernel, call);
         let replaces = |operand: usize| {
-            let usage = &usages[shape.position(operand)];
-            let bytes = self.objects[objects[operand]].bytes();
-            usage.writes && facts.evaluate(&usage.replaced).is_some_and(|it| it >= bytes as i64)
+            facts.replaces(&usages[shape.position(operand)], self.objects[objects[operand]].bytes())
         };
         let replaces = Vec::from_iter((0..objects.len()).map(replaces));
         let operand = |(index, &object): (usize, &usize)| {
@@ -138,7 +136,7 @@ impl Script {
         passing: Vec<Vec<usize>>,
         geometry: &Geometry,
     ) -> Result<usize> {
-        let rank = geometry.global().iter().rposition(|&size| size != 1).unwrap_or(0) as u8 + 1;
+        let rank = super::script::rank(geometry);
         let known = self.shapes.iter().position(|other| {
             other.kernel.is(kernel) && (other.rank, &other.passing) == (rank, &passing)
         });

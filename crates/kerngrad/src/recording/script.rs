@@ -175,3 +175,8 @@ pub(super) fn buffer_of(scalar: Scalar) -> Parameter {
         extent_of: None,
     }
 }
+
+/// The number of dimensions up to the last that has more than one work-item.
+pub(super) fn rank(geometry: &Geometry) -> u8 {
+    geometry.global().iter().rposition(|&size| size != 1).unwrap_or(0) as u8 + 1
+}

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use kerngrad::Layout;
 
-use crate::array::Array;
-use crate::failure::{Failure, Result};
-use crate::{npy, output};
+use crate::command::array::Array;
+use crate::command::failure::{Failure, Result};
+use crate::command::{npy, output};
 
 /// How many numbers of each result a summary shows.
 const SHOWN: usize = 8;

@@ -6,7 +6,7 @@ use std::path::Path;
 use kerngrad::{Layout, Scalar};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 
-use crate::array::{Array, Slot};
+use crate::command::array::{Array, Slot};
 
 pub fn read(path: &Path) -> Result<Array, String> {
     let file = std::fs::read(path).map_err(|cause| format!("it cannot be read: {cause}"))?;

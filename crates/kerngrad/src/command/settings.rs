@@ -3,9 +3,9 @@
 use clap::ValueEnum;
 use kerngrad::{Bundle, Kernel, Parameter, Queue, Range, Request, Source};
 
-use crate::failure::{Failure, Result};
-use crate::image;
-use crate::options::*;
+use crate::command::failure::{Failure, Result};
+use crate::command::image;
+use crate::command::options::*;
 
 pub fn spelling(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()

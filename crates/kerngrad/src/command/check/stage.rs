@@ -4,11 +4,11 @@ use kerngrad::{Differences, Kernel, Parameter, Queue};
 
 use super::probe::component;
 use super::subject::Variable;
-use crate::array::Array;
-use crate::failure::{Failure, Result};
-use crate::launch::{Launch, Resident, all_assigned, assigned};
-use crate::options::{Assignment, LaunchOptions};
-use crate::value::Value;
+use crate::command::array::Array;
+use crate::command::failure::{Failure, Result};
+use crate::command::launch::{Launch, Resident, all_assigned, assigned};
+use crate::command::options::{Assignment, LaunchOptions};
+use crate::command::value::Value;
 
 #[derive(Clone)]
 pub struct Stage<'a> {
@@ -22,7 +22,16 @@ impl<'a> Stage<'a> {
     pub fn new(options: &'a LaunchOptions, kernel: Kernel) -> Result<Self> {
         let args =
             all_assigned("--arg", &options.assignments(&kernel)?, &kernel, kernel.parameters())?;
-        Ok(Self { options, kernel, queue: options.queue()?, args })
+        Ok(Self::with_values(options, kernel, options.queue()?, args))
+    }
+
+    pub fn with_values(
+        options: &'a LaunchOptions,
+        kernel: Kernel,
+        queue: Queue,
+        args: Vec<Value>,
+    ) -> Self {
+        Self { options, kernel, queue, args }
     }
 
     /// The same in `double`, if the kernel allows it and the device runs it.

@@ -9,6 +9,7 @@
 mod compare;
 mod dense;
 mod device;
+mod embedded;
 mod finding;
 mod opinions;
 mod probe;
@@ -21,61 +22,85 @@ mod tests;
 
 use kerngrad::{Derivative, ErrorKind, Kernel};
 
+pub use self::embedded::{Checked, HostArgument, check_launch};
 use self::finding::Verdict;
 use self::opinions::{Wide, Witnesses};
 use self::report::Report;
 use self::stage::Stage;
 use self::subject::Variable;
 use self::task::{Function, Task};
-use crate::estimates::{cause, precision_note};
-use crate::failure::{Failure, Result};
-use crate::options::{LaunchOptions, Mode};
-use crate::output;
+use crate::command::estimates::{cause, precision_note};
+use crate::command::failure::{Failure, Result};
+use crate::command::options::{LaunchOptions, Mode};
+use crate::command::output;
+
+/// Takes each line that is said before the last report.
+type Narrator<'a> = &'a mut dyn FnMut(String) -> Result<()>;
 
 pub fn check(options: &LaunchOptions) -> Result<()> {
     options.estimates.refuse_unless(false, true)?;
     let kernel = options.kernel()?;
-    let (derivative, mode) = derivative(options, &kernel)?;
-    if mode != Mode::Hvp && !options.tangents.is_empty() {
-        return Err(Failure::wrong_call("--tangent is for --mode hvp"));
-    }
-    let own = Stage::new(options, kernel)?;
-    let stages = Stages { wide: widened(&own)?, own };
-    let order = options.derivative.order.unwrap_or(1);
-    let report = match mode {
-        Mode::Hvp | Mode::Hessian | Mode::HessianDiagonal => {
-            stages
-                .require(&Task::lower(options, Mode::Reverse, Function::Kernel), "the gradient")?;
-            let cotangent = stages.own.cotangent()?;
-            stages
-                .examine(&Task::asked(options, mode, Function::Gradient(&cotangent))?, derivative)?
-        }
-        _ if order > 1 => {
-            stages.require(&Task::lower(options, mode, Function::Kernel), "order 1")?;
-            let line = stages.own.line()?;
-            for lower in 2..order {
-                let task = Task::lower(options, mode, Function::OnLine(lower - 1, &line));
-                stages.require(&task, &format!("order {lower}"))?;
-            }
-            stages.examine(
-                &Task::asked(options, mode, Function::OnLine(order - 1, &line))?,
-                derivative,
-            )?
-        }
-        _ => stages.examine(&Task::asked(options, mode, Function::Kernel)?, derivative)?,
-    };
+    let stage = || Stage::new(options, kernel.clone());
+    let report = investigate(options, &kernel, stage, &mut |line| output::print_lines([line]))?;
     output::print_lines(report.lines())?;
     report.outcome()
 }
 
+/// The report on the derivative that was asked for, or on the first lower one that does not pass.
+fn investigate<'a>(
+    options: &'a LaunchOptions,
+    kernel: &Kernel,
+    stage: impl FnOnce() -> Result<Stage<'a>>,
+    say: Narrator<'_>,
+) -> Result<Report> {
+    let (derivative, mode) = derivative(options, kernel, say)?;
+    if mode != Mode::Hvp && !options.tangents.is_empty() {
+        return Err(Failure::wrong_call("--tangent is for --mode hvp"));
+    }
+    let own = stage()?;
+    let stages = Stages { wide: widened(&own, say)?, own };
+    let order = options.derivative.order.unwrap_or(1);
+    let mut objection = |mode, function: Function<'_>, name: &str| {
+        stages.objection(&Task::lower(options, mode, function), name, say)
+    };
+    match mode {
+        Mode::Hvp | Mode::Hessian | Mode::HessianDiagonal => {
+            if let Some(report) = objection(Mode::Reverse, Function::Kernel, "the gradient")? {
+                return Ok(report);
+            }
+            let cotangent = stages.own.cotangent()?;
+            stages.examine(&Task::asked(options, mode, Function::Gradient(&cotangent))?, derivative)
+        }
+        _ if order > 1 => {
+            if let Some(report) = objection(mode, Function::Kernel, "order 1")? {
+                return Ok(report);
+            }
+            let line = stages.own.line()?;
+            for lower in 2..order {
+                let function = Function::OnLine(lower - 1, &line);
+                if let Some(report) = objection(mode, function, &format!("order {lower}"))? {
+                    return Ok(report);
+                }
+            }
+            let task = Task::asked(options, mode, Function::OnLine(order - 1, &line))?;
+            stages.examine(&task, derivative)
+        }
+        _ => stages.examine(&Task::asked(options, mode, Function::Kernel)?, derivative),
+    }
+}
+
 /// The derivative in the mode that was asked for, or in split mode where that is the only reverse.
-fn derivative(options: &LaunchOptions, kernel: &Kernel) -> Result<(Derivative, Mode)> {
+fn derivative(
+    options: &LaunchOptions,
+    kernel: &Kernel,
+    say: Narrator<'_>,
+) -> Result<(Derivative, Mode)> {
     let mode = options.derivative.mode.unwrap_or(Mode::Reverse);
     match kernel.derivative(&options.request_in(mode)?) {
         Err(refusal) if refusal.kind() == ErrorKind::Refused && mode == Mode::Reverse => {
             let split =
                 kernel.derivative(&options.request_in(Mode::Split)?).map_err(|_| refusal)?;
-            output::print("this kernel has reverse mode only in split form, which is checked\n")?;
+            say("this kernel has reverse mode only in split form, which is checked".into())?;
             Ok((split, Mode::Split))
         }
         outcome => Ok((outcome?, mode)),
@@ -83,7 +108,7 @@ fn derivative(options: &LaunchOptions, kernel: &Kernel) -> Result<(Derivative, M
 }
 
 /// Also says in which type differences are taken.
-fn widened<'a>(stage: &Stage<'a>) -> Result<Option<Stage<'a>>> {
+fn widened<'a>(stage: &Stage<'a>, say: Narrator<'_>) -> Result<Option<Stage<'a>>> {
     if stage.options.estimates.no_widen || !stage.kernel.has_narrow_floats() {
         return Ok(None);
     }
@@ -92,7 +117,7 @@ fn widened<'a>(stage: &Stage<'a>) -> Result<Option<Stage<'a>>> {
         Failure::Library(error) => cause(error),
         Failure::Own { message, .. } => message.clone(),
     });
-    output::print_lines([precision_note(obstacle)])?;
+    say(precision_note(obstacle))?;
     Ok(wide.ok())
 }
 
@@ -128,14 +153,14 @@ impl Stages<'_> {
         Ok(Report { inputs, outputs, findings, may_vanish })
     }
 
-    /// Checks a derivative that the next is checked against.
-    fn require(&self, task: &Task, name: &str) -> Result<()> {
+    /// Checks a derivative that the next is checked against, and gives its report unless it passes.
+    fn objection(&self, task: &Task, name: &str, say: Narrator<'_>) -> Result<Option<Report>> {
         let report = self.examine(task, task.derivative(&self.own)?)?;
         if report.verdict() == Verdict::Agrees {
-            return output::print(&format!("{name} passes, and the next is checked against it\n"));
+            say(format!("{name} passes, and the next is checked against it"))?;
+            return Ok(None);
         }
-        output::print(&format!("{name} is checked first\n"))?;
-        output::print_lines(report.lines())?;
-        report.outcome()
+        say(format!("{name} is checked first"))?;
+        Ok(Some(report))
     }
 }

@@ -7,12 +7,12 @@ use kerngrad::{
 use super::{
     cause, launch, note, precision_note, primal, refuse_any, refuse_shaping, shaped, timed,
 };
-use crate::array::Array;
-use crate::failure::{Failure, Result};
-use crate::launch::{Launch, all_assigned};
-use crate::options::{Assignment, DerivativeOptions, LaunchOptions, Mode, RunOptions};
-use crate::output;
-use crate::results::{self, Output};
+use crate::command::array::Array;
+use crate::command::failure::{Failure, Result};
+use crate::command::launch::{Launch, all_assigned};
+use crate::command::options::{Assignment, DerivativeOptions, LaunchOptions, Mode, RunOptions};
+use crate::command::output;
+use crate::command::results::{self, Output};
 
 /// So many inputs, moved one at a time, take long enough to warn of.
 const MANY: usize = 1 << 14;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use kerngrad::{Location, Note};
 
-use crate::failure::{Failure, Result};
-use crate::options::{CompileOptions, DerivativeOptions, DiffOptions, EmitOptions, Mode};
-use crate::{estimates, output};
+use crate::command::failure::{Failure, Result};
+use crate::command::options::{CompileOptions, DerivativeOptions, DiffOptions, EmitOptions, Mode};
+use crate::command::{estimates, output};
 
 pub fn compile(CompileOptions { source, emit }: &CompileOptions) -> Result<()> {
     let target = emit.emit.target();

@@ -2,8 +2,8 @@
 
 use kerngrad::{Numbers, Result, Scalar};
 
-use crate::array::Slot;
-use crate::launch::Resident;
+use crate::command::array::Slot;
+use crate::command::launch::Resident;
 
 impl Resident {
     pub fn floats(&self) -> Vec<Slot> {

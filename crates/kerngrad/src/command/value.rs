@@ -5,9 +5,9 @@ use std::path::Path;
 use kerngrad::{Layout, Parameter, ParameterKind};
 use npyz::DType;
 
-use crate::array::{Array, Slot, is_unsigned};
-use crate::failure::{Failure, Result};
-use crate::{image, npy};
+use crate::command::array::{Array, Slot, is_unsigned};
+use crate::command::failure::{Failure, Result};
+use crate::command::{image, npy};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -36,7 +36,6 @@ impl Value {
             },
             ParameterKind::Image(due) => image::parse(due, text, rng).map(Self::Buffer),
             ParameterKind::Sampler => image::sampler(text).map(Self::Direct),
-            _ => Err("no value of this kind can be given yet".into()),
         };
         value.map_err(|cause| {
             Failure::wrong_call(format!("{option} for `{parameter}` cannot be `{text}`: {cause}"))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::failure::{Failure, Result};
+use crate::command::failure::{Failure, Result};
 
 pub fn print(text: &str) -> Result<()> {
     print_code(text.as_bytes())

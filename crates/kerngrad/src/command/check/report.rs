@@ -2,8 +2,8 @@
 
 use super::finding::{Finding, Mismatch, Verdict};
 use super::subject::Variable;
-use crate::failure::{Failure, Result};
-use crate::results::brief;
+use crate::command::failure::{Failure, Result};
+use crate::command::results::brief;
 
 /// How many elements a line lists.
 const LISTED: usize = 6;

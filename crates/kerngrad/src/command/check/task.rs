@@ -6,8 +6,8 @@ use super::dense::{Dense, Side};
 use super::device::OnDevice;
 use super::stage::Stage;
 use super::subject::{Sparse, Subject, Variable};
-use crate::failure::Result;
-use crate::options::{LaunchOptions, Mode};
+use crate::command::failure::Result;
+use crate::command::options::{LaunchOptions, Mode};
 
 pub struct Task<'a> {
     pub mode: Mode,

@@ -2,12 +2,12 @@
 
 use kerngrad::{Argument, Arguments, Buffer, Derivative, Kernel, Matrix, Parameter, Queue, Range};
 
-use crate::array::Array;
-use crate::failure::{Failure, Result};
-use crate::options::Assignment;
-use crate::results::Output;
-use crate::value::Value;
-use crate::{image, matrix};
+use crate::command::array::Array;
+use crate::command::failure::{Failure, Result};
+use crate::command::options::Assignment;
+use crate::command::results::Output;
+use crate::command::value::Value;
+use crate::command::{image, matrix};
 
 /// The value that `assignments` give to each of `expected`, if any.
 pub fn assigned(

@@ -11,12 +11,12 @@ pub use error::{analysis, error};
 use kerngrad::{Bundle, Kernel, Parameter, Target};
 pub use numerical::numerical;
 
-use crate::failure::{Failure, Result};
-use crate::launch::{Launch, all_assigned};
-use crate::options::{DerivativeOptions, LaunchOptions, Mode, RunOptions};
-use crate::output;
-use crate::results::Output;
-use crate::settings::spelling;
+use crate::command::failure::{Failure, Result};
+use crate::command::launch::{Launch, all_assigned};
+use crate::command::options::{DerivativeOptions, LaunchOptions, Mode, RunOptions};
+use crate::command::output;
+use crate::command::results::Output;
+use crate::command::settings::spelling;
 
 #[derive(Args)]
 pub struct EstimateOptions {
@@ -113,7 +113,7 @@ fn timed(options: &RunOptions, mut run: impl FnMut() -> Result<()>) -> Result<Op
         run().map(|()| start.elapsed())
     };
     let times = (0..repeats).map(&mut time).collect::<Result<_>>()?;
-    Ok(Some(format!("median_ms={:.6}", crate::timing::median_of(times))))
+    Ok(Some(format!("median_ms={:.6}", crate::command::timing::median_of(times))))
 }
 
 /// An error on one line.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 
-use crate::matrix::MatrixOptions;
+use crate::command::matrix::MatrixOptions;
 
 /// Derivatives of existing GPU kernels.
 #[derive(Parser)]
@@ -150,7 +150,7 @@ pub struct LaunchOptions {
     #[arg(long = "tangent", value_name = "NAME=VALUE", value_parser = assignment)]
     pub tangents: Vec<Assignment>,
     #[command(flatten)]
-    pub estimates: crate::estimates::EstimateOptions,
+    pub estimates: crate::command::estimates::EstimateOptions,
     /// cpu, cuda, opencl or sycl, then optionally :INDEX or :PART-OF-NAME [default: a GPU if there is one]
     #[arg(long)]
     pub device: Option<String>,

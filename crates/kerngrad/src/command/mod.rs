@@ -1,4 +1,6 @@
 //! The `kerngrad` command. It uses only the public library.
+//!
+//! The binary and the Python package both run it from here. This is not part of the stable API.
 
 mod array;
 mod check;
@@ -17,19 +19,23 @@ mod settings;
 mod timing;
 mod value;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::Parser;
 use kerngrad::Device;
 
-use crate::failure::{Failure, Result};
-use crate::options::Command;
+pub use self::check::{Checked, HostArgument, check_launch};
+pub use self::failure::Failure;
+use self::failure::Result;
+use self::options::Command;
 
 /// The passes recurse as deeply as the user's kernel nests.
 const STACK_BYTES: usize = 256 << 20;
 
-fn main() -> ExitCode {
-    let command = Command::parse();
+/// Runs a command line, and gives its exit status. It owns the process: it may exit, and it sets
+/// the hook for panics.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Command::parse_from(words);
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("unknown cause");
         let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
@@ -37,9 +43,9 @@ fn main() -> ExitCode {
     }));
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(command));
     match worker.map(|worker| worker.join()) {
-        Ok(Ok(Ok(()))) => ExitCode::SUCCESS,
+        Ok(Ok(Ok(()))) => 0,
         Ok(Ok(Err(failure))) => failure.report(),
-        Ok(Err(_reported_by_the_hook)) => ExitCode::FAILURE,
+        Ok(Err(_reported_by_the_hook)) => 1,
         Err(cause) => Failure::refusal(format!("cannot start a thread: {cause}")).report(),
     }
 }

@@ -3,9 +3,9 @@
 use clap::Args;
 use kerngrad::{Items, Layout, Matrix, Parameter, Request};
 
-use crate::array::Array;
-use crate::failure::{Failure, Result};
-use crate::results::Output;
+use crate::command::array::Array;
+use crate::command::failure::{Failure, Result};
+use crate::command::results::Output;
 
 #[derive(Args)]
 pub struct MatrixOptions {

@@ -9,11 +9,11 @@ use kerngrad::{ChannelOrder, ChannelType, ImageFormat, ImageParameter, Kernel, L
 use kerngrad::{Parameter, ParameterKind, Sampler, Scalar};
 use npyz::DType;
 
-use crate::array::Array;
-use crate::failure::{Failure, Result};
-use crate::npy;
-use crate::options::Assignment;
-use crate::value::{self, Fill, Value};
+use crate::command::array::Array;
+use crate::command::failure::{Failure, Result};
+use crate::command::npy;
+use crate::command::options::Assignment;
+use crate::command::value::{self, Fill, Value};
 
 /// The orders that one to four channels stand for.
 const ORDERS: [ChannelOrder; 4] =

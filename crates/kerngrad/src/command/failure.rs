@@ -1,11 +1,11 @@
 //! Why the command stops, and with which exit status.
 
-use std::process::ExitCode;
+use std::fmt;
 
 use annotate_snippets::{Group, Level, Renderer};
 use kerngrad::ErrorKind;
 
-use crate::output;
+use crate::command::output;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -31,17 +31,27 @@ impl Failure {
         self
     }
 
-    pub fn report(&self) -> ExitCode {
-        let (text, is_wrong_call) = match self {
-            Self::Library(error) => (error.to_string(), error.kind() == ErrorKind::Usage),
-            Self::Own { is_wrong_call, message, help } => {
+    /// Prints it, and gives the exit status.
+    pub(super) fn report(&self) -> u8 {
+        output::warn(&self.to_string());
+        let is_wrong_call = match self {
+            Self::Library(error) => error.kind() == ErrorKind::Usage,
+            Self::Own { is_wrong_call, .. } => *is_wrong_call,
+        };
+        if is_wrong_call { 2 } else { 1 }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Library(error) => error.fmt(f),
+            Self::Own { message, help, .. } => {
                 let help = help.as_ref().map(|help| Level::HELP.message(help));
                 let report = Group::with_title(Level::ERROR.primary_title(message)).elements(help);
-                (Renderer::plain().render(&[report]), *is_wrong_call)
+                f.write_str(&Renderer::plain().render(&[report]))
             }
-        };
-        output::warn(&text);
-        ExitCode::from(if is_wrong_call { 2 } else { 1 })
+        }
     }
 }
 

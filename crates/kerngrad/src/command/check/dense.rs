@@ -3,7 +3,7 @@
 use kerngrad::{Kernel, Matrix, Parameter, ParameterKind, Result};
 
 use super::subject::{Sparse, Subject, Variable};
-use crate::matrix::MatrixOptions;
+use crate::command::matrix::MatrixOptions;
 
 /// Entries `(output, input, slope)`. Those in one place add up, and those left out are zero.
 pub struct Dense {

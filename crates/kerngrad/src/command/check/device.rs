@@ -3,8 +3,8 @@
 use kerngrad::{Derivative, Numbers, Result, Tape};
 
 use super::subject::{Sparse, Subject};
-use crate::launch::{Launch, Resident};
-use crate::options::Mode;
+use crate::command::launch::{Launch, Resident};
+use crate::command::options::Mode;
 
 pub struct OnDevice {
     derivative: Derivative,
@@ -22,7 +22,7 @@ impl OnDevice {
         derivative: Derivative,
         mode: Mode,
         accumulates: bool,
-    ) -> crate::failure::Result<Self> {
+    ) -> crate::command::failure::Result<Self> {
         launch.seeds = launch.shadows(derivative.seeds(), [])?;
         launch.results = launch.shadows(derivative.results(), [])?;
         launch.tangents = launch.shadows(derivative.tangents(), [])?;

@@ -3,10 +3,10 @@
 use kerngrad::{ErrorAnalysis, ErrorRequest, Kernel};
 
 use super::{launch, primal, refuse_any, refuse_shaping, shaped, timed};
-use crate::failure::Result;
-use crate::launch::assigned;
-use crate::options::{DerivativeOptions, Mode, RunOptions};
-use crate::{output, results};
+use crate::command::failure::Result;
+use crate::command::launch::assigned;
+use crate::command::options::{DerivativeOptions, Mode, RunOptions};
+use crate::command::{output, results};
 
 const REPORT: &str = "error.json";
 

@@ -1,0 +1,36 @@
+//! Which buffers of one launch need no initial contents.
+
+use std::sync::OnceLock;
+
+use kerngrad_diff::recording::Summary;
+
+use super::preview::Facts;
+use crate::{Arguments, Kernel, Queue, Range, Result};
+
+/// What a kernel does with distinct buffers, for launches of each rank, if that can be told.
+#[derive(Default)]
+pub(crate) struct Summaries([OnceLock<Option<Summary>>; 3]);
+
+impl Kernel {
+    /// The positions of the buffers that this launch provably overwrites in full before it reads
+    /// them. Their contents matter neither to it nor to its derivatives, so they need no clearing.
+    pub fn overwritten(
+        &self,
+        queue: &Queue,
+        range: &Range,
+        arguments: &Arguments,
+    ) -> Result<Vec<usize>> {
+        let (kernel, range, arguments) = self.complete(queue, range, arguments)?;
+        let args = arguments.args.lower_all(kernel.parameters())?;
+        let geometry = kernel.geometry(queue, &range)?;
+        let rank = super::script::rank(&geometry);
+        let summary = kernel.summaries().0[usize::from(rank) - 1]
+            .get_or_init(|| Summary::of(kernel.function(), &[], rank).ok());
+        let facts = Facts::new(&kernel, &args, &geometry);
+        let usages = summary.iter().flat_map(|summary| &summary.usages).zip(&args).enumerate();
+        let overwritten = usages.filter(|(_, (usage, arg))| {
+            facts.replaces(usage, arg.bytes()) && args.iter().filter(|it| it == arg).count() == 1
+        });
+        Ok(overwritten.map(|(position, _)| position).collect())
+    }
+}
