@@ -6,6 +6,7 @@
 mod element;
 mod error;
 mod field;
+pub mod ildg;
 mod lattice;
 mod ranks;
 mod run;

@@ -2,3 +2,6 @@
 
 mod common;
 mod fields;
+mod files;
+#[cfg(feature = "mpi")]
+mod mpirun;
