@@ -3,6 +3,7 @@
 PROFILE ?= release
 PREFIX ?= /usr/local
 TOOLS := target/tools
+FEATURES := --features kerngrad-lattice/mpi
 KERNGRAD := cargo run --quiet --locked --profile $(PROFILE) --package kerngrad --
 DEMO := examples/pendulum.cl
 DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
@@ -20,14 +21,14 @@ demo: setup
 
 test: lint
 	PATH="$(CURDIR)/$(TOOLS)/venv/bin:$$PATH" OCL_ICD_VENDORS="$(CURDIR)/$(TOOLS)/icd/" \
-		cargo test --locked --workspace --no-fail-fast
+		cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
 test-sycl: setup-test
 	scripts/test-sycl.sh "$(CURDIR)/$(TOOLS)/dpcpp"
 
 lint: setup-test
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace $(FEATURES) --all-targets -- -D warnings
 	$(TOOLS)/venv/bin/ruff check .
 	$(TOOLS)/venv/bin/ruff format --check .
 	$(TOOLS)/venv/bin/mypy .

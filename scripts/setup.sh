@@ -2,9 +2,9 @@
 # Installs what kerngrad lacks on Debian and Ubuntu, and names it elsewhere.
 #
 #   setup.sh             a linker, and clang 16 or newer
-#   setup.sh --test DIR  also PoCL, Oclgrind, SPIR-V tools and OpenCL's headers; Python tools and
-#                        Intel's CPU runtime in DIR/venv; and DIR/icd, which lists every driver
-#                        for OCL_ICD_VENDORS
+#   setup.sh --test DIR  also PoCL, Oclgrind, SPIR-V tools, OpenCL's headers and Open MPI; Python
+#                        tools and Intel's CPU runtime in DIR/venv; and DIR/icd, which lists every
+#                        driver for OCL_ICD_VENDORS
 set -eu
 
 vendors=/etc/OpenCL/vendors
@@ -38,6 +38,12 @@ has_loader() {
   [ "$(uname)" = Darwin ] || PATH=$PATH:/sbin ldconfig -p 2>/dev/null | grep -q 'libOpenCL\.so'
 }
 
+# The `mpi` crate reads MPI's header with it.
+has_libclang() {
+  [ "$(uname)" = Darwin ] || [ -n "${LIBCLANG_PATH:-}" ] ||
+    first_file /usr/lib/llvm-*/lib/libclang-[0-9]*.so* /usr/lib*/libclang.so* >/dev/null
+}
+
 oclgrind_driver() {
   first_file /usr/lib*/oclgrind/liboclgrind-rt-icd.so /usr/lib/*/oclgrind/liboclgrind-rt-icd.so \
     /usr/lib*/liboclgrind-rt-icd.so /usr/local/lib*/liboclgrind-rt-icd.so
@@ -53,6 +59,8 @@ missing() {
   oclgrind_driver >/dev/null || echo oclgrind
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
   has pkg-config || echo pkgconf
+  { has mpicc && has mpirun; } || echo libopenmpi-dev openmpi-bin
+  has_libclang || echo libclang-dev
   has spirv-val || echo spirv-tools
   first_file /usr/bin/llvm-spirv* /usr/local/bin/llvm-spirv* >/dev/null || echo llvm-spirv
   first_file /usr/include/CL/cl.h /usr/local/include/CL/cl.h >/dev/null || echo opencl-c-headers
