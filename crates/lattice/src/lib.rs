@@ -1,20 +1,50 @@
 //! Fields on lattices, with site loops that run on every device and have derivatives.
 
 #![warn(missing_docs, missing_debug_implementations)]
-#![allow(dead_code)]
 
+// The macros name this crate.
+extern crate self as kerngrad_lattice;
+
+mod adjoint;
 mod element;
 mod error;
+#[doc(hidden)]
+pub mod expansion;
+mod expr;
 mod field;
+mod history;
 pub mod ildg;
 mod lattice;
+mod lower;
 mod ranks;
+mod reduce;
 mod run;
+mod scalar;
 mod site;
 mod stamp;
+mod trace;
 
 pub use element::{Complex, Element, Float, Matrix, Numeric, Real, Su3, Vector};
 pub use error::{Error, ErrorKind, Result};
+pub use expr::{CastTo, Expr, Operand, Plus, Site, Subscript, Times};
 pub use field::{Field, View, ViewMut};
+pub use history::{record, unrecorded};
 pub use lattice::{Lattice, LatticeBuilder};
 pub use ranks::Ranks;
+pub use scalar::{Links, Scalar, Variables};
+
+/// Runs a body at every site of a lattice, as one kernel: `each!(lattice, |x| c[x] = a[x] * b[x])`.
+///
+/// It gives a [`Result<()>`](Result). The [manual](crate#the-body-of-a-loop) says what a body can hold.
+pub use kerngrad_lattice_macros::each;
+
+/// Adds up a body's value over all sites: `sum!(lattice, |x| a[x] * b[x])`.
+///
+/// It gives a [`Scalar`], which has a value and gradients. The body is as for [`each!`], but
+/// writes no field.
+pub use kerngrad_lattice_macros::sum;
+
+/// Lets a function use `if`, `for`, comparisons, `as` and assignment as the body of [`each!`] does.
+///
+/// A function that needs only operators, methods and indexing works without it.
+pub use kerngrad_lattice_macros::per_site;

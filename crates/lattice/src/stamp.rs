@@ -1,14 +1,55 @@
-//! Which contents a field has.
+//! Which field something is, and which of its contents.
 
-#[derive(Clone)]
-pub(crate) struct Stamp;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::history::{self, Origin};
+
+pub(crate) struct Stamp {
+    id: u64,
+    writes: Arc<AtomicU64>,
+}
+
+/// A number above all that it gave before.
+pub(crate) fn fresh_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
 
 impl Stamp {
     pub fn new() -> Self {
-        Self
+        Self { id: fresh_id(), writes: Arc::default() }
     }
 
-    pub fn written(&mut self) {}
+    pub fn alias(&self) -> Self {
+        Self { id: self.id, writes: self.writes.clone() }
+    }
 
-    pub fn read_on_host(&self) {}
+    /// Another field's. Within a recording, derivatives flow from that to this one.
+    pub fn of_clone(&self) -> Self {
+        let clone = Self::new();
+        history::set_origin(&clone, self.origin());
+        clone
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub fn version(&self) -> u64 {
+        self.writes.load(Relaxed)
+    }
+
+    pub fn origin(&self) -> Origin {
+        history::origin(self).unwrap_or(Origin::Given { id: self.id, version: self.version() })
+    }
+
+    pub fn written(&mut self) {
+        self.writes.fetch_add(1, Relaxed);
+    }
+
+    pub fn read_on_host(&self) {
+        history::escape(&self.origin());
+    }
 }

@@ -57,6 +57,9 @@ pub trait Element:
     /// The real numbers that it is made of.
     type Real: Real;
 
+    /// The numbers, real or complex, that are its entries.
+    type Entry: Numeric<Real = Self::Real>;
+
     #[doc(hidden)]
     const SHAPE: Shape;
 }
@@ -88,6 +91,7 @@ macro_rules! reals {
 
         impl Element for $ty {
             type Real = Self;
+            type Entry = Self;
             const SHAPE: Shape = Shape::real(ir::Scalar::$scalar);
         }
 
@@ -122,6 +126,7 @@ impl<R: Float> sealed::Sealed for Complex<R> {}
 
 impl<R: Float> Element for Complex<R> {
     type Real = R;
+    type Entry = Self;
     const SHAPE: Shape = Shape { complex: true, ..R::SHAPE };
 }
 
@@ -138,6 +143,7 @@ impl<T: Numeric, const N: usize> sealed::Sealed for Vector<T, N> {}
 
 impl<T: Numeric, const N: usize> Element for Vector<T, N> {
     type Real = T::Real;
+    type Entry = T;
     const SHAPE: Shape = Shape { rows: N, ..T::SHAPE };
 }
 
@@ -145,5 +151,6 @@ impl<T: Numeric, const N: usize> sealed::Sealed for Matrix<T, N> {}
 
 impl<T: Numeric, const N: usize> Element for Matrix<T, N> {
     type Real = T::Real;
+    type Entry = T;
     const SHAPE: Shape = Shape { rows: N, cols: N, ..T::SHAPE };
 }

@@ -1,0 +1,164 @@
+//! Reverse mode over a history of loops: one adjoint kernel for each, from the last to the first.
+
+mod gather;
+mod partials;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) use gather::Request;
+use gather::{Seed, Target};
+use kerngrad_ir::Constant;
+
+use crate::field::RawField;
+use crate::history::{Key, Origin, Step, ancestry};
+use crate::lattice::lock;
+use crate::{Error, Result, reduce};
+
+pub(crate) struct Wanted {
+    pub groups: Vec<Vec<Key>>,
+    pub is_force: bool,
+}
+
+/// The cotangent of each origin so far. One that is missing is zero.
+#[derive(Default)]
+pub struct Gradients {
+    pub(crate) fields: BTreeMap<Key, RawField>,
+    pub(crate) scalars: BTreeMap<Key, Vec<f64>>,
+}
+
+impl std::fmt::Debug for Gradients {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Gradients").finish_non_exhaustive()
+    }
+}
+
+/// The gradient of a weighted sum of real scalars.
+pub(crate) fn backward(seeds: &[(&Origin, f64)], wanted: &Wanted) -> Result<Gradients> {
+    let mut active = BTreeSet::from_iter(wanted.groups.iter().flatten().map(|key| key.0));
+    let mut steps =
+        Vec::from_iter(ancestry(seeds.iter().map(|seed| seed.0), |_| false).into_values());
+    check(seeds, &steps, wanted)?;
+    let mut first_readers = BTreeMap::new();
+    steps.retain(|step| {
+        let is_active = step.inputs().any(|input| active.contains(&input.key().0));
+        active.extend(is_active.then_some(step.id));
+        is_active
+    });
+    for step in steps.iter().rev().filter(|_| wanted.is_force) {
+        let given = step.inputs().filter(|input| matches!(input, Origin::Given { .. }));
+        first_readers.extend(given.map(|input| (input.key(), step.id)));
+    }
+
+    let mut gradients = Gradients::default();
+    for (origin, weight) in seeds {
+        gradients.add(origin.key(), vec![*weight]);
+    }
+    for step in steps.into_iter().rev() {
+        let is_active = |origin: &&Origin| active.contains(&origin.key().0);
+        let is_last = |key: &Key| first_readers.get(key) == Some(&step.id);
+        gradients.step(step, is_active, is_last).map_err(|error| error.at(step.location))?;
+    }
+    Ok(gradients)
+}
+
+/// Refuses a gradient that would be other than it seems.
+fn check(seeds: &[(&Origin, f64)], steps: &[&Step], wanted: &Wanted) -> Result<()> {
+    let mut versions = BTreeMap::<Key, BTreeSet<u64>>::new();
+    for origin in steps.iter().flat_map(|step| step.inputs()).chain(seeds.iter().map(|it| it.0)) {
+        if let Origin::Given { version, .. } = origin {
+            versions.entry(origin.key()).or_default().insert(*version);
+        }
+    }
+    let keys = || wanted.groups.iter().flatten();
+    let mut escaped = steps.iter().filter_map(|step| step.escaped.as_ref());
+    if escaped.any(|escaped| keys().any(|key| lock(escaped).contains(&key.0))) {
+        let message = "during the recording, the host read a value that depends on this variable";
+        return Err(Error::refused(message).with_help(
+            "use a sum in later loops as `total[x]`, take values and gradients after `record`, \
+             or wrap what is only reported in `unrecorded`",
+        ));
+    }
+    if keys().any(|key| versions.get(key).is_some_and(|versions| versions.len() > 1)) {
+        return Err(Error::refused("the field was changed between two of its uses, unrecorded")
+            .with_help("run all the loops that lead to the sum inside one `record`"));
+    }
+    let is_read =
+        |group: &Vec<Key>| group.is_empty() || group.iter().any(|it| versions.contains_key(it));
+    if !wanted.groups.iter().all(is_read) {
+        return Err(Error::usage("the sum does not depend on this variable").with_help(
+            "run the loops that lead from it to the sum inside `record`; \
+             a field that they write counts as it was before them",
+        ));
+    }
+    Ok(())
+}
+
+impl Gradients {
+    fn add(&mut self, key: Key, terms: Vec<f64>) {
+        let totals = self.scalars.entry(key).or_insert_with(|| vec![0.0; terms.len()]);
+        totals.iter_mut().zip(terms).for_each(|(total, term)| *total += term);
+    }
+
+    /// Passes the cotangents of a step's outputs on to its inputs. `is_last` tells the links whose
+    /// gradient is then complete, and is to become a force.
+    fn step(
+        &mut self,
+        step: &Step,
+        is_active: impl Fn(&&Origin) -> bool,
+        is_last: impl Fn(&Key) -> bool,
+    ) -> Result<()> {
+        let (function, mut request) = (&step.program.function, Request::default());
+        let (mut fields, mut uniform) = (step.fields(), Vec::new());
+        for (field, (_, shape)) in function.fields.iter().enumerate() {
+            if let Some(seed) = self.fields.remove(&(step.id, field)) {
+                request.seeds.push(Seed { field, is_uniform: false });
+                fields.push(Some(seed));
+            } else if let Some(seed) = self.scalars.remove(&(step.id, field)) {
+                // The gradient alone would not notice a failed check.
+                if step.checks.field.is_some_and(|it| function.writes(it)) {
+                    step.total()?;
+                }
+                request.seeds.push(Seed { field, is_uniform: true });
+                fields.push(None);
+                uniform
+                    .extend(seed.iter().map(|&it| Constant::float(shape.scalar.into(), it).bits));
+            }
+        }
+
+        let mut keys = Vec::new();
+        for (field, origin) in step.origins.iter().enumerate() {
+            let Some(key) = origin.as_ref().filter(&is_active).map(Origin::key) else { continue };
+            if let Some(known) = keys.iter().position(|known| *known == key) {
+                request.targets[known].fields.push(field);
+                continue;
+            }
+            let earlier = self.fields.remove(&key);
+            let (adds, is_force) = (earlier.is_some(), is_last(&key));
+            request.targets.push(Target { fields: vec![field], adds, is_force });
+            keys.push(key);
+            fields.push(earlier);
+        }
+        for (argument, captured) in step.arguments.iter().enumerate() {
+            if let Some(origin) = captured.origin.as_ref().filter(&is_active) {
+                request.arguments.push(argument);
+                keys.push(origin.key());
+                fields.push(None);
+            }
+        }
+
+        let arguments = step.arguments.iter().map(|it| &*it.bits).chain([&*uniform]);
+        let adjoint = step.program.adjoint(&step.lattice, &request)?;
+        adjoint.launch(&step.lattice, &mut fields, &Vec::from_iter(arguments))?;
+        let results = fields.split_off(fields.len() - keys.len()).into_iter().flatten();
+        for (position, (key, result)) in keys.into_iter().zip(results).enumerate() {
+            if position < request.targets.len() {
+                self.fields.insert(key, result);
+            } else {
+                let ty = result.shape().scalar.into();
+                let totals = reduce::total(&result)?.into_iter();
+                self.add(key, totals.filter_map(|bits| Constant { ty, bits }.real()).collect());
+            }
+        }
+        Ok(())
+    }
+}

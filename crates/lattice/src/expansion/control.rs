@@ -1,0 +1,195 @@
+//! `if` and `for`. What the host can decide runs as in Rust, and the rest becomes a region.
+
+use std::iter::{Chain, Once, once};
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::merge::{Arm, Join, Variable};
+use super::{LeftTraced, Plain, RightTraced};
+use crate::trace::Term;
+use crate::trace::graph::Operation;
+use crate::{Expr, Operand, Real};
+
+#[diagnostic::on_unimplemented(message = "a condition must be a `bool`, not `{Self}`")]
+pub trait Condition {
+    const IS_TRACED: bool;
+
+    /// Keeps a variable borrowed, if sites may differ.
+    type Watch<'a>: Default;
+
+    /// Whether to run the arm that is for this truth.
+    fn enter(&self, truth: bool) -> bool;
+}
+
+impl Condition for bool {
+    const IS_TRACED: bool = false;
+
+    type Watch<'a> = ();
+
+    fn enter(&self, truth: bool) -> bool {
+        *self == truth
+    }
+}
+
+impl Condition for Expr<bool> {
+    const IS_TRACED: bool = true;
+
+    type Watch<'a> = PhantomData<&'a ()>;
+
+    fn enter(&self, truth: bool) -> bool {
+        match truth {
+            true => Term::effect(Operation::If, &[self.term()]),
+            false => Term::effect(Operation::Else, &[]),
+        }
+        true
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this condition must be the same at all sites, but it is a `{Self}`",
+    note = "only the host can run `while`, `break`, `continue` and `return`, or set a `let` later",
+    note = "use a `for` with an `if` inside it, or `let value = if … else …`"
+)]
+pub trait Known {
+    fn truth(&self) -> bool;
+}
+
+impl Known for bool {
+    fn truth(&self) -> bool {
+        *self
+    }
+}
+
+pub fn on_host(condition: &impl Known) -> bool {
+    condition.truth()
+}
+
+pub struct Control<C> {
+    condition: C,
+    /// The variables that take the value of an `if` out of its arms.
+    results: Option<Vec<Term>>,
+}
+
+pub fn branch<C: Condition + Copy>(condition: &C) -> Control<C> {
+    Control { condition: *condition, results: None }
+}
+
+impl<C: Condition> Control<C> {
+    pub fn declare<T: Variable<C> + ?Sized>(&self, variable: &T) -> Slot<C, T> {
+        Slot(variable.arm_terms().into_iter().map(Term::declare).collect(), PhantomData)
+    }
+
+    pub fn watch<'a, T: ?Sized>(&self, _variable: &'a T) -> C::Watch<'a> {
+        Default::default()
+    }
+
+    pub fn enter(&self, truth: bool) -> bool {
+        self.condition.enter(truth)
+    }
+
+    pub fn leave<T: Arm<C>>(&mut self, value: T) -> T {
+        match &self.results {
+            Some(results) => store(results, value.arm_terms()),
+            None => self.results = Some(value.arm_terms().into_iter().map(Term::declare).collect()),
+        }
+        value
+    }
+
+    pub fn join<A: Join<B, C, Kind>, B, Kind>(self, a: Option<A>, b: Option<B>) -> A::Joined {
+        self.end_of_trip();
+        A::join(a, b, &self.results.unwrap_or_default())
+    }
+
+    pub fn end_of_trip(&self) {
+        if C::IS_TRACED {
+            Term::effect(Operation::End, &[]);
+        }
+    }
+}
+
+pub fn release<Watch>(_: Watch) {}
+
+/// Where the kernel keeps a variable of the body.
+pub struct Slot<C, T: ?Sized>(Vec<Term>, PhantomData<(C, T)>);
+
+impl<C, T: Variable<C> + ?Sized> Slot<C, T> {
+    pub fn save(&self, variable: &T) {
+        store(&self.0, variable.arm_terms());
+    }
+
+    pub fn restore(&self, variable: &mut T) {
+        variable.restore(&self.0);
+    }
+}
+
+fn store(variables: &[Term], values: Vec<Term>) {
+    variables.iter().zip(values).for_each(|(variable, value)| variable.set(value));
+}
+
+#[diagnostic::on_unimplemented(message = "a loop cannot count from `{Self}` to `{End}`")]
+pub trait Bounds<End, Kind> {
+    type Trips: Iterator;
+    type Condition: Condition + Copy;
+
+    fn trips(self, end: End, inclusive: bool) -> (Self::Trips, Self::Condition);
+}
+
+impl<T: PartialOrd + Copy> Bounds<T, Plain> for T
+where
+    Range<T>: Iterator<Item = T>,
+{
+    type Trips = Chain<Range<T>, std::option::IntoIter<T>>;
+    type Condition = bool;
+
+    fn trips(self, end: T, inclusive: bool) -> (Self::Trips, bool) {
+        ((self..end).chain((inclusive && self <= end).then_some(end)), true)
+    }
+}
+
+/// Opens the region when it is asked for its one trip.
+pub struct TracedTrips<R>(Once<[Term; 2]>, PhantomData<R>);
+
+impl<R: Real> Iterator for TracedTrips<R> {
+    type Item = Expr<R>;
+
+    fn next(&mut self) -> Option<Expr<R>> {
+        self.0.next().map(|bounds| Expr::of(Term::new(Operation::For, &bounds, R::SHAPE)))
+    }
+}
+
+impl<R: Real + Ord, End: Operand<Value = R>> Bounds<End, LeftTraced> for Expr<R> {
+    type Trips = TracedTrips<R>;
+    type Condition = Expr<bool>;
+
+    fn trips(self, end: End, inclusive: bool) -> (Self::Trips, Expr<bool>) {
+        let end = end.term();
+        let end = if inclusive { end.plus(end.number(1.0)) } else { end };
+        (TracedTrips(once([self.term(), end]), PhantomData), true.into())
+    }
+}
+
+impl<R: Real + Ord> Bounds<Expr<R>, RightTraced> for R {
+    type Trips = TracedTrips<R>;
+    type Condition = Expr<bool>;
+
+    fn trips(self, end: Expr<R>, inclusive: bool) -> (Self::Trips, Expr<bool>) {
+        Expr::from(self).trips(end, inclusive)
+    }
+}
+
+pub fn trips<Start: Bounds<End, Kind>, End, Kind>(
+    start: Start,
+    end: End,
+    inclusive: bool,
+) -> (Start::Trips, Control<Start::Condition>) {
+    let (trips, condition) = start.trips(end, inclusive);
+    (trips, branch(&condition))
+}
+
+pub fn trips_on_host<Start: Bounds<End, Kind, Condition: Known>, End, Kind>(
+    start: Start,
+    end: End,
+    inclusive: bool,
+) -> Start::Trips {
+    start.trips(end, inclusive).0
+}

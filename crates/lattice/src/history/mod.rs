@@ -1,0 +1,139 @@
+//! Where values came from: the graph that a gradient walks backward.
+
+mod recording;
+
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use recording::{Escaped, escape, is_recording, note_outputs, origin, set_origin};
+pub use recording::{record, unrecorded};
+
+use crate::field::RawField;
+use crate::run::Program;
+use crate::stamp::fresh_id;
+use crate::trace::{Captured, Checks, Trace};
+use crate::{Lattice, Result, reduce};
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    /// A field or scalar of which nothing earlier is known.
+    Given { id: u64, version: u64 },
+    /// A field that a step wrote, or its total if the step is a sum.
+    Output(Arc<Step>, usize),
+}
+
+/// Tells origins apart, but not the versions of one. Steps and fields draw from the same ids.
+pub(crate) type Key = (u64, usize);
+
+impl Origin {
+    pub fn key(&self) -> Key {
+        match self {
+            Self::Given { id, .. } => (*id, 0),
+            Self::Output(step, field) => (step.id, *field),
+        }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+/// One call of a loop or sum, with all that it read.
+pub(crate) struct Step {
+    /// Above those of the steps that it depends on.
+    pub id: u64,
+    pub lattice: Lattice,
+    pub program: Arc<Program>,
+    /// The contents that each field had before, if they matter.
+    fields: Vec<Option<RawField>>,
+    /// Where they came from, if they are floats.
+    pub origins: Vec<Option<Origin>>,
+    pub arguments: Vec<Captured>,
+    pub checks: Checks,
+    pub escaped: Option<Escaped>,
+    pub location: &'static Location<'static>,
+    total: OnceLock<Result<Vec<u64>>>,
+}
+
+impl Step {
+    pub fn new(
+        lattice: &Lattice,
+        program: &Arc<Program>,
+        trace: &Trace,
+        location: &'static Location<'static>,
+    ) -> Arc<Self> {
+        let fields = trace.fields.iter().enumerate();
+        let read = fields.map(|(at, field)| field.as_ref().filter(|_| program.function.reads(at)));
+        let floats = read.clone().map(|field| field.filter(|it| it.shape().scalar.is_float()));
+        Arc::new(Self {
+            id: fresh_id(),
+            lattice: lattice.clone(),
+            program: program.clone(),
+            fields: read.map(|field| field.map(RawField::snapshot)).collect(),
+            origins: floats.map(|field| field.map(|it| it.stamp.origin())).collect(),
+            arguments: trace.arguments.clone(),
+            checks: trace.checks.clone(),
+            escaped: recording::escaped(),
+            location,
+            total: OnceLock::new(),
+        })
+    }
+
+    pub fn fields(&self) -> Vec<Option<RawField>> {
+        self.fields.iter().map(|field| field.as_ref().map(RawField::snapshot)).collect()
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Origin> {
+        self.origins.iter().chain(self.arguments.iter().map(|it| &it.origin)).flatten()
+    }
+
+    /// Runs a sum, the first time. Its terms are its last field.
+    pub fn total(&self) -> Result<Vec<u64>> {
+        let run = || {
+            let arguments = Vec::from_iter(self.arguments.iter().map(|it| &*it.bits));
+            let mut fields = self.fields();
+            self.program.launch(&self.lattice, &mut fields, &arguments)?;
+            self.checks.verify(&fields)?;
+            fields.pop().flatten().map_or(Ok(Vec::new()), |terms| reduce::total(&terms))
+        };
+        self.total.get_or_init(|| run().map_err(|error| error.at(self.location))).clone()
+    }
+}
+
+/// The steps that these depend on, by id. Those that `is_known` are left out with all before them.
+pub(crate) fn ancestry<'a>(
+    origins: impl IntoIterator<Item = &'a Origin>,
+    is_known: impl Fn(u64) -> bool,
+) -> BTreeMap<u64, &'a Step> {
+    let (mut pending, mut found) = (Vec::from_iter(origins), BTreeMap::new());
+    while let Some(origin) = pending.pop() {
+        if let Origin::Output(step, _) = origin
+            && !is_known(step.id)
+            && found.insert(step.id, &**step).is_none()
+        {
+            pending.extend(step.inputs());
+        }
+    }
+    found
+}
+
+/// A long chain would overflow the stack if each step dropped the one before it.
+impl Drop for Step {
+    fn drop(&mut self) {
+        let take = |step: &mut Self| {
+            let arguments = step.arguments.drain(..).map(|argument| argument.origin);
+            Vec::from_iter(step.origins.drain(..).chain(arguments).flatten())
+        };
+        let mut pending = take(self);
+        while let Some(origin) = pending.pop() {
+            if let Origin::Output(step, _) = origin
+                && let Some(mut step) = Arc::into_inner(step)
+            {
+                pending.extend(take(&mut step));
+            }
+        }
+    }
+}

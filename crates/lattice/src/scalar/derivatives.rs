@@ -1,0 +1,185 @@
+//! Gradients and forces, and what they can be taken by.
+
+use std::panic::Location;
+
+use kerngrad_ir::Constant;
+
+use super::{Part, Scalar};
+use crate::adjoint::{Gradients, Wanted, backward};
+use crate::field::RawField;
+use crate::history::{self, Key};
+use crate::trace::from_bits;
+use crate::{Complex, Element, Error, Field, Float, Matrix, Numeric, Result};
+
+impl<R: Float> Scalar<R> {
+    /// Its gradient by a field or a [parameter](Self::new), or by an array, slice or tuple of them.
+    ///
+    /// For a complex entry `z` it is ∂S/∂(Re z) + i ∂S/∂(Im z), so that a change δ of a field
+    /// changes the sum by Re ⟨gradient, δ⟩. Other fields count as independent, unless the loops
+    /// that wrote them were [recorded](crate::record).
+    #[track_caller]
+    pub fn gradient<V: Variables>(&self, by: V) -> Result<V::Gradient> {
+        self.derivative(by, false)
+    }
+
+    /// The force on links U of a group: minus the projection of G U† onto the Lie algebra, where G
+    /// is the [`gradient`](Self::gradient). It takes no kernel more than that does.
+    ///
+    /// If U moves to exp(εX) U, with X in the algebra, the sum changes by −ε Re ⟨force, X⟩. So
+    /// U′ = P U and P′ = force conserve ½ ‖P‖² plus the sum.
+    #[track_caller]
+    pub fn force<L: Links>(&self, links: L) -> Result<L::Gradient> {
+        self.derivative(links, true)
+    }
+
+    #[track_caller]
+    fn derivative<V: Variables>(&self, by: V, is_force: bool) -> Result<V::Gradient> {
+        let caller = Location::caller();
+        let gradient = self.parts().and_then(|parts| {
+            parts.iter().for_each(|part| history::escape(&part.origin));
+            let seeds = Vec::from_iter(parts.iter().map(|part| (&part.origin, part.weight)));
+            by.take(&backward(&seeds, &Wanted { groups: by.keys()?, is_force })?)
+        });
+        gradient.map_err(|error| error.at(caller))
+    }
+}
+
+/// What a [gradient](Scalar::gradient) can be taken by: a reference to a [`Field`] or [`Scalar`] of
+/// floats, or to an array, slice or `Vec` of them, or a tuple of such references.
+#[diagnostic::on_unimplemented(
+    message = "there is no gradient by `{Self}`",
+    note = "pass a reference to a `Field` of floats, or to an array of them",
+    note = "for a number, use `let beta = Scalar::new(5.7)`, and write `beta[x]` in the loop"
+)]
+pub trait Variables {
+    /// The same arrangement of new fields, with a plain value for each scalar.
+    type Gradient;
+
+    /// In groups, of each of which the sum must depend on some member.
+    #[doc(hidden)]
+    fn keys(&self) -> Result<Vec<Vec<Key>>>;
+
+    #[doc(hidden)]
+    fn take(&self, gradients: &Gradients) -> Result<Self::Gradient>;
+}
+
+/// What has a [force](Scalar::force): fields of complex numbers for U(1), of complex matrices for
+/// SU(N) and of real ones for SO(N), and references and collections as for [`Variables`].
+#[diagnostic::on_unimplemented(
+    message = "there is no force on `{Self}`",
+    note = "links are matrices or complex numbers; for other fields, take the `gradient`"
+)]
+pub trait Links: Variables {}
+
+impl<R: Float> Links for Field<Complex<R>> {}
+impl<T: Numeric<Real: Float>, const N: usize> Links for Field<Matrix<T, N>> {}
+impl<L: Links + ?Sized> Links for &L {}
+impl<L: Links> Links for [L] {}
+impl<L: Links> Links for Vec<L> {}
+impl<L: Links, const N: usize> Links for [L; N] {}
+
+impl<T: Element<Real: Float>> Variables for Field<T> {
+    type Gradient = Self;
+
+    fn keys(&self) -> Result<Vec<Vec<Key>>> {
+        Ok(vec![vec![(self.raw.stamp.id(), 0)]])
+    }
+
+    fn take(&self, gradients: &Gradients) -> Result<Self> {
+        let found = gradients.fields.get(&(self.raw.stamp.id(), 0)).map(RawField::snapshot);
+        found.map_or_else(|| Self::new(self.lattice()), |raw| Ok(Self::from_raw(raw)))
+    }
+}
+
+impl<T: Element<Real: Float>> Scalar<T> {
+    fn key(&self) -> Result<Key> {
+        match self.parts()? {
+            [Part { weight: 1.0, origin: origin @ history::Origin::Given { .. }, .. }] => {
+                Ok(origin.key())
+            }
+            _ => Err(Error::usage("there is no gradient by a scalar that was computed")
+                .with_help("make a parameter of its value, with `Scalar::new`")),
+        }
+    }
+}
+
+impl<T: Element<Real: Float>> Variables for Scalar<T> {
+    type Gradient = T;
+
+    fn keys(&self) -> Result<Vec<Vec<Key>>> {
+        Ok(vec![vec![self.key()?]])
+    }
+
+    fn take(&self, gradients: &Gradients) -> Result<T> {
+        let bits = |&number: &f64| Constant::float(T::SHAPE.scalar.into(), number).bits;
+        let found = gradients.scalars.get(&self.key()?);
+        Ok(found.map_or(T::zeroed(), |it| from_bits(&Vec::from_iter(it.iter().map(bits)))))
+    }
+}
+
+impl<V: Variables + ?Sized> Variables for &V {
+    type Gradient = V::Gradient;
+
+    fn keys(&self) -> Result<Vec<Vec<Key>>> {
+        V::keys(self)
+    }
+
+    fn take(&self, gradients: &Gradients) -> Result<V::Gradient> {
+        V::take(self, gradients)
+    }
+}
+
+impl<V: Variables> Variables for [V] {
+    type Gradient = Vec<V::Gradient>;
+
+    fn keys(&self) -> Result<Vec<Vec<Key>>> {
+        Ok(vec![self.iter().map(V::keys).collect::<Result<Vec<_>>>()?.concat().concat()])
+    }
+
+    fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
+        self.iter().map(|variable| variable.take(gradients)).collect()
+    }
+}
+
+impl<V: Variables> Variables for Vec<V> {
+    type Gradient = Vec<V::Gradient>;
+
+    fn keys(&self) -> Result<Vec<Vec<Key>>> {
+        self.as_slice().keys()
+    }
+
+    fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
+        <[V]>::take(self, gradients)
+    }
+}
+
+impl<V: Variables, const N: usize> Variables for [V; N] {
+    type Gradient = [V::Gradient; N];
+
+    fn keys(&self) -> Result<Vec<Vec<Key>>> {
+        self.as_slice().keys()
+    }
+
+    fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
+        let mut all = <[V]>::take(self, gradients)?.into_iter();
+        Ok(std::array::from_fn(|_| all.next().expect("there is one for each")))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt),*)),*) => {$(
+        impl<$($part: Variables),*> Variables for ($($part),*) {
+            type Gradient = ($($part::Gradient),*);
+
+            fn keys(&self) -> Result<Vec<Vec<Key>>> {
+                Ok([$(self.$index.keys()?),*].concat())
+            }
+
+            fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
+                Ok(($(self.$index.take(gradients)?),*))
+            }
+        }
+    )*};
+}
+
+tuples!((A 0, B 1), (A 0, B 1, C 2), (A 0, B 1, C 2, D 3));
