@@ -6,6 +6,7 @@ use kerngrad::Buffer;
 
 use crate::element::Shape;
 use crate::lattice::lock;
+use crate::site::indexable;
 use crate::{Error, Lattice, Result};
 
 /// Past so many idle buffers, the oldest is freed.
@@ -36,11 +37,7 @@ impl Lattice {
         let slots = blocks.max(self.blocks() + 1) * self.lanes();
         match slots.saturating_mul(shape.components()) {
             0 => Err(Error::usage("a field cannot hold vectors or matrices of size zero")),
-            numbers if i32::try_from(numbers).is_ok() => Ok(slots * shape.bytes()),
-            numbers => {
-                Err(Error::usage(format!("a field of {numbers} numbers is too large for a rank"))
-                    .with_help("spread the lattice over more ranks"))
-            }
+            numbers => indexable("a field", numbers).map(|_| slots * shape.bytes()),
         }
     }
 

@@ -37,6 +37,7 @@ struct Shared {
     ranks: Ranks,
     slots: OnceLock<Vec<u32>>,
     tables: Mutex<Tables>,
+    ghost_cells: Mutex<()>,
     pool: Pool,
     kernels: Kernels,
 }
@@ -54,8 +55,8 @@ impl Lattice {
     }
 
     fn assemble(geometry: Geometry, queue: Queue, ranks: Ranks) -> Self {
-        let (slots, tables, pool, kernels) = Default::default();
-        Self(Arc::new(Shared { geometry, queue, ranks, slots, tables, pool, kernels }))
+        let (slots, tables, ghost_cells, pool, kernels) = Default::default();
+        Self(Arc::new(Shared { geometry, queue, ranks, slots, tables, ghost_cells, pool, kernels }))
     }
 
     /// The number of axes.
@@ -124,6 +125,10 @@ impl Lattice {
 
     pub(crate) fn tables(&self) -> MutexGuard<'_, Tables> {
         lock(&self.0.tables)
+    }
+
+    pub(crate) fn turn_with_ghosts(&self) -> MutexGuard<'_, ()> {
+        lock(&self.0.ghost_cells)
     }
 
     pub(crate) fn pool(&self) -> &Pool {

@@ -1,5 +1,7 @@
 //! The processes that share a lattice, and what they do together.
 
+#[cfg(test)]
+mod mirror;
 #[cfg(feature = "mpi")]
 mod mpi;
 

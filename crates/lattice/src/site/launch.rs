@@ -1,19 +1,13 @@
 //! Runs a site kernel: the interior while ghost cells travel, and then the boundary.
 
-use std::collections::BTreeMap;
-
-use kerngrad::{Argument, Arguments, Buffer, Range};
+use kerngrad::{Argument, Arguments, Range};
 
 use super::SiteKernel;
 use super::code::{Fact, ROWS};
-use super::halo::Halo;
+use super::exchange::exchange_during;
 use super::stencil::Blocks;
-use crate::element::Shape;
 use crate::field::RawField;
 use crate::{Error, Lattice, Result};
-
-/// An input that has ghost cells.
-type Haloed<'a> = (&'a Halo, Shape, &'a Buffer<u8>);
 
 impl SiteKernel {
     /// The fields must be on the lattice that it was built for.
@@ -46,7 +40,9 @@ impl SiteKernel {
         if haloed.is_empty() {
             return interior();
         }
-        self.exchange_during(&lattice, &haloed, interior)?;
+        // Ghost cells are written through shared references, so threads take turns with them.
+        let _turn = lattice.turn_with_ghosts();
+        exchange_during(&lattice, self.kernel.name(), &haloed, interior)?;
         self.run(&lattice, &own, &self.stencil.boundary)
     }
 
@@ -88,49 +84,4 @@ impl SiteKernel {
             Ok(self.kernel.launch(lattice.queue(), &range, &arguments)?)
         }
     }
-
-    /// Fills the ghost cells of all fields, with one message to each rank.
-    fn exchange_during(
-        &self,
-        lattice: &Lattice,
-        fields: &[Haloed],
-        interior: impl FnOnce() -> Result<()> + Send,
-    ) -> Result<()> {
-        let (mut sent, mut sizes) = (BTreeMap::<_, Vec<u8>>::new(), BTreeMap::new());
-        for &(halo, shape, buffer) in fields {
-            let packed = halo.pack(lattice, shape, buffer)?;
-            let mut rest = &packed[..];
-            for &(rank, sites) in &halo.sent.counts {
-                sent.entry(rank).or_default().extend(take(&mut rest, sites * shape.bytes()));
-            }
-            for &(rank, sites) in &halo.received.counts {
-                *sizes.entry(rank).or_default() += sites * shape.bytes();
-            }
-        }
-        let purpose = format!("exchanging the ghost cells of `{}`", self.kernel.name());
-        let sources = Vec::from_iter(sizes.iter().map(|(&rank, &size)| (rank, Some(size))));
-        let exchange = || lattice.ranks().exchange(&purpose, Vec::from_iter(sent), &sources);
-        let received = match self.stencil.interior.count {
-            0 => exchange()?,
-            _ if lattice.queue().device().is_gpu() => interior().and_then(|()| exchange())?,
-            // A launch on `cpu` returns when it is done, and MPI moves data only while it is called.
-            _ => std::thread::scope(|scope| {
-                let (interior, received) = (scope.spawn(interior), exchange());
-                interior.join().unwrap_or_else(|it| std::panic::resume_unwind(it)).and(received)
-            })?,
-        };
-        let mut rests = BTreeMap::from_iter(sizes.keys().zip(received.iter().map(Vec::as_slice)));
-        for &(halo, shape, buffer) in fields {
-            let mut packed = Vec::new();
-            for (rank, sites) in &halo.received.counts {
-                packed.extend(take(rests.entry(rank).or_default(), sites * shape.bytes()));
-            }
-            halo.unpack(lattice, shape, &packed, buffer)?;
-        }
-        Ok(())
-    }
-}
-
-fn take<'a>(rest: &mut &'a [u8], bytes: usize) -> &'a [u8] {
-    rest.split_off(..bytes).expect("the size of each message is checked")
 }

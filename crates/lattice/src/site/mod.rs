@@ -2,6 +2,7 @@
 //! ghost cells.
 
 mod code;
+mod exchange;
 mod halo;
 mod launch;
 pub(crate) mod moves;
@@ -44,6 +45,14 @@ pub(crate) struct Signature {
     pub inputs: Vec<(String, Shape)>,
     pub outputs: Vec<(String, Shape, Access)>,
     pub scalars: Vec<(String, Type)>,
+}
+
+/// Checks the size of something that kernels index, which they do with `i32`.
+pub(crate) fn indexable(what: &str, numbers: usize) -> Result<usize> {
+    i32::try_from(numbers).map(|_| numbers).map_err(|_| {
+        Error::usage(format!("{what} of {numbers} numbers is too large for a rank"))
+            .with_help("spread the lattice over more ranks")
+    })
 }
 
 /// A kernel for one lattice, which it does not keep alive.

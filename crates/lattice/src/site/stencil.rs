@@ -3,9 +3,9 @@
 use kerngrad::Buffer;
 use rustc_hash::FxHashMap;
 
-use super::Offset;
 use super::code::ROWS;
 use super::tables::Ghosts;
+use super::{Offset, indexable};
 use crate::{Lattice, Result};
 
 /// A neighbour's slot is a base for the block, plus the lane's entry in a pattern. Few patterns
@@ -28,12 +28,13 @@ impl Stencil {
     pub fn new(lattice: &Lattice, ghosts: &mut Ghosts, offsets: &[Offset]) -> Result<Self> {
         let (geometry, lanes) = (lattice.geometry(), lattice.lanes());
         let zeros = geometry.blocks() * lanes;
+        let link_count = indexable("a table of neighbours", geometry.blocks() * offsets.len())?;
         let mut sites = vec![None; if offsets.is_empty() { 0 } else { zeros }];
         if !offsets.is_empty() {
             let own = lattice.local_sites().zip(lattice.slots());
             own.for_each(|(site, &slot)| sites[slot as usize] = Some(site));
         }
-        let mut links = vec![[0; 2]; geometry.blocks() * offsets.len()];
+        let mut links = vec![[0; 2]; link_count];
         let (mut patterns, mut starts) = (Vec::new(), FxHashMap::default());
         let mut needs_ghosts = vec![false; geometry.blocks()];
         for (link, offset) in offsets.iter().enumerate() {
@@ -59,6 +60,7 @@ impl Stencil {
                 links[block * offsets.len() + link] = [base, start];
             }
         }
+        indexable("a table of neighbours", patterns.len())?;
         let queue = lattice.queue();
         let blocks = |wanted| {
             let blocks = (0..).zip(&needs_ghosts).filter(|(_, needs)| **needs == wanted);

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use kerngrad::Buffer;
 use rustc_hash::FxHashMap;
 
-use super::Offset;
 use super::halo::Halo;
 use super::stencil::Stencil;
+use super::{Offset, indexable};
 use crate::lattice::geometry::{Geometry, Point};
 use crate::{Lattice, Result};
 
@@ -66,7 +66,7 @@ impl Tables {
             return Ok(known.clone());
         }
         let lanes = lattice.lanes();
-        let mut table = vec![0; lattice.blocks() * 4 * lanes];
+        let mut table = vec![0; indexable("a table of coordinates", lattice.blocks() * 4 * lanes)?];
         for (site, &slot) in lattice.local_sites().zip(lattice.slots()) {
             let (block, lane) = (slot as usize / lanes, slot as usize % lanes);
             for (axis, coordinate) in site.into_iter().enumerate() {

@@ -260,3 +260,21 @@ fn a_failed_write_leaves_nothing_behind() {
         assert_eq!(error.message(), "the links are fields of different lattices");
     });
 }
+
+/// tmLQCD 5.2 writes these sums for the same links.
+#[test]
+fn unit_links_have_the_checksum_of_other_codes() {
+    let lattice = Lattice::builder([4; 4]).queue(alone().queue()).build().unwrap();
+    let unit = Field::from_fn(&lattice, |_| Su3::identity()).unwrap();
+    let file = bytes_of(&[(); 4].map(|()| unit.clone()), &Writer::new());
+    assert!(String::from_utf8_lossy(&file).contains("<suma>35b49a1b</suma><sumb>b49a1b35</sumb>"));
+}
+
+/// The file stays as the first release wrote it. Fuzzing starts from it too.
+#[test]
+fn a_stored_file_is_read() {
+    let lattice = Lattice::builder([1, 1, 1, 2]).queue(alone().queue()).build().unwrap();
+    let links = read(include_bytes!("../data/small.lime"), &lattice).unwrap();
+    let due = numbers(&random(&lattice));
+    assert!(numbers(&links).iter().zip(due).all(|(found, due)| (found - due).abs() < 1e-7));
+}

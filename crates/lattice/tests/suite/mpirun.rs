@@ -8,13 +8,14 @@ use crate::common::{DEVICES, IS_SPREAD};
 
 /// Lets Open MPI run as root, with more ranks than processors, and on this machine alone. MPICH
 /// does all that unasked.
-const SETTINGS: [(&str, &str); 12] = [
+const SETTINGS: [(&str, &str); 13] = [
     ("MPIEXEC_TIMEOUT", "900"),
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
     ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
     ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
     ("OMPI_MCA_hwloc_base_binding_policy", "none"),
+    ("OMPI_MCA_mpi_yield_when_idle", "1"),
     ("OMPI_MCA_plm_rsh_agent", "false"),
     ("OMPI_MCA_oob_tcp_if_include", "127.0.0.0/8"),
     ("OMPI_MCA_pml", "ob1"),
