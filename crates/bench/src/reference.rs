@@ -141,18 +141,21 @@ pub fn geometry(shape: &Shape) -> Result<Geometry> {
 
 pub fn build(device: &Device, source: &str) -> Result<Program> {
     let opencl = || format!("{}{source}", include_str!("prelude.cl"));
+    // SAFETY: the baselines stay within the buffers of their workloads.
+    #[expect(unsafe_code, reason = "the driver runs the kernel unchecked")]
+    let build = |text: String, options| unsafe { device.build(&text.into(), options) };
     match (device.info().api, device.info().vendor) {
-        (Api::Cuda, _) => device.build_with_options(&as_cuda(source), CUDA_OPTIONS),
-        (Api::OpenCl, Vendor::Nvidia) => device.build_with_options(&opencl(), &["-DNVIDIA"]),
+        (Api::Cuda, _) => build(as_cuda(source), CUDA_OPTIONS),
+        (Api::OpenCl, Vendor::Nvidia) => build(opencl(), &["-DNVIDIA"]),
         // Intel's CPU runtime takes a negation that lives across a barrier to be the same in every
         // work-item, and contracting `a * b - c * d` makes one.
         (Api::OpenCl, Vendor::Intel) if source.contains("barrier(") => {
-            device.build(&format!("#pragma OPENCL FP_CONTRACT OFF\n{}", opencl()))
+            build(format!("#pragma OPENCL FP_CONTRACT OFF\n{}", opencl()), &[])
         }
         (Api::OpenCl, _) if device.info().platform == "Oclgrind" => {
-            device.build_with_options(&opencl(), &["-DFINDS_RACES"])
+            build(opencl(), &["-DFINDS_RACES"])
         }
-        (Api::OpenCl, _) => device.build(&opencl()),
+        (Api::OpenCl, _) => build(opencl(), &[]),
         (Api::Cpu, _) => Err(Error::Invalid("the baselines need a driver".into())),
         (Api::Sycl, _) => Err(Error::Invalid("the baselines are not written in SYCL".into())),
     }

@@ -111,7 +111,9 @@ impl Queue {
     ///
     /// The handle must be valid in this queue's context, unless `len` is zero. A `cl_mem` is
     /// retained. A pointer must stay valid for `len` elements until the buffer is dropped and the
-    /// work on it is done, and SVM must not be mapped meanwhile.
+    /// work on it is done, and SVM must not be mapped meanwhile. Host memory must be initialised.
+    /// While work on the buffer runs, nothing else may write its bytes, or read those that are
+    /// being written: neither the caller nor another buffer that borrows them.
     pub unsafe fn borrow<T: Element>(&self, handle: Handle, len: usize) -> Result<Buffer<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
         // SAFETY: passed on.

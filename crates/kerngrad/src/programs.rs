@@ -75,15 +75,20 @@ impl Programs {
         let writer = Writer::new(form, device.info(), files)?;
         // A refusal comes now, whichever kernels the launches go on to need.
         let whole = writer.write(&self.kernels).map_err(|it| files.refusal(it))?;
-        let program = if self.kernels.len() == 1 {
-            device.build_unit(&whole).map_err(from_runtime)?
-        } else {
-            let kernels = self.kernels.clone();
-            device.build_on_demand(move |names| {
-                let named = kernels.iter().filter(|kernel| names.contains(&kernel.name.as_str()));
-                let unit = writer.write(&Vec::from_iter(named.cloned()));
-                unit.map_err(|diagnostic| runtime::Error::Refused(diagnostic.message))
-            })
+        let kernels = self.kernels.clone();
+        let write = move |names: &[&str]| {
+            let named = kernels.iter().filter(|kernel| names.contains(&kernel.name.as_str()));
+            let unit = writer.write(&Vec::from_iter(named.cloned()));
+            unit.map_err(|diagnostic| runtime::Error::Refused(diagnostic.message))
+        };
+        // SAFETY: generated code runs nothing when it is loaded, and every public function that
+        // launches it is `unsafe`.
+        #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
+        let program = unsafe {
+            match self.kernels.len() {
+                1 => device.build(&whole, &[]).map_err(from_runtime)?,
+                _ => device.build_on_demand(write),
+            }
         };
         built.push((form, program.executable()));
         Ok(program)

@@ -84,7 +84,9 @@ pub fn expect(
     text: &Text,
     sub_group_size: usize,
 ) -> Result<Option<Expected>> {
-    let program = device.build(&text.reference(sub_group_size))?;
+    // SAFETY: the grammar's kernels stay within their buffers, and are free of races.
+    #[expect(unsafe_code, reason = "the driver runs the kernel unchecked")]
+    let program = unsafe { device.build(&text.reference(sub_group_size).into(), &[]) }?;
     let reference = Reference { program, case, parameters: &text.parameters };
     (0..DRAWS).find_map(|draw| reference.at_random_point(draw).transpose()).transpose()
 }

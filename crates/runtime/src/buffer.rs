@@ -88,6 +88,7 @@ impl Buffer {
             let (given, size) = (data.len(), self.bytes());
             return Err(Error::Invalid(format!("{given} bytes cannot fill a buffer of {size}")));
         }
+        let _held = self.memory().hold();
         if data.is_empty() { Ok(()) } else { self.device().queue().write(self.memory(), data) }
     }
 
@@ -101,6 +102,7 @@ impl Buffer {
         if end > size {
             return Err(Error::Invalid(format!("cannot read up to byte {end} of {size}")));
         }
+        let _held = self.memory().hold();
         if data.is_empty() { Ok(()) } else { on.queue().read(self.memory(), start as usize, data) }
     }
 
@@ -125,6 +127,7 @@ impl Buffer {
         if !self.device().is_in(on.context()) {
             return Err(foreign_buffer());
         }
+        let _held = self.memory().hold();
         self.tail(start)
             .map_or(Ok(()), |bytes| on.queue().clear(self.memory(), start as usize, bytes))
     }
@@ -142,6 +145,10 @@ impl Buffer {
         if self.overlaps(source) {
             return Err(Error::Invalid("cannot copy between buffers that overlap".into()));
         }
+        // In one order, so that opposite copies cannot wait for each other.
+        let mut both = [self.memory(), source.memory()];
+        both.sort_by_key(|&memory| std::ptr::from_ref(memory));
+        let _held = both.map(Memory::hold);
         on.queue().copy(self.memory(), source.memory(), start as usize, bytes)
     }
 

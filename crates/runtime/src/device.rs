@@ -4,13 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::code::Code;
 use crate::driver::{Context, Module, Queue, no_il};
 use crate::memory::Memory;
 use crate::pool::Pool;
-use crate::{
-    Allocator, Buffer, DeviceInfo, Error, Event, Program, Result, Unit, allocator, select,
-};
+use crate::{Allocator, Buffer, DeviceInfo, Error, Event, Result, Unit, allocator, select};
 
 /// Clones share the context, the queue and the scratch pool, and compare equal.
 #[derive(Clone)]
@@ -63,35 +60,6 @@ impl Device {
         let buffer = self.allocate(data.len() as u64)?;
         buffer.write(data)?;
         Ok(buffer)
-    }
-
-    /// Compiles OpenCL C, CUDA C++ or SYCL, whichever the device's API takes.
-    pub fn build(&self, source: &str) -> Result<Program> {
-        self.build_with_options(source, &[])
-    }
-
-    /// As [`build`](Self::build), with further options for the driver's compiler.
-    pub fn build_with_options(&self, source: &str, options: &[&str]) -> Result<Program> {
-        Ok(Program::new(self, Code::Whole(self.compile(&Unit::Source(source.into()), options)?)))
-    }
-
-    /// Compiles a SPIR-V module, on a device that [takes one](DeviceInfo::spirv).
-    pub fn build_il(&self, module: &[u8]) -> Result<Program> {
-        self.build_unit(&Unit::Il(module.into()))
-    }
-
-    pub fn build_unit(&self, unit: &Unit) -> Result<Program> {
-        Ok(Program::new(self, Code::Whole(self.compile(unit, &[])?)))
-    }
-
-    /// A program whose kernels are compiled at their first launch, those of one run together as far
-    /// as its plan shows them. `write` gives one unit with the kernels of the given names.
-    pub fn build_on_demand<U: Into<Unit>>(
-        &self,
-        write: impl Fn(&[&str]) -> Result<U> + Send + Sync + 'static,
-    ) -> Program {
-        let write = Box::new(move |names: &[&str]| write(names).map(Into::into));
-        Program::new(self, Code::OnDemand { write, built: Default::default() })
     }
 
     pub(crate) fn compile(&self, unit: &Unit, options: &[&str]) -> Result<Arc<dyn Module>> {

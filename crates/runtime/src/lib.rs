@@ -8,6 +8,8 @@
 mod allocator;
 mod bindings;
 mod buffer;
+#[allow(unsafe_code)]
+mod build;
 pub mod cache;
 mod code;
 #[allow(unsafe_code)]

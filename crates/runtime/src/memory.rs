@@ -1,6 +1,9 @@
 //! Device memory as a driver knows it, whoever owns it.
 
 use std::ffi::c_void;
+use std::sync::{Mutex, MutexGuard};
+
+use crate::driver::lock;
 
 /// How a driver names some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +42,7 @@ pub struct Memory {
     pub place: Place,
     /// Each frees or releases the memory when it is dropped.
     owners: Vec<Box<dyn Send + Sync>>,
+    transfers: Mutex<()>,
 }
 
 impl Memory {
@@ -48,12 +52,17 @@ impl Memory {
             Handle::OpenCl(object) => Place { within: object.addr(), start: 0 },
             Handle::Pointer(address) => Place { within: 0, start: address.addr() as u64 },
         };
-        Self { handle, place, owners: Vec::new() }
+        Self { handle, place, owners: Vec::new(), transfers: Mutex::default() }
     }
 
     pub fn owned_by(mut self, owner: impl Send + Sync + 'static) -> Self {
         self.owners.push(Box::new(owner));
         self
+    }
+
+    /// Holds off other threads' transfers, which a device may carry out on the calling thread.
+    pub fn hold(&self) -> MutexGuard<'_, ()> {
+        lock(&self.transfers)
     }
 
     /// The address of one of its bytes, for an API that has only pointers.

@@ -86,7 +86,7 @@ impl Program {
         Executable { code: self.code.clone(), context: self.device.context().clone() }
     }
 
-    /// Queues one kernel. The caller answers for each argument being of its parameter's kind.
+    /// Queues one kernel, under the promise that was made when it was [built](Device::build).
     pub fn launch(&self, kernel: &str, args: &[Arg], geometry: &Geometry) -> Result<()> {
         self.launch_among(kernel, args, geometry, Vec::new)
     }

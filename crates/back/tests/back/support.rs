@@ -47,7 +47,7 @@ pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: im
             Api::OpenCl => built.0.device().clone(),
             _ => Device::open(Some(&reference.selector())).unwrap(),
         };
-        let original = Built(device.build_with_options(text, &["-cl-std=CL1.2"]).unwrap());
+        let original = Built::new(&device, &Unit::Source(text.into()), &["-cl-std=CL1.2"]).unwrap();
         compare(&launch(&original), &launch(built));
     });
 }
@@ -56,6 +56,12 @@ pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: im
 pub struct Built(pub Program);
 
 impl Built {
+    #[expect(unsafe_code, reason = "the driver runs the kernel unchecked")]
+    fn new(device: &Device, unit: &Unit, options: &[&str]) -> kerngrad_runtime::Result<Self> {
+        // SAFETY: the tests' kernels are written to stay in bounds.
+        unsafe { device.build(unit, options) }.map(Self)
+    }
+
     /// The final contents of the buffers among `inputs`.
     pub fn run(
         &self,
@@ -113,15 +119,14 @@ fn on_devices(kernels: &[Function], portable: &[Target], test: impl Fn(&Built)) 
                 (Api::Cpu, source) => Unit::Native { source, clang: clang_path().unwrap().into() },
                 (_, source) => Unit::Source(source),
             };
-            test(&Built(
-                device.build_unit(&unit).unwrap_or_else(|error| panic!("{error}\n{source}")),
-            ));
+            test(&Built::new(&device, &unit, &[]).unwrap_or_else(|it| panic!("{it}\n{source}")));
         }
         // The portable module is run only where it differs much from the device's own.
         let count = if kernels.iter().any(cooperates) { 2 } else { 1 };
         for target in targets.iter().rev().take(count).filter(|_| info.spirv) {
             println!("on {info}, as SPIR-V, {target:?}");
-            test(&Built(device.build_il(&emit_spirv(kernels, target).unwrap()).unwrap()));
+            let module = Unit::Il(emit_spirv(kernels, target).unwrap());
+            test(&Built::new(&device, &module, &[]).unwrap());
         }
     }
 }

@@ -79,7 +79,8 @@ impl<'a> Oracle<'a> {
     pub fn new(case: &'a Case) -> Self {
         let header = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define ORACLE\n";
         let source = header.to_owned() + &widened(&case.text);
-        let program = DEVICE.build_with_options(&source, &["-w"]);
+        // SAFETY: the tests' kernels are written to stay in bounds.
+        let program = unsafe { DEVICE.build(&source.into(), &["-w"]) };
         Self { case, program: program.unwrap_or_else(|error| panic!("{:?}: {error}", case.path)) }
     }
 

@@ -1,5 +1,7 @@
 //! Runs on every driver that is installed.
 
+#![expect(unsafe_code, reason = "tests launch kernels that are written to stay in bounds")]
+
 mod buffers;
 mod plans;
 mod programs;
@@ -21,7 +23,12 @@ fn on_every_device(test: impl Fn(&Device)) {
 
 fn kernels(device: &Device) -> Program {
     let is_cuda = device.info().api == Api::Cuda;
-    device.build(if is_cuda { CUDA_KERNELS } else { OPENCL_KERNELS }).unwrap()
+    build(device, if is_cuda { CUDA_KERNELS } else { OPENCL_KERNELS }).unwrap()
+}
+
+fn build(device: &Device, source: &str) -> Result<Program, Error> {
+    // SAFETY: the tests' kernels are written to stay in bounds.
+    unsafe { device.build(&source.to_owned().into(), &[]) }
 }
 
 fn upload(device: &Device, values: &[i32]) -> Buffer {

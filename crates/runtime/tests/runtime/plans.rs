@@ -141,13 +141,15 @@ fn only_kernels_that_are_launched_are_built_and_those_foreseen_together() {
         let (sender, builds) = std::sync::mpsc::channel();
         let is_cuda = device.info().api == Api::Cuda;
         let prefix = if is_cuda { "extern \"C\" __global__" } else { "kernel" };
-        let program = device.build_on_demand(move |names| {
+        let write = move |names: &[&str]| {
             sender.send(names.join(" ")).unwrap();
             Ok(names
                 .iter()
                 .map(|name| format!("{prefix} void {name}() {{}}\n"))
                 .collect::<String>())
-        });
+        };
+        // SAFETY: the kernels do nothing.
+        let program = unsafe { device.build_on_demand(write) };
         let run = |shift: i32| {
             let args = [Arg::Buffer(upload(device, &X)), shift.into()];
             program.run(&plan, &args, &line(1, 1), None).unwrap();

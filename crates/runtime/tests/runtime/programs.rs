@@ -69,7 +69,9 @@ fn bad_launches_name_their_cause() {
 
 #[test]
 fn a_build_error_holds_the_log() {
-    on_every_device(|device| assert_fails(device.build("int f() { return absent; }"), "absent"));
+    on_every_device(|device| {
+        assert_fails(crate::build(device, "int f() { return absent; }"), "absent")
+    });
 }
 
 #[test]

@@ -41,7 +41,9 @@ fn every_test_kernel_has_the_oracles_outputs_and_gradient() {
         let entries = case::folder().join(folder).read_dir().unwrap();
         let cases = Vec::from_iter(entries.map(|entry| Case::read(&entry.unwrap().path(), 1)));
         let (kernels, plans): (Vec<_>, Vec<_>) = cases.iter().map(split_derivative).unzip();
-        let program = device.build(&back::emit(&kernels.concat(), &target).unwrap()).unwrap();
+        let source = back::emit(&kernels.concat(), &target).unwrap();
+        // SAFETY: the tests' kernels are written to stay in bounds.
+        let program = unsafe { device.build(&source.into(), &[]) }.unwrap();
         for (case, plan) in cases.iter().zip(plans) {
             eprintln!("{}", case.path.display());
             wrong.extend((!is_right(case, &program, &plan)).then(|| case.path.clone()));

@@ -124,7 +124,8 @@ impl Exact {
         let text = APPROXIMATE
             .iter()
             .fold(source(rows, "double", lanes), |text, prefix| text.replace(prefix, ""));
-        let program = device.build(&(exact + &text)).unwrap();
+        // SAFETY: the tests' kernels are written to stay in bounds.
+        let program = unsafe { device.build(&(exact + &text).into(), &[]) }.unwrap();
         Self(device, program)
     }
 
