@@ -16,6 +16,7 @@ mod vector;
 
 use kerngrad_ir::{Diagnostic, Function};
 
+pub use print::is_reserved;
 pub use spirv::emit_spirv;
 pub use target::{Dialect, SubGroups, Target};
 pub use vector::emit_c;
@@ -30,7 +31,7 @@ impl Target {
 }
 
 /// One source file that holds these flattened kernels, with their names and parameter order.
-/// It may instead hold one plain function.
+/// A name that the language forbids gains an underscore. The file may instead hold one plain function.
 pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic> {
     if target.dialect == Dialect::C {
         return emit_c(kernels, None);
@@ -47,7 +48,20 @@ pub fn emit(kernels: &[Function], target: &Target) -> Result<String, Diagnostic>
     let mut prelude = prelude::Prelude::new(Target { max_group_size, ..*target });
     let mut definitions = Vec::new();
     for kernel in kernels {
-        definitions.push(print::kernel(&fit::fit(kernel, target)?, &mut prelude));
+        let is_allowed = match target.dialect {
+            Dialect::OpenCl => print::can_name_opencl_kernel(&kernel.name),
+            _ => print::can_name_cuda_kernel(&kernel.name),
+        };
+        let renamed = (!is_allowed).then(|| renamed(kernel));
+        let fitted = fit::fit(renamed.as_ref().unwrap_or(kernel), target)?;
+        definitions.push(print::kernel(&fitted, &mut prelude));
     }
     Ok(prelude.file(definitions))
+}
+
+/// The same kernel, under a name that is not [reserved](is_reserved).
+pub fn renamed(kernel: &Function) -> Function {
+    let mut renamed = kernel.clone();
+    renamed.name.push('_');
+    renamed
 }

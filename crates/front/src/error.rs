@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kerngrad_ir::Diagnostic;
 
-use crate::clang::OLDEST_VERSION;
+use crate::clang::{MAX_OUTPUT_BYTES, OLDEST_VERSION, TIME_VARIABLE};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -33,10 +33,16 @@ pub enum Error {
     ClangCrashed { path: PathBuf, log: String, help: &'static str },
     #[error(
         "`{}` did not finish in {seconds} seconds\n\
-         help: look for a macro or an include that expands without end",
+         help: look for a macro or an include that expands without end, or set {TIME_VARIABLE} higher",
         .path.display()
     )]
     ClangHung { path: PathBuf, seconds: u64 },
+    #[error(
+        "`{}` wrote over {} MiB for this source\n\
+         help: look for a macro or an include that expands without end, or split the file",
+        .path.display(), MAX_OUTPUT_BYTES >> 20
+    )]
+    ClangFlooded { path: PathBuf },
     #[error(
         "cannot write the files that clang is to include: {cause}\n\
          help: set TMPDIR to a folder that can be written"

@@ -18,8 +18,8 @@ pub use error::Error;
 use kerngrad_ir::Module;
 pub use lower::read_llvm;
 pub use reading::{DeviceVariable, Reading};
-pub use source::{Options, Source, Standard};
-pub use spirv::read_spirv;
+pub use source::{MAX_SOURCE_BYTES, Options, Source, Standard};
+pub use spirv::{MAX_SPIRV_BYTES, read_spirv};
 
 /// The name of the last parameter of a kernel that uses the launch's dynamic shared memory.
 pub const DYNAMIC_SHARED: &str = "dynamic_shared";

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use kerngrad_front::Source;
+
 use crate::{Error, ErrorKind};
 
 /// The files that the IR's locations refer to.
@@ -24,7 +26,7 @@ impl Files<'_> {
         } else {
             // `#line` can name anything, and only a plain file is sure to end.
             let bytes = Path::new(file).is_file().then(|| std::fs::read(file).ok()).flatten();
-            bytes.and_then(|bytes| line_of(&String::from_utf8_lossy(&bytes)))
+            bytes.and_then(|bytes| line_of(Source::from_bytes(file, &bytes).text()))
         };
         let kerngrad_ir::Location { line, column, .. } = location;
         Some(crate::Location { file: file.clone(), line, column, text })

@@ -25,6 +25,8 @@ struct Translation {
     bundle: Bundle,
     parameters: Vec<Parameter>,
     programs: Programs,
+    /// What is launched instead, if drivers have their own use for the kernel's name.
+    renamed: Option<Programs>,
     /// The kernel with its images, if it has any. `programs` has them as buffers.
     original: Option<Original>,
     twins: Twins,
@@ -44,11 +46,14 @@ impl Kernel {
         parameters: Vec<Parameter>,
         original: Option<Original>,
     ) -> Self {
+        let renamed = kerngrad_back::is_reserved(&function.name)
+            .then(|| Programs::new(vec![kerngrad_back::renamed(&function)]));
         let programs = Programs::new(vec![function]);
         Self(Arc::new(Translation {
             bundle,
             parameters,
             programs,
+            renamed,
             original,
             twins: Twins::default(),
             summaries: Summaries::default(),
@@ -123,7 +128,8 @@ impl Kernel {
     ///
     /// Nothing checks the kernel's own accesses, and a device may run it in this process's memory.
     /// For this range and these arguments, the kernel must stay within its buffers and arrays, be
-    /// free of data races, and bring all of a group's work-items to each barrier.
+    /// free of data races, and bring all of a group's work-items to each barrier. Until it has
+    /// finished, no other thread or queue may write its buffers, or read those that it writes.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernel unchecked")]
     pub unsafe fn launch(&self, queue: &Queue, range: &Range, arguments: &Arguments) -> Result<()> {
         let (kernel, range, arguments) = self.complete(queue, range, arguments)?;
@@ -136,8 +142,9 @@ impl Kernel {
         if let Some(schedule) = self.schedule()? {
             return schedule.run(queue, args, geometry, self.files());
         }
-        let program = self.0.programs.for_groups(queue, geometry.local(), self.files())?;
-        program.launch(self.name(), args, geometry).map_err(from_runtime)
+        let programs = self.0.renamed.as_ref().unwrap_or(&self.0.programs);
+        let program = programs.for_groups(queue, geometry.local(), self.files())?;
+        program.launch(&programs.kernels[0].name, args, geometry).map_err(from_runtime)
     }
 
     /// Another kernel, whose locations refer to the same source.

@@ -26,6 +26,10 @@ impl Language {
         all.into_iter().find(|language| ending.eq_ignore_ascii_case(language.ending()))
     }
 
+    pub(crate) fn max_bytes(self) -> usize {
+        if self == Self::SpirV { front::MAX_SPIRV_BYTES } else { front::MAX_SOURCE_BYTES }
+    }
+
     pub(crate) fn ending(self) -> &'static str {
         match self {
             Self::OpenCl => "cl",

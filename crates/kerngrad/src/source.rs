@@ -1,5 +1,7 @@
 //! Kernel source, with the options that it is built with.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use kerngrad_front::{self as front, Reading};
@@ -67,7 +69,9 @@ impl Source {
     /// A file, whose quoted includes are looked for beside it first.
     pub fn file_in(language: Language, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+        let (mut bytes, too_many) = (Vec::new(), language.max_bytes() as u64 + 1);
+        let read = File::open(path).and_then(|file| file.take(too_many).read_to_end(&mut bytes));
+        read.map_err(|cause| unreadable(path, &cause))?;
         let source = Self::new(language, bytes).named(path.to_string_lossy());
         // A pipe cannot be read a second time.
         let can_reopen = path.is_file() && !path.starts_with("/dev");
@@ -129,6 +133,13 @@ impl Source {
     ///
     /// A kernel that is valid but cannot be translated is an error only when it is asked for.
     pub fn build(&self) -> Result<Bundle> {
+        let limit = self.language.max_bytes();
+        if self.bytes.len() > limit {
+            let message =
+                format!("`{}` is larger than the limit of {} MiB", self.name, limit >> 20);
+            return Err(Error::new(ErrorKind::Refused, message)
+                .with_help("split it, or pass its tables to the kernel as buffers"));
+        }
         cache::source(self, || self.compile()).map(Bundle::new)
     }
 
@@ -163,7 +174,7 @@ impl Source {
         match (self.language, &self.path) {
             (Language::SpirV, _) => Ok(front::Source::from_text(&self.name, "")),
             (_, Some(path)) => front::Source::from_file(path).map_err(|it| unreadable(path, &it)),
-            _ => Ok(front::Source::from_text(&self.name, String::from_utf8_lossy(&self.bytes))),
+            _ => Ok(front::Source::from_bytes(&self.name, &self.bytes)),
         }
     }
 }

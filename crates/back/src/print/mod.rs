@@ -29,9 +29,10 @@ use rustc_hash::FxHashMap;
 pub use builtin::{has_vector_form, int_builtin, string_literal};
 use expr::{Expr, Precedence};
 use inlining::Inlining;
-pub use names::{Names, can_name_cuda_kernel, identifier};
+pub use names::{Names, can_name_cuda_kernel, can_name_opencl_kernel, identifier, is_reserved};
 use pointee::Pointees;
 use statement::Statement;
+pub use statement::comment_text;
 
 use crate::prelude::{CType, Prelude, Specialization};
 

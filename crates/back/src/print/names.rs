@@ -23,13 +23,17 @@ const CUDA_FUNCTIONS: &str = "
     clock erfcinv erfcx erfinv free j0 j1 jn malloc memcpy memset nearbyint norm norm3d norm4d
     normcdf normcdfinv rnorm scalbn y0 y1 yn";
 
-/// OpenCL's keywords, and names that are macros somewhere or that generated code calls.
+/// What OpenCL C lets nobody declare, besides its types of numbers.
+const OPENCL_KEYWORDS: &str = "
+    constant generic global kernel local main pipe printf private read_only read_write restrict
+    vec_step write_only";
+
+/// Names that OpenCL reserves, that are macros somewhere or that generated code calls.
 const TAKEN: &str = "
-    complex constant generic global imaginary kernel local pipe read_only read_write restrict
-    uniform vec_step write_only abs abs_diff add_sat all any assert barrier bitselect clz ctz errno
+    complex imaginary uniform abs abs_diff add_sat all any assert barrier bitselect clz ctz errno
     hadd isequal isgreater isgreaterequal isless islessequal islessgreater isnotequal isordered
     isunordered lgamma_r linux mad24 mad_hi mad_sat max mem_fence memcpy min mul24 mul_hi nan
-    offsetof popcount prefetch printf remquo rhadd rotate select shuffle shuffle2 sincos stderr
+    offsetof popcount prefetch remquo rhadd rotate select shuffle shuffle2 sincos stderr
     stdin stdout sub_sat unix upsample i386";
 
 const NUMBER_TYPES: &str =
@@ -56,16 +60,28 @@ const PREFIXES: &[&str] = &[
 ];
 
 static RESERVED: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
-    let words = [KEYWORDS, TAKEN].into_iter().flat_map(str::split_whitespace).map(String::from);
-    let types = NUMBER_TYPES
-        .split_whitespace()
-        .flat_map(|name| ["", "2", "3", "4", "8", "16"].map(|lanes| format!("{name}{lanes}")));
+    let words = [KEYWORDS, OPENCL_KEYWORDS, TAKEN].into_iter().flat_map(str::split_whitespace);
     let math = MathFn::ALL.iter().flat_map(|name| {
         let prefixed = ["", "fast_", "half_", "native_"].map(|prefix| format!("{prefix}{name}"));
         prefixed.into_iter().chain([format!("{name}f")])
     });
-    words.chain(types).chain(math).collect()
+    words.map(String::from).chain(number_types()).chain(math).collect()
 });
+
+fn number_types() -> impl Iterator<Item = String> {
+    let with_lanes = |name| ["", "2", "3", "4", "8", "16"].map(|lanes| format!("{name}{lanes}"));
+    NUMBER_TYPES.split_whitespace().flat_map(with_lanes)
+}
+
+/// Whether some driver may reject a kernel of this name, or build it under another.
+pub fn is_reserved(name: &str) -> bool {
+    RESERVED.contains(name) || !can_name_cuda_kernel(name)
+}
+
+pub fn can_name_opencl_kernel(name: &str) -> bool {
+    !OPENCL_KEYWORDS.split_whitespace().any(|word| word == name)
+        && !number_types().any(|word| word == name && !word.starts_with("quad"))
+}
 
 pub fn can_name_cuda_kernel(name: &str) -> bool {
     ![KEYWORDS, CUDA_FUNCTIONS].into_iter().flat_map(str::split_whitespace).any(|word| word == name)

@@ -109,7 +109,7 @@ fn write_block(f: &mut fmt::Formatter<'_>, body: &[Statement], indent: usize) ->
 }
 
 /// Keeps a comment on its line: a backslash, or the trigraph for one, would swallow the next.
-fn comment_text(text: &str) -> String {
+pub fn comment_text(text: &str) -> String {
     text.replace(|c: char| c.is_control() || c == '\\', " ").replace("??", "? ?").trim().to_owned()
 }
 

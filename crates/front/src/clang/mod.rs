@@ -18,6 +18,7 @@ pub use cxx::{Dialect, REGISTERED_PREFIX, compile_cxx};
 pub use find::clang as clang_path;
 pub use headers::HEADER_PREFIX;
 pub use opencl::compile_opencl;
+pub use process::{MAX_OUTPUT_BYTES, TIME_VARIABLE};
 use workspace::Workspace;
 
 use crate::mentions::{self, Mention};
@@ -84,7 +85,8 @@ impl Job<'_> {
         let clang = clang_path()?;
         let mut command = Command::new(clang);
         command.args(action).args(FLAGS.concat()).args(&self.flags);
-        command.args(self.options.defines.iter().map(|define| format!("-D{define}")));
+        // The space keeps `@NAME` from standing for a file of options.
+        command.args(self.options.defines.iter().map(|define| format!("-D {define}")));
         let in_memory = self.workspace.map(Workspace::included_files);
         let folders = in_memory.iter().chain(&self.options.include_dirs);
         command.args(folders.map(|folder| joined("-I", folder)));
@@ -106,7 +108,7 @@ impl Job<'_> {
         for line in stderr.lines() {
             match line.strip_prefix('.').and_then(|it| it.trim_start_matches('.').strip_prefix(' '))
             {
-                Some(path) => included.push(PathBuf::from(path.replace("\\\\", "\\"))),
+                Some(path) => included.push(PathBuf::from(unquoted(path))),
                 None => log.extend([line, "\n"]),
             }
         }
@@ -118,6 +120,11 @@ impl Job<'_> {
         included.dedup();
         (log, included)
     }
+}
+
+/// A path as `-H` lists it, without its escapes.
+fn unquoted(path: &str) -> String {
+    Vec::from_iter(path.split("\\\\").map(|part| part.replace("\\\"", "\""))).join("\\")
 }
 
 /// Where the quoted includes of a source that is copied into the workspace are looked for first.

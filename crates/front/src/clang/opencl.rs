@@ -79,13 +79,13 @@ fn compile(
     declarations: Declarations,
 ) -> Result<Compiled, Error> {
     let standard = options.standard.unwrap_or(default);
-    let workspace =
-        (!options.include_files.is_empty()).then(|| Workspace::with(options)).transpose()?;
+    let needs_workspace = !options.include_files.is_empty() || source.plain_file() != source.path();
+    let workspace = needs_workspace.then(|| Workspace::with(options)).transpose()?;
     let mut flags = Vec::from_iter(FLAGS.iter().map(OsString::from));
     flags.extend(language_flags(standard, declarations).into_iter().map(OsString::from));
     let crash_help = crash_help(source, standard);
     let text = with_line_directive(source.name(), source.text());
-    let (file, input) = match (source.path(), &workspace) {
+    let (file, input) = match (source.plain_file(), &workspace) {
         (Some(path), _) => (as_operand(path), String::new()),
         (None, None) => ("-".into(), text),
         // For standard input, clang would look in the current folder before all others.

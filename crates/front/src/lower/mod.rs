@@ -19,6 +19,7 @@ mod markers;
 mod marks;
 mod memory;
 mod origin;
+mod parameter_names;
 mod pipes;
 mod printf;
 mod signature;
@@ -91,7 +92,13 @@ pub fn read_llvm(text: &str, main_file: &str) -> Result<Reading, Diagnostic> {
     Ok(lower_module(module, main_file))
 }
 
-pub fn lower_module(mut module: llvm::Module, main_file: &str) -> Reading {
+pub fn lower_module(module: llvm::Module, main_file: &str) -> Reading {
+    let mut reading = lower_functions(module, main_file);
+    reading.module.functions.iter_mut().filter(|f| f.is_kernel).for_each(parameter_names::settle);
+    reading
+}
+
+fn lower_functions(mut module: llvm::Module, main_file: &str) -> Reading {
     merge_kernel_bodies(&mut module.functions);
     for function in &mut module.functions {
         function.is_kernel &= blocks::launched_by(function).is_none();

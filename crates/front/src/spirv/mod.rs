@@ -23,6 +23,9 @@ use kerngrad_ir::{self as ir, Diagnostic, Function, Location, Op, ParamKind};
 use crate::{Error, Reading, lower};
 use module::Module;
 
+/// The most bytes of a module.
+pub const MAX_SPIRV_BYTES: usize = 64 << 20;
+
 /// What names a type, value, block or function. None is zero.
 type Id = u32;
 

@@ -37,7 +37,7 @@ impl Footprint {
         let mut search = Search::new(source);
         let mut read = |path: &PathBuf| {
             let bytes = contents(path)?;
-            search.scan(&String::from_utf8_lossy(&bytes), path.parent())?;
+            search.scan(decoded(&bytes).text(), path.parent())?;
             // Clang may have seen an earlier text.
             let is_settled = path.metadata().ok()?.modified().ok()? < start;
             is_settled.then(|| (path.clone(), checksum(&bytes)))
@@ -45,7 +45,7 @@ impl Footprint {
         let included = included.iter().map(&mut read).collect::<Option<_>>()?;
         let main = match &source.path {
             Some(path) => Some(read(path)?),
-            None => search.scan(&String::from_utf8_lossy(&source.bytes), None).map(|()| None)?,
+            None => search.scan(decoded(&source.bytes).text(), None).map(|()| None)?,
         };
         let options = &source.options;
         let mut texts = options.include_files.iter().map(|(_, text)| text).chain(&options.defines);
@@ -60,6 +60,10 @@ impl Footprint {
             && self.main.iter().chain(&self.included).all(is_same);
         is_unchanged.then(|| self.included.into_iter().map(|(path, _)| path).collect())
     }
+}
+
+fn decoded(bytes: &[u8]) -> kerngrad_front::Source {
+    kerngrad_front::Source::from_bytes("", bytes)
 }
 
 /// Only a plain file is sure to end.

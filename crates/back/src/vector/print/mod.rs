@@ -21,7 +21,7 @@ use super::lower::Lowered;
 use super::segment::Meetings;
 use super::shape::Shape;
 use crate::prelude::{CType, Prelude, Specialization};
-use crate::print::Names;
+use crate::print::{Names, comment_text};
 
 /// The mask in which every lane is active.
 const ALL: &str = "KG_ALL";
@@ -205,7 +205,7 @@ impl Printer<'_> {
             Op::Loop => self.general_loop(inst),
             Op::AbandonIf => self.abandon(inst),
             Op::Call(report) => self.fault(inst, report),
-            Op::Comment(text) => text.lines().for_each(|line| self.line(format!("// {line}"))),
+            Op::Comment(text) => self.line(format!("// {}", comment_text(text))),
             Op::Printf(format) => self.printf(inst, format),
             Op::Math(function, _) => self.math(inst, *function),
             Op::Collective(_, kind) => self.collective(inst, *kind),
