@@ -24,3 +24,21 @@ fn other_text_is_refused() {
         assert!(matches!(Plan::from_json(text), Err(ParseError::Malformed(_))));
     }
 }
+
+#[test]
+fn damaged_text_is_refused_or_round_trips() {
+    const ROUNDS: usize = 1000;
+    let words = Vec::from_iter(EVERY_STEP.split_inclusive([' ', ',', '[', '{']));
+    let extremes = ["", "-1,", "1e99,", "9223372036854775808,", "null,", "\"\\u0000\","];
+    let (mut rng, mut read) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..ROUNDS {
+        let mut damaged = words.clone();
+        let supply = if rng.bool() { &words[..] } else { &extremes };
+        damaged[rng.usize(..words.len())] = rng.choice(supply).unwrap();
+        if let Ok(plan) = Plan::from_json(&damaged.concat()) {
+            assert_eq!(Plan::from_json(&plan.to_json()).unwrap(), plan);
+            read += 1;
+        }
+    }
+    assert!(0 < read && read < ROUNDS);
+}

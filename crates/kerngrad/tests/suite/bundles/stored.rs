@@ -31,6 +31,35 @@ fn damaged_bytes_and_later_formats_are_refused() {
     assert!(error.message().contains("format 2"), "{error}");
 }
 
+/// Gets any text past the checksum. Gives the number of kernels that are translated, if it loads.
+fn open_forged(body: &str) -> Option<usize> {
+    let mut checksum = 0xcbf2_9ce4_8422_2325_u64;
+    for byte in body.bytes() {
+        checksum = (checksum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    }
+    let bytes = format!("kerngrad-bundle 1 {checksum:016x}\n{body}");
+    let bundle = Bundle::from_bytes(bytes.as_bytes()).ok()?;
+    let translates = |name: &&str| bundle.kernel(name).map_err(|error| error.to_string()).is_ok();
+    Some(bundle.kernel_names().filter(translates).count())
+}
+
+#[test]
+fn no_change_behind_a_right_checksum_causes_a_panic() {
+    const ROUNDS: u64 = 600;
+    let (_, body) = str::from_utf8(FIRST_FORMAT).unwrap().split_once('\n').unwrap();
+    assert_eq!(open_forged(body), Some(1));
+    let words = Vec::from_iter(body.split_inclusive([' ', ',', ':', '"', '\\']));
+    let translates = |&seed: &u64| {
+        let (mut rng, mut changed) = (fastrand::Rng::with_seed(seed), words.clone());
+        let at = rng.usize(..words.len());
+        let alike = words.iter().filter(|word| word.get(..1) == words[at].get(..1));
+        changed[at] = rng.choice(Vec::from_iter(alike.copied().chain([""]))).unwrap();
+        open_forged(&changed.concat()) == Some(1)
+    };
+    let translated = (0..ROUNDS).filter(translates).count() as u64;
+    assert!(0 < translated && translated < ROUNDS);
+}
+
 /// The cache keeps bundles in this form too, so a build must not depend on whether it was found there.
 #[test]
 fn a_loaded_bundle_gives_the_same_derivatives() {
