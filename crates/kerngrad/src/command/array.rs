@@ -89,16 +89,28 @@ pub struct Slot {
 
 impl Slot {
     pub fn get(self, bytes: &[u8]) -> f64 {
-        let mut word = [0; 8];
-        word[..self.scalar.size()].copy_from_slice(&bytes[self.span()]);
-        let (bits, unused) = (u64::from_le_bytes(word), 64 - 8 * self.scalar.size());
+        let bits = self.bits(bytes);
         match self.scalar {
             Scalar::F16 => f16::from_bits(bits as u16).into(),
             Scalar::F32 => f32::from_bits(bits as u32).into(),
             Scalar::F64 => f64::from_bits(bits),
-            scalar if is_unsigned(scalar) => bits as f64,
-            _ => ((bits << unused) as i64 >> unused) as f64,
+            _ => self.integer(bytes) as f64,
         }
+    }
+
+    pub fn integer(self, bytes: &[u8]) -> i128 {
+        let (bits, unused) = (self.bits(bytes), 64 - 8 * self.scalar.size());
+        if is_unsigned(self.scalar) {
+            bits.into()
+        } else {
+            ((bits << unused) as i64 >> unused).into()
+        }
+    }
+
+    fn bits(self, bytes: &[u8]) -> u64 {
+        let mut word = [0; 8];
+        word[..self.scalar.size()].copy_from_slice(&bytes[self.span()]);
+        u64::from_le_bytes(word)
     }
 
     pub fn set(self, bytes: &mut [u8], value: f64) {
@@ -122,6 +134,11 @@ impl Slot {
 
 pub fn is_unsigned(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64)
+}
+
+pub fn integer_range(scalar: Scalar) -> std::ops::RangeInclusive<i128> {
+    let count = 1_i128 << (8 * scalar.size());
+    if is_unsigned(scalar) { 0..=count - 1 } else { -count / 2..=count / 2 - 1 }
 }
 
 fn dtype_of(kind: char, size: usize) -> DType {

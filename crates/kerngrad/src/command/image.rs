@@ -3,17 +3,14 @@
 //! An image's array has its slowest axis first, and then its channels, unless there is only one.
 //! Between reading and saving, the command holds it decoded, as the device does.
 
-use std::path::Path;
-
 use kerngrad::{ChannelOrder, ChannelType, ImageFormat, ImageParameter, Kernel, Layout};
 use kerngrad::{Parameter, ParameterKind, Sampler, Scalar};
-use npyz::DType;
 
 use crate::command::array::Array;
 use crate::command::failure::{Failure, Result};
 use crate::command::npy;
 use crate::command::options::Assignment;
-use crate::command::value::{self, Fill, Value};
+use crate::command::value::{self, Fill, Given, Value};
 
 /// The orders that one to four channels stand for.
 const ORDERS: [ChannelOrder; 4] =
@@ -36,7 +33,10 @@ pub fn formatted(mut kernel: Kernel, named: &[Assignment], args: &[Assignment]) 
             Vec::from_iter(given.iter().filter(is_own).map(|it| it.value.clone()))
         };
         // A file that does not fit is reported when it is read as an argument.
-        let file = texts(args).pop().and_then(|path| npy::read(Path::new(&path)).ok());
+        let read = |text: String| {
+            Given { option: "--arg", name: parameter.name(), text: &text }.read().ok()
+        };
+        let file = texts(args).pop().and_then(read);
         let (implied, words) = (file.and_then(|file| implied(image, &file)), texts(named));
         if implied.is_some() || !words.is_empty() {
             let format = amended(implied.unwrap_or(image.format()), &words.join(","))?;
@@ -48,7 +48,12 @@ pub fn formatted(mut kernel: Kernel, named: &[Assignment], args: &[Assignment]) 
 
 /// Integers are normalised unless the kernel reads and writes the image as integers.
 fn implied(image: &ImageParameter, file: &Array) -> Option<ImageFormat> {
-    let (usual, scalar) = (image.format(), scalar_of(file)?);
+    let usual = image.format();
+    let scalar = match npy::item_scalar(file)? {
+        Scalar::F64 => Scalar::F32,
+        wide if wide.size() == 8 => usual.channel_type().scalar(),
+        scalar => scalar,
+    };
     let candidates = ChannelType::ALL.iter().filter(|it| it.scalar() == scalar);
     let channel_type =
         *candidates.min_by_key(|it| it.is_integer() != usual.channel_type().is_integer())?;
@@ -78,10 +83,6 @@ fn all(names: &[impl ToString]) -> String {
     Vec::from_iter(names.iter().map(ToString::to_string)).join(", ")
 }
 
-fn scalar_of(array: &Array) -> Option<Scalar> {
-    if let DType::Plain(ty) = &array.dtype { npy::scalar_of(ty) } else { None }
-}
-
 fn channels_of(image: &ImageParameter, array: &Array) -> Option<usize> {
     match array.shape.get(image.axes()..)? {
         [] => Some(1),
@@ -90,12 +91,16 @@ fn channels_of(image: &ImageParameter, array: &Array) -> Option<usize> {
     }
 }
 
-/// The decoded texels that `text` stands for.
-pub fn parse(image: &ImageParameter, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
+/// The decoded texels that a VALUE stands for.
+pub fn parse(
+    image: &ImageParameter,
+    given: Given,
+    rng: &mut fastrand::Rng,
+) -> Result<Array, String> {
     let format = image.format();
     let extent = ["W", "WxH", "WxHxD"][image.axes() - 1];
     let (channels, scalar) = (format.order().channels(), format.channel_type().scalar());
-    let (shape, bytes) = match value::generator(text) {
+    let (shape, bytes) = match value::generator(given.text) {
         Some((fill, text)) => {
             let mut shape = Vec::from_iter(value::extents(text)?.into_iter().rev());
             if shape.len() != image.axes() {
@@ -105,15 +110,19 @@ pub fn parse(image: &ImageParameter, text: &str, rng: &mut fastrand::Rng) -> Res
             let count = shape.iter().copied().fold(1, usize::saturating_mul);
             (shape, generated(format, fill, count, rng)?)
         }
-        None if value::is_file(text) => {
-            let file = npy::read(Path::new(text))?;
+        None if npy::is_file(given.text) => {
+            let mut file = given.read()?;
             if channels_of(image, &file) != Some(channels) {
                 let (shape, axes) = (&file.shape, image.axes());
                 return Err(format!(
                     "its shape {shape:?} is not {axes} axes and then the {channels} channels of `{format}`"
                 ));
             }
-            if scalar_of(&file) != Some(scalar) {
+            // No channel has 64 bits. Any other type says how the numbers are to be read.
+            if npy::item_scalar(&file).is_some_and(|own| own.size() == 8) {
+                file = given.fit(file, &scalar.into())?;
+            }
+            if npy::item_scalar(&file) != Some(scalar) {
                 let dtype = npy::describe(&file.dtype);
                 return Err(format!("its dtype is {dtype}, and `{format}` needs `{scalar}`"));
             }

@@ -4,24 +4,33 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 
+use crate::command::examples;
 use crate::command::matrix::MatrixOptions;
 
 /// Derivatives of existing GPU kernels.
 #[derive(Parser)]
-#[command(name = "kerngrad", version)]
+#[command(name = "kerngrad", version, after_help = examples::OVERVIEW)]
 pub enum Command {
     /// List the devices that can run kernels
     Devices,
     /// Translate a file, expanding its __enzyme_* calls
+    #[command(after_help = examples::COMPILE)]
     Compile(CompileOptions),
     /// Write the source of a derivative, and with -o its launch plan as JSON beside it
+    #[command(after_help = examples::DIFF)]
     Diff(DiffOptions),
     /// Say by source line what a derivative tapes, recomputes and accumulates atomically
+    #[command(after_help = examples::EXPLAIN)]
     Explain(DerivativeOptions),
     /// Launch a kernel or, with --mode, its derivative
+    #[command(after_help = examples::RUN)]
     Run(RunOptions),
     /// Compare a derivative with finite differences of its kernel
+    #[command(after_help = examples::CHECK)]
     Check(LaunchOptions),
+    /// Write the script with which a shell completes these commands
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -140,7 +149,7 @@ pub struct LaunchOptions {
     /// The number of work-items, for CUDA too
     #[arg(long, value_name = "X[,Y,Z]", value_delimiter = ',', required = true)]
     pub global: Vec<usize>,
-    /// An argument by name or position: a number, FILE.npy, zeros:N, ones:N, random:N, local:N, null or a sampler's flags
+    /// An argument by name or position: a number, FILE.npy, FILE.npz[:KEY], zeros:N, ones:N, random:N, local:N, null or a sampler's flags
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     pub args: Vec<Assignment>,
     /// A cotangent of --of or, in forward mode, a tangent of --wrt

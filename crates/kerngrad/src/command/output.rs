@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
@@ -40,15 +41,22 @@ pub fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
+/// Waits until no files are half written, and keeps it so for as long as the guard is held.
+pub fn pause_files() -> MutexGuard<'static, ()> {
+    static WRITING: Mutex<()> = Mutex::new(());
+    WRITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Writes every file under a temporary name before any takes its own.
 pub fn write_files(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    let (streams, files): (Vec<_>, Vec<_>) = files.iter().partition(|(path, _)| is_stream(path));
+    for (path, bytes) in streams {
+        std::fs::write(path, bytes).map_err(|cause| cannot_write(path, &cause))?;
+    }
+    let _uninterrupted = pause_files();
     let mut staged = Vec::new();
     for (path, bytes) in files {
-        if is_stream(path) {
-            std::fs::write(path, bytes).map_err(|cause| cannot_write(path, &cause))?;
-        } else {
-            staged.push(stage(path, bytes).map_err(|cause| cannot_write(path, &cause))?);
-        }
+        staged.push(stage(path, bytes).map_err(|cause| cannot_write(path, &cause))?);
     }
     staged.into_iter().try_for_each(|(file, path)| {
         file.persist(&path).map(drop).map_err(|cause| cannot_write(&path, &cause.error))

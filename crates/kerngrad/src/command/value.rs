@@ -1,13 +1,12 @@
 //! The VALUE of `--arg` and `--seed`.
 
-use std::path::Path;
-
 use kerngrad::{Layout, Parameter, ParameterKind};
 use npyz::DType;
 
-use crate::command::array::{Array, Slot, is_unsigned};
+use crate::command::array::{Array, Slot, integer_range};
 use crate::command::failure::{Failure, Result};
-use crate::command::{image, npy};
+use crate::command::image;
+use crate::command::npy::{self, is_file};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -23,18 +22,19 @@ impl Value {
     pub fn parse(option: &str, parameter: &Parameter, text: &str) -> Result<Self> {
         let stream = option.bytes().map(u64::from).sum::<u64>() << 32 | parameter.position() as u64;
         let rng = &mut fastrand::Rng::with_seed(stream);
+        let given = Given { option, name: parameter.name(), text };
         let value = match parameter.kind() {
             // In vector mode, the tangents of a by-value argument are a buffer.
             ParameterKind::Buffer(layout) if parameter.width().is_some() && is_list(text) => {
                 numbers(layout, parameter.width(), text).map(Self::Buffer)
             }
-            ParameterKind::Buffer(layout) => buffer(layout, text, rng).map(Self::Buffer),
-            ParameterKind::Value(layout) => by_value(layout, text, rng).map(Self::Direct),
+            ParameterKind::Buffer(layout) => buffer(layout, given, rng).map(Self::Buffer),
+            ParameterKind::Value(layout) => by_value(layout, given, rng).map(Self::Direct),
             ParameterKind::Local(_) => match text.strip_prefix("local:") {
                 Some(count) => element_count(count).map(Self::Local),
                 None => Err("local memory is given as local:N".into()),
             },
-            ParameterKind::Image(due) => image::parse(due, text, rng).map(Self::Buffer),
+            ParameterKind::Image(due) => image::parse(due, given, rng).map(Self::Buffer),
             ParameterKind::Sampler => image::sampler(text).map(Self::Direct),
         };
         value.map_err(|cause| {
@@ -50,16 +50,19 @@ impl Value {
     }
 }
 
-fn buffer(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
+fn buffer(layout: &Layout, given: Given, rng: &mut fastrand::Rng) -> Result<Array, String> {
     // A kernel sees an empty buffer as a null pointer.
-    let text = if text == "null" { "zeros:0" } else { text };
+    let text = if given.text == "null" { "zeros:0" } else { given.text };
     if let Some(packet) = layout.packet().filter(|_| !is_file(text)) {
         return pipe(layout, &packet, text, rng);
     }
     if let Some((fill, count)) = generator(text) {
         return generate(layout, fill, Some(element_count(count)?), rng);
     }
-    let array = file(layout, text, "a buffer is FILE.npy, zeros:N, ones:N, random:N or null")?;
+    if !is_file(text) {
+        return Err("a buffer is FILE.npy, FILE.npz, zeros:N, ones:N, random:N or null".into());
+    }
+    let array = given.fit(given.read()?, layout)?;
     let is_padded = layout.scalar().is_some() && layout.numbers().count() == 3;
     if is_padded && matches!(array.dtype, DType::Plain(_)) && array.shape.last() == Some(&3) {
         return Err(format!("each `{layout}` takes the room of four numbers; pad the last axis"));
@@ -90,14 +93,15 @@ fn pipe(
     Ok(Array { bytes, ..slots.ok_or("it does not fit in memory")? })
 }
 
-fn by_value(layout: &Layout, text: &str, rng: &mut fastrand::Rng) -> Result<Array, String> {
+fn by_value(layout: &Layout, given: Given, rng: &mut fastrand::Rng) -> Result<Array, String> {
+    let text = given.text;
     if let Some((fill, "1")) = generator(text) {
         return generate(layout, fill, None, rng);
     }
     if !is_file(text) {
         return numbers(layout, None, text);
     }
-    let mut array = file(layout, text, "")?;
+    let mut array = given.fit(given.read()?, layout)?;
     let unpadded = layout.numbers().last().map_or(0, |(offset, scalar)| offset + scalar.size());
     if !(unpadded..=layout.size()).contains(&array.bytes.len()) {
         return Err(format!("its shape {:?} is not that of one `{layout}`", array.shape));
@@ -110,18 +114,24 @@ fn is_list(text: &str) -> bool {
     text.split(',').all(|number| number.trim().parse::<f64>().is_ok())
 }
 
-pub fn is_file(text: &str) -> bool {
-    let path = Path::new(text);
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
-        || (text.parse::<f64>().is_err() && path.exists())
+/// A VALUE, and what it is given for.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub option: &'a str,
+    pub name: &'a str,
+    pub text: &'a str,
 }
 
-fn file(layout: &Layout, text: &str, expected: &str) -> Result<Array, String> {
-    if !is_file(text) {
-        return Err(expected.into());
+impl Given<'_> {
+    /// The file's array as it was saved. In an archive, a derivative is `d_NAME` before `NAME`.
+    pub fn read(self) -> Result<Array, String> {
+        let shadow = (self.option != "--arg").then(|| format!("d_{}", self.name));
+        npy::read(self.text, &Vec::from_iter(shadow.into_iter().chain([self.name.into()])))
     }
-    let array = npy::read(Path::new(text))?;
-    npy::check_dtype(&array, layout).map(|()| array)
+
+    pub fn fit(self, array: Array, layout: &Layout) -> Result<Array, String> {
+        npy::fit(array, layout, &format!("{} {}={}", self.option, self.name, self.text))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -167,7 +177,7 @@ pub fn generate(
                 Fill::Ones => 1.0,
                 Fill::Random if slot.scalar.is_float() => 1.0 - rng.f64(),
                 Fill::Random => {
-                    let most = *integer_range(slot).end() as usize;
+                    let most = *integer_range(slot.scalar).end() as usize;
                     rng.usize(..=most.min(count.unwrap_or(1) - 1)) as f64
                 }
             };
@@ -191,7 +201,8 @@ fn numbers(layout: &Layout, count: Option<usize>, text: &str) -> Result<Array, S
                 slot.get(&array.bytes).is_finite() == value.is_finite()
             })
         } else {
-            let value = text.parse().ok().filter(|value| integer_range(slot).contains(value));
+            let value =
+                text.parse().ok().filter(|value| integer_range(slot.scalar).contains(value));
             value.inspect(|&value| slot.set_bits(&mut array.bytes, value as u64)).is_some()
         };
         if !is_valid {
@@ -199,9 +210,4 @@ fn numbers(layout: &Layout, count: Option<usize>, text: &str) -> Result<Array, S
         }
     }
     Ok(array)
-}
-
-fn integer_range(slot: Slot) -> std::ops::RangeInclusive<i128> {
-    let count = 1_i128 << (8 * slot.scalar.size());
-    if is_unsigned(slot.scalar) { 0..=count - 1 } else { -count / 2..=count / 2 - 1 }
 }

@@ -11,22 +11,23 @@ fn a_syntax_error_is_shown_at_its_line() {
 
 #[cfg(unix)]
 #[test]
-fn a_missing_or_crashing_clang_is_named() {
-    use std::os::unix::fs::PermissionsExt;
+fn a_missing_crashing_or_hanging_clang_is_named() {
     let sandbox = Sandbox::new();
     let compile = || sandbox.command("compile scale.cl");
     Ran::of(compile().env_remove("KERNGRAD_CLANG").env("PATH", sandbox.path("")))
         .assert_failed(1, &["clang was not found", "KERNGRAD_CLANG"]);
     Ran::of(compile().env("KERNGRAD_CLANG", "/nowhere/clang"))
         .assert_failed(1, &["/nowhere/clang"]);
-    let script =
-        "#!/bin/sh\ncase $1 in *version) echo clang version 19.1.0;; *) kill -SEGV $$;; esac\n";
-    sandbox.write("script", script);
-    // A file that this process wrote may still be open in a child that another test is starting.
-    let clang = sandbox.path("clang");
-    std::process::Command::new("cp").arg(sandbox.path("script")).arg(&clang).status().unwrap();
-    std::fs::set_permissions(&clang, PermissionsExt::from_mode(0o755)).unwrap();
+    let clang = sandbox.clang_that("kill -SEGV $$");
     Ran::of(compile().env("KERNGRAD_CLANG", clang)).assert_failed(1, &["crashed"]);
+    let clang = sandbox.clang_that("exec sleep 600");
+    Ran::of(compile().env("KERNGRAD_CLANG", clang).env("KERNGRAD_CLANG_SECONDS", "1"))
+        .assert_failed(1, &["did not finish in 1 seconds", "KERNGRAD_CLANG_SECONDS"]);
+    // SPIR-V is read without clang, so here the device's build is what hangs.
+    sandbox.ok("compile scale.cl --emit spirv -o scale.spv");
+    let mut run = sandbox.command(&format!("run {} --device cpu", LAUNCH.replace(".cl", ".spv")));
+    Ran::of(run.env("KERNGRAD_CLANG", sandbox.path("clang")).env("KERNGRAD_BUILD_SECONDS", "1"))
+        .assert_failed(1, &["in 1 seconds", "KERNGRAD_BUILD_SECONDS"]);
 }
 
 #[test]
@@ -73,22 +74,20 @@ fn arguments_and_seeds_must_each_be_given_once() {
 fn a_value_must_fit_its_parameter() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", "kernel void k(global float3* v, uchar n, float a, local float* t) {}");
-    sandbox.save("wide.npy", &[4], &[1.0_f64; 4]);
+    sandbox.save("whole.npy", &[4], &[1_i32; 4]);
     sandbox.save("tight.npy", &[4, 3], &[1.0_f32; 12]);
     sandbox.save("odd.npy", &[5], &[1.0_f32; 5]);
     sandbox.save_raw("short.npy", "'<f4'", false, "(4,)", &[0; 9]);
     sandbox.save_raw("vast.npy", "'<f4'", false, "(4294967296, 4294967296, 2)", &[]);
-    sandbox.save_raw("big.npy", "'>f4'", false, "(4,)", &[0; 16]);
-    sandbox.save_raw("columns.npy", "'<f4'", true, "(2, 4)", &[0; 32]);
+    sandbox.save_raw("complex.npy", "'>c8'", false, "(2,)", &[0; 16]);
     sandbox.write("text.npy", "1 2 3");
     let faults = [
-        ("v=wide.npy", "its dtype is float64, and `float3` needs float32"),
+        ("v=whole.npy", "its dtype is int32, and `float3` needs float32"),
         ("v=tight.npy", "pad the last axis"),
         ("v=odd.npy", "no whole number"),
         ("v=short.npy", "do not fill"),
         ("v=vast.npy", "do not fill"),
-        ("v=big.npy", "'>f4'"),
-        ("v=columns.npy", "Fortran"),
+        ("v=complex.npy", "'>c8'"),
         ("v=text.npy", "not an .npy file"),
         ("v=absent.npy", "cannot be read"),
         ("v=3", "a buffer is"),

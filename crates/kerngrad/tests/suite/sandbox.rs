@@ -75,6 +75,17 @@ impl Sandbox {
         (file.shape().to_vec(), file.into_vec().unwrap())
     }
 
+    /// A program that gives a version as clang does, and otherwise runs `script`.
+    #[cfg(unix)]
+    pub fn clang_that(&self, script: &str) -> PathBuf {
+        let version = "*version) echo clang version 19.1.0";
+        self.write("script", format!("#!/bin/sh\ncase $1 in {version};; *) {script};; esac\n"));
+        // A file that this process wrote may still be open in a child that another test is starting.
+        let copy = Command::new("install").args(["script", "clang"]).current_dir(&self.0).status();
+        assert!(copy.unwrap().success());
+        self.path("clang")
+    }
+
     /// The command for a line of words. A launch that names no device gets one of the tests'.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(executable());

@@ -52,13 +52,13 @@ fn wrong_images_and_samplers_are_wrong_calls() {
     sandbox.save("line.npy", &[3], &[0.0_f32; 3]);
     sandbox.save("five.npy", &[1, 1, 5], &[0.0_f32; 5]);
     sandbox.save("empty.npy", &[0, 3], &[0.0_f32; 0]);
-    sandbox.save("double.npy", &[1, 1, 4], &[0.0_f64; 4]);
+    sandbox.save("vast.npy", &[1, 1, 4], &[1e39_f64; 4]);
     sandbox.save("words.npy", &[1, 1], &[0_i32]);
     for (words, phrase) in [
         ("in=line.npy --arg s=linear", "its shape [3]"),
         ("in=five.npy --arg s=linear", "its shape [1, 1, 5]"),
         ("in=empty.npy --arg s=linear", "not the extent"),
-        ("in=double.npy --arg s=linear", "float64"),
+        ("in=vast.npy --arg s=linear", "does not fit in `float`"),
         ("in=words.npy --arg s=linear", "needs floating-point"),
         ("in=zeros:6 --arg s=linear", "WxH"),
         ("in=zeros:3x2 --arg s=cubic", "`cubic` is not a flag"),

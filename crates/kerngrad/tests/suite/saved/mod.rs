@@ -1,0 +1,4 @@
+//! Files as people save them give the same results as clean ones.
+
+mod arrays;
+mod sources;
