@@ -4,6 +4,7 @@ PROFILE ?= release
 PREFIX ?= /usr/local
 TOOLS := target/tools
 FEATURES := --features kerngrad-lattice/mpi
+WITH_TOOLS := PATH="$(CURDIR)/$(TOOLS)/venv/bin:$$PATH" OCL_ICD_VENDORS="$(CURDIR)/$(TOOLS)/icd/"
 KERNGRAD := cargo run --quiet --locked --profile $(PROFILE) --package kerngrad --
 DEMO := examples/pendulum.cl
 DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
@@ -20,8 +21,9 @@ demo: setup
 	$(KERNGRAD) check $(DEMO) $(DEMO_LAUNCH)
 
 test: lint
-	PATH="$(CURDIR)/$(TOOLS)/venv/bin:$$PATH" OCL_ICD_VENDORS="$(CURDIR)/$(TOOLS)/icd/" \
-		cargo test --locked --workspace $(FEATURES) --no-fail-fast
+	$(WITH_TOOLS) cargo test --locked --workspace $(FEATURES) --no-fail-fast
+	scripts/build-python.sh dev --locked --workspace $(FEATURES) --lib --tests
+	$(WITH_TOOLS) env -u PYTHONDONTWRITEBYTECODE pytest
 
 test-sycl: setup-test
 	scripts/test-sycl.sh "$(CURDIR)/$(TOOLS)/dpcpp"

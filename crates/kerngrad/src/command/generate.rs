@@ -91,16 +91,21 @@ pub fn explain(options: &DerivativeOptions) -> Result<()> {
         Some(request) => kernel.derivative(&request)?.notes(),
         None => estimates::analysis(options, &kernel)?.notes(),
     };
+    output::print_lines(explanation(kernel.name(), &notes))
+}
+
+/// The lines that `explain` prints for a kernel of this name.
+pub fn explanation(kernel: &str, notes: &[Note]) -> Vec<String> {
     if notes.is_empty() {
-        return output::print("nothing is taped, recomputed or accumulated atomically\n");
+        return vec!["nothing is taped, recomputed or accumulated atomically".into()];
     }
     let mut lines = Vec::new();
     for notes in notes.chunk_by(|a, b| line_of(a) == line_of(b)) {
-        lines.push(notes[0].location().map_or_else(|| format!("{}:", kernel.name()), heading));
+        lines.push(notes[0].location().map_or_else(|| format!("{kernel}:"), heading));
         lines.extend(notes.iter().map(|note| format!("    {:<11}{}", note.topic(), note.text())));
     }
     lines.dedup();
-    output::print_lines(lines)
+    lines
 }
 
 fn line_of(note: &Note) -> Option<(&str, u32)> {

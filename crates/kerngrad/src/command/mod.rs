@@ -30,6 +30,7 @@ use kerngrad::Device;
 pub use self::check::{Checked, HostArgument, check_launch};
 pub use self::failure::Failure;
 use self::failure::Result;
+pub use self::generate::explanation;
 use self::options::Command;
 
 /// The passes recurse as deeply as the user's kernel nests.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use kerngrad_diff::recording::Summary;
 
 use super::preview::Facts;
-use crate::{Arguments, Kernel, Queue, Range, Result};
+use crate::{Arguments, Kernel, Key, Queue, Range, Result};
 
 /// What a kernel does with distinct buffers, for launches of each rank, if that can be told.
 #[derive(Default)]
@@ -23,14 +23,24 @@ impl Kernel {
         let (kernel, range, arguments) = self.complete(queue, range, arguments)?;
         let args = arguments.args.lower_all(kernel.parameters())?;
         let geometry = kernel.geometry(queue, &range)?;
-        let rank = super::script::rank(&geometry);
-        let summary = kernel.summaries().0[usize::from(rank) - 1]
-            .get_or_init(|| Summary::of(kernel.function(), &[], rank).ok());
+        let summary = kernel.summary(super::script::rank(&geometry));
         let facts = Facts::new(&kernel, &args, &geometry);
         let usages = summary.iter().flat_map(|summary| &summary.usages).zip(&args).enumerate();
         let overwritten = usages.filter(|(_, (usage, arg))| {
             facts.replaces(usage, arg.bytes()) && args.iter().filter(|it| it == arg).count() == 1
         });
         Ok(overwritten.map(|(position, _)| position).collect())
+    }
+
+    /// Whether a launch may read this buffer, atomics included. If not, its contents do not matter
+    /// to any derivative, however little of it is overwritten.
+    pub fn reads(&self, buffer: impl Into<Key>) -> Result<bool> {
+        let position = self.parameter(buffer)?.position;
+        Ok(self.summary(3).is_none_or(|summary| summary.usages[position].reads))
+    }
+
+    fn summary(&self, rank: u8) -> Option<&Summary> {
+        let known = &self.summaries().0[usize::from(rank) - 1];
+        known.get_or_init(|| Summary::of(self.function(), &[], rank).ok()).as_ref()
     }
 }

@@ -1,0 +1,327 @@
+"""The public face of a kernel or a recording."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
+from weakref import WeakValueDictionary
+
+from . import _frameworks, _native, _reports
+from ._bound import Bound, Indices, Options
+from ._call import Call
+from ._errors import for_one_kernel, quoted, usage
+from ._kernel import Items, Kernel, Twin
+from ._places import is_number
+from ._single import Single
+from ._spec import Described, Spec
+from ._trace import CURRENT, Trace
+
+Names = str | Iterable[str]
+
+MOST_SHAPES = 256
+"""How many sets of shapes a function stays prepared for."""
+
+_BY_ID: "WeakValueDictionary[str, Function]" = WeakValueDictionary()
+
+
+def by_id(key: str) -> "Function":
+    """Finds the function that a framework's graph names."""
+    function = _BY_ID.get(key)
+    if function is None:
+        raise usage(f"this process has no function `{key}`", "trace the program again")
+    return function
+
+
+class Function(ABC):
+    """A differentiable function of arrays, from `kerngrad.function` or `kerngrad.recording`.
+
+    It gives one output as an array and several as a tuple, on the device of its inputs. Cotangents
+    are given likewise, for the outputs that hold floats. `wrt` and `of` name inputs and outputs;
+    by default they are all the arrays that hold floats.
+    """
+
+    name: str
+    inputs: tuple[str, ...]
+    """The names of its arguments."""
+    outputs: tuple[str, ...]
+    """The names of a kernel's outputs. Those of a recording have none."""
+    _by_value: tuple[str | None, ...]
+
+    def __init__(self, name: str, inputs: Iterable[str], options: Options) -> None:
+        self.name, self.inputs, self._options = name, tuple(inputs), options
+        self._phrases = [f"`{name}`" for name in self.inputs]
+        self._bound: dict[Described, Bound] = {}
+        self._id = f"{name}-{secrets.token_hex(8)}"
+        _BY_ID[self._id] = self
+
+    def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
+        """Gives the outputs: new arrays, or those of `out`."""
+        if named or len(args) != len(self.inputs):
+            args = self._arguments(args, named)
+        if (framework := _frameworks.adapter(args)) is not None:
+            _refuse_out(out)
+            return _packed(framework._call(self, args))
+        if (trace := CURRENT.get()) is not None:
+            _refuse_out(out)
+            return self._trace(trace, args)
+        targets = None if out is None else _unpacked(out)
+        call = Call(self, args, targets or ())
+        return _packed(call.run(call.bound.operation("primal"), (), targets)[0])
+
+    def vjp(
+        self, *args: Any, wrt: Names | None = None
+    ) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+        """Gives the outputs, and a function from their cotangents to the gradients by `wrt`.
+
+        That function reads the inputs again, so they must not be changed before it is called.
+        """
+        args = self._arguments(args)
+        if _frameworks.adapter(args) is not None:
+            outputs, of = self._outputs(args)
+            variables = _floats(args) if wrt is None else _indices("input", self.inputs, wrt)
+        else:
+            call = Call(self, args)
+            variables, of = self._wrt(wrt, call.bound), _float_outputs(call.bound)
+            call.bound.check_variables(variables, of)
+            if call.bound.prefers_split(variables, of):
+                outputs, tape = call.run(call.bound.operation("split", variables, of))
+                reversal = call.bound.reversal(tape, variables, of)
+                return _packed(outputs), lambda it: call.run_on(reversal, [], _seeds(it, of))[0]
+            outputs = call.run(call.bound.operation("primal"))[0]
+        return _packed(outputs), lambda it: self._apply("vjp", variables, of, args, _seeds(it, of))
+
+    def jvp(self, args: Sequence[Any], tangents: Mapping[str, Any]) -> tuple[Any, Any]:
+        """Gives the outputs, and their derivatives along the `tangents` of some inputs."""
+        args, wrt = self._arguments(args), self._directions(tangents)
+        outputs, of = self._outputs(args)
+        derivatives = self._apply("jvp", wrt, of, args, list(tangents.values()))
+        return _packed(outputs), _packed(derivatives)
+
+    def hvp(
+        self, args: Sequence[Any], cotangents: Any, tangents: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        """Gives the Hessian of ⟨cotangents, outputs⟩ times `tangents`, in their order."""
+        of = self._of(None, "`hvp`")
+        wrt = self._directions(tangents)
+        seeds = [*_seeds(cotangents, of), *tangents.values()]
+        return self._apply("hvp", wrt, of, self._arguments(args), seeds)
+
+    def jacobian(
+        self,
+        *args: Any,
+        wrt: Names | None = None,
+        of: Names | None = None,
+        per_item: bool | int = False,
+        shared: Names = (),
+    ) -> Any:
+        """Gives the matrix of the floats of `of` by those of `wrt`, each flattened and joined.
+
+        With `per_item`, it gives a block for each work-item, or for each of so many items. They
+        divide every array but those that are `shared`.
+        """
+        call, bound = self._single("`jacobian`", args)
+        variables = self._wrt(wrt, bound), self._of(of, "`jacobian`")
+        return call.matrix(bound.matrix("jacobian", *variables, self._items(per_item, shared)))
+
+    def hessian(
+        self,
+        args: Sequence[Any],
+        cotangents: Any,
+        *,
+        wrt: Names | None = None,
+        per_item: bool | int = False,
+    ) -> Any:
+        """Gives the Hessian of ⟨cotangents, outputs⟩ by the floats of `wrt`, as `jacobian` does."""
+        (call, bound), of = self._single("`hessian`", args), self._of(None, "`hessian`")
+        operation = bound.matrix("hessian", self._wrt(wrt, bound), of, self._items(per_item, ()))
+        return call.matrix(operation, _seeds(cotangents, of))
+
+    def error_estimate(
+        self, *args: Any, of: Names | None = None, inexact: Names = ()
+    ) -> _reports.ErrorEstimate:
+        """Bounds the outputs' rounding errors. The `inexact` inputs count as rounded too."""
+        call, bound = self._single("error estimate", args)
+        rounded = _indices("input", self.inputs, inexact)
+        return _reports.estimate(call, bound, rounded, self._of(of, "error estimate"))
+
+    def check(
+        self, *args: Any, mode: str = "reverse", wrt: Names | None = None, of: Names | None = None
+    ) -> _reports.Check:
+        """Compares a derivative with finite differences, near these arguments."""
+        call, bound = self._single("`check`", args)
+        return _reports.check(call, bound, mode, self._wrt(wrt, bound), self._of(of, "`check`"))
+
+    def explain(
+        self, mode: str = "reverse", *, wrt: Names | None = None, of: Names | None = None
+    ) -> str:
+        """Tells, line by line, what a derivative tapes, computes again or adds atomically."""
+        return self._general("`explain`", mode, wrt, of).explain(self.name)
+
+    def source(
+        self,
+        mode: str | None = "reverse",
+        *,
+        target: str = "opencl",
+        wrt: Names | None = None,
+        of: Names | None = None,
+    ) -> str:
+        """Gives the code of a derivative, or with no mode of the kernel.
+
+        The targets are `opencl`, `cuda`, `sycl`, `c` and `ir`.
+        """
+        if mode is None:
+            return self._kernel("source").twin().source(target)
+        return self._general("source", mode, wrt, of).source(target)
+
+    def __repr__(self) -> str:
+        return f"<kerngrad.Function {self.name}({', '.join(self.inputs)})>"
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    @abstractmethod
+    def _describe(self, index: int, value: Any) -> Any:
+        """Describes an input that is no array: `VALUE`, or the constant that it is."""
+
+    @abstractmethod
+    def _is_static(self, index: int) -> bool:
+        """Tells whether an input must be a Python number."""
+
+    @abstractmethod
+    def _prepare(self, described: Described) -> Bound:
+        """Does the work of `_bind`."""
+
+    @abstractmethod
+    def _trace(self, trace: Trace, args: Sequence[Any]) -> Any:
+        """Adds a call to a recording."""
+
+    def _kernel(self, wanted: str) -> Kernel:
+        raise for_one_kernel(wanted, self.name)
+
+    def _output_specs(self, described: Described) -> tuple[Spec, ...]:
+        return self._bind(described).outputs
+
+    def _bind(self, described: Described) -> Bound:
+        bound = self._bound.get(described)
+        if bound is None:
+            for oldest in list(self._bound)[:-MOST_SHAPES]:
+                self._bound.pop(oldest, None)
+            bound = self._bound[described] = self._prepare(described)
+        return bound
+
+    def _host_queue(self) -> _native.Queue:
+        return _native.Queue.host()
+
+    def _outputs(self, args: Sequence[Any]) -> tuple[Sequence[Any], Indices]:
+        """Gives the outputs, and those among them that hold floats."""
+        if (framework := _frameworks.adapter(args)) is not None:
+            outputs = framework._call(self, args)
+            return outputs, _floats(outputs)
+        call = Call(self, args)
+        return call.run(call.bound.operation("primal"))[0], _float_outputs(call.bound)
+
+    def _apply(
+        self, kind: str, wrt: Indices, of: Indices, args: Sequence[Any], seeds: Sequence[Any]
+    ) -> tuple[Any, ...]:
+        if (framework := _frameworks.adapter((*args, *seeds))) is not None:
+            return tuple(framework._apply(self, kind, wrt, of, args, seeds))
+        call = Call(self, args, seeds)
+        return call.run(call.bound.operation(kind, wrt, of), seeds)[0]
+
+    def _single(self, wanted: str, args: Sequence[Any]) -> tuple[Call, Single]:
+        self._kernel(wanted)
+        call = Call(self, self._arguments(args))
+        assert isinstance(call.bound, Single)
+        return call, call.bound
+
+    def _general(
+        self, wanted: str, mode: str, wrt: Names | None, of: Names | None
+    ) -> _native.Derivative:
+        kernel = self._kernel(wanted)
+        if wrt is None:
+            floats = [it for it in kernel.signature.inputs if it.element.has_float]
+            wrt = [it.name for it in [it for it in floats if not it.is_by_value] or floats]
+        variables = _indices("input", self.inputs, wrt), self._of(of, wanted)
+        return kernel.derivative(Twin(), _reports.kind_of(mode), *variables)
+
+    def _arguments(self, args: Sequence[Any], named: Mapping[str, Any] = {}) -> tuple[Any, ...]:
+        if not isinstance(args, tuple | list):
+            raise usage("`args` is no tuple", f"give a tuple of {quoted(self.inputs)}")
+        rest = self.inputs[len(args) :]
+        if len(args) > len(self.inputs) or set(named) != set(rest):
+            given = f"{len(args)} by position" + f", and {quoted(named)}" * bool(named)
+            message = f"`{self.name}` has {len(self.inputs)} inputs, and was given {given}"
+            raise usage(message, f"pass {quoted(self.inputs)}")
+        return (*args, *(named[name] for name in rest))
+
+    def _wrt(self, wrt: Names | None, bound: Bound) -> Indices:
+        if wrt is not None:
+            return _indices("input", self.inputs, wrt)
+        arrays = [(i, spec) for i, spec in enumerate(bound.inputs) if i not in bound.values]
+        return tuple(index for index, spec in arrays if spec and spec.has_float)
+
+    def _of(self, of: Names | None, wanted: str) -> Indices:
+        ports = self._kernel(wanted).signature.outputs
+        default = [port.name for port in ports if port.element.has_float]
+        return _indices("output", self.outputs, default if of is None else of)
+
+    def _directions(self, tangents: Mapping[str, Any]) -> Indices:
+        if not isinstance(tangents, Mapping):
+            raise usage("`tangents` is no dict", 'give them by name, as in `{"x": v}`')
+        return _indices("input", self.inputs, tangents)
+
+    def _items(self, per_item: bool | int, shared: Names) -> Items | None:
+        indices = _indices("input", self.inputs, shared)
+        if per_item is False and not indices:
+            return None
+        if not isinstance(per_item, int) or not 0 < per_item < 1 << 63:
+            raise usage(f"`per_item` is {per_item!r}", "give `True`, or the number of items")
+        return None if per_item is True else per_item, indices
+
+
+def _indices(role: str, known: Sequence[str], names: Names) -> Indices:
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if name not in known:
+            raise usage(f"there is no {role} `{name}`", f"the {role}s: {quoted(known)}")
+        if names.count(name) > 1:
+            raise usage(f"`{name}` is named twice", "name it once")
+    return tuple(map(known.index, names))
+
+
+def _floats(arrays: Sequence[Any]) -> Indices:
+    """Finds the floats among a framework's arrays."""
+    names = (str(it.dtype) if hasattr(it, "dtype") and not is_number(it) else "" for it in arrays)
+    return tuple(index for index, name in enumerate(names) if "float" in name)
+
+
+def _float_outputs(bound: Bound) -> Indices:
+    return tuple(index for index, spec in enumerate(bound.outputs) if spec.has_float)
+
+
+def _seeds(cotangents: Any, of: Indices) -> Sequence[Any]:
+    seeds = _unpacked(cotangents)
+    if len(seeds) != len(of):
+        raise usage(
+            f"there are {len(seeds)} cotangents for {len(of)} outputs of floats",
+            "give an array for one output, and a tuple for several",
+        )
+    return seeds
+
+
+def _packed(arrays: Sequence[Any]) -> Any:
+    return arrays[0] if len(arrays) == 1 else tuple(arrays)
+
+
+def _unpacked(arrays: Any) -> Sequence[Any]:
+    return arrays if isinstance(arrays, tuple | list) else (arrays,)
+
+
+def _refuse_out(out: Any) -> None:
+    if out is not None:
+        raise usage(
+            "`out` is not for PyTorch, JAX or recordings", "use the arrays that are returned"
+        )
