@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 class Call:
     """The inputs as the native module takes them, and the function for their shapes."""
 
-    __slots__ = ("bound", "operands", "place")
+    __slots__ = ("args", "bound", "operands", "place")
 
     def __init__(self, function: "Function", args: Sequence[Any], others: Sequence[Any] = ()):
         self.place: Place = place_of((*args, *others), function._options.device)
+        self.args = args  # A tape may read them again by their addresses.
         self.operands: list[Any] = []
         described = []
         for index, value in enumerate(args):

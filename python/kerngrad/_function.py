@@ -9,14 +9,24 @@ from weakref import WeakValueDictionary
 from . import _frameworks, _native, _reports
 from ._bound import Bound, Indices, Options
 from ._call import Call
-from ._errors import for_one_kernel, quoted, usage
-from ._kernel import Items, Kernel, Twin
-from ._places import is_number
+from ._errors import for_one_kernel, usage
+from ._kernel import Kernel, Twin
+from ._names import (
+    Names,
+    directions,
+    float_outputs,
+    floats,
+    indices,
+    items,
+    packed,
+    positional,
+    refuse_out,
+    seeds_of,
+    unpacked,
+)
 from ._single import Single
 from ._spec import Described, Spec
 from ._trace import CURRENT, Trace
-
-Names = str | Iterable[str]
 
 MOST_SHAPES = 256
 """How many sets of shapes a function stays prepared for."""
@@ -59,14 +69,14 @@ class Function(ABC):
         if named or len(args) != len(self.inputs):
             args = self._arguments(args, named)
         if (framework := _frameworks.adapter(args)) is not None:
-            _refuse_out(out)
-            return _packed(framework._call(self, args))
+            refuse_out(out)
+            return packed(framework._call(self, args))
         if (trace := CURRENT.get()) is not None:
-            _refuse_out(out)
+            refuse_out(out)
             return self._trace(trace, args)
-        targets = None if out is None else _unpacked(out)
+        targets = None if out is None else unpacked(out)
         call = Call(self, args, targets or ())
-        return _packed(call.run(call.bound.operation("primal"), (), targets)[0])
+        return packed(call.run(call.bound.operation("primal"), (), targets)[0])
 
     def vjp(
         self, *args: Any, wrt: Names | None = None
@@ -78,32 +88,32 @@ class Function(ABC):
         args = self._arguments(args)
         if _frameworks.adapter(args) is not None:
             outputs, of = self._outputs(args)
-            variables = _floats(args) if wrt is None else _indices("input", self.inputs, wrt)
+            variables = floats(args) if wrt is None else indices("input", self.inputs, wrt)
         else:
             call = Call(self, args)
-            variables, of = self._wrt(wrt, call.bound), _float_outputs(call.bound)
+            variables, of = self._wrt(wrt, call.bound), float_outputs(call.bound)
             call.bound.check_variables(variables, of)
             if call.bound.prefers_split(variables, of):
                 outputs, tape = call.run(call.bound.operation("split", variables, of))
                 reversal = call.bound.reversal(tape, variables, of)
-                return _packed(outputs), lambda it: call.run_on(reversal, [], _seeds(it, of))[0]
+                return packed(outputs), lambda it: call.run_on(reversal, [], seeds_of(it, of))[0]
             outputs = call.run(call.bound.operation("primal"))[0]
-        return _packed(outputs), lambda it: self._apply("vjp", variables, of, args, _seeds(it, of))
+        return packed(outputs), lambda it: self._apply("vjp", variables, of, args, seeds_of(it, of))
 
     def jvp(self, args: Sequence[Any], tangents: Mapping[str, Any]) -> tuple[Any, Any]:
         """Gives the outputs, and their derivatives along the `tangents` of some inputs."""
-        args, wrt = self._arguments(args), self._directions(tangents)
+        args, wrt = self._arguments(args), directions(self.inputs, tangents)
         outputs, of = self._outputs(args)
         derivatives = self._apply("jvp", wrt, of, args, list(tangents.values()))
-        return _packed(outputs), _packed(derivatives)
+        return packed(outputs), packed(derivatives)
 
     def hvp(
         self, args: Sequence[Any], cotangents: Any, tangents: Mapping[str, Any]
     ) -> tuple[Any, ...]:
         """Gives the Hessian of ⟨cotangents, outputs⟩ times `tangents`, in their order."""
         of = self._of(None, "`hvp`")
-        wrt = self._directions(tangents)
-        seeds = [*_seeds(cotangents, of), *tangents.values()]
+        wrt = directions(self.inputs, tangents)
+        seeds = [*seeds_of(cotangents, of), *tangents.values()]
         return self._apply("hvp", wrt, of, self._arguments(args), seeds)
 
     def jacobian(
@@ -121,7 +131,9 @@ class Function(ABC):
         """
         call, bound = self._single("`jacobian`", args)
         variables = self._wrt(wrt, bound), self._of(of, "`jacobian`")
-        return call.matrix(bound.matrix("jacobian", *variables, self._items(per_item, shared)))
+        return call.matrix(
+            bound.matrix("jacobian", *variables, items(self.inputs, per_item, shared))
+        )
 
     def hessian(
         self,
@@ -133,15 +145,17 @@ class Function(ABC):
     ) -> Any:
         """Gives the Hessian of ⟨cotangents, outputs⟩ by the floats of `wrt`, as `jacobian` does."""
         (call, bound), of = self._single("`hessian`", args), self._of(None, "`hessian`")
-        operation = bound.matrix("hessian", self._wrt(wrt, bound), of, self._items(per_item, ()))
-        return call.matrix(operation, _seeds(cotangents, of))
+        operation = bound.matrix(
+            "hessian", self._wrt(wrt, bound), of, items(self.inputs, per_item, ())
+        )
+        return call.matrix(operation, seeds_of(cotangents, of))
 
     def error_estimate(
         self, *args: Any, of: Names | None = None, inexact: Names = ()
     ) -> _reports.ErrorEstimate:
         """Bounds the outputs' rounding errors. The `inexact` inputs count as rounded too."""
         call, bound = self._single("error estimate", args)
-        rounded = _indices("input", self.inputs, inexact)
+        rounded = indices("input", self.inputs, inexact)
         return _reports.estimate(call, bound, rounded, self._of(of, "error estimate"))
 
     def check(
@@ -219,9 +233,9 @@ class Function(ABC):
         """Gives the outputs, and those among them that hold floats."""
         if (framework := _frameworks.adapter(args)) is not None:
             outputs = framework._call(self, args)
-            return outputs, _floats(outputs)
+            return outputs, floats(outputs)
         call = Call(self, args)
-        return call.run(call.bound.operation("primal"))[0], _float_outputs(call.bound)
+        return call.run(call.bound.operation("primal"))[0], float_outputs(call.bound)
 
     def _apply(
         self, kind: str, wrt: Indices, of: Indices, args: Sequence[Any], seeds: Sequence[Any]
@@ -244,84 +258,19 @@ class Function(ABC):
         if wrt is None:
             floats = [it for it in kernel.signature.inputs if it.element.has_float]
             wrt = [it.name for it in [it for it in floats if not it.is_by_value] or floats]
-        variables = _indices("input", self.inputs, wrt), self._of(of, wanted)
+        variables = indices("input", self.inputs, wrt), self._of(of, wanted)
         return kernel.derivative(Twin(), _reports.kind_of(mode), *variables)
 
     def _arguments(self, args: Sequence[Any], named: Mapping[str, Any] = {}) -> tuple[Any, ...]:
-        if not isinstance(args, tuple | list):
-            raise usage("`args` is no tuple", f"give a tuple of {quoted(self.inputs)}")
-        rest = self.inputs[len(args) :]
-        if len(args) > len(self.inputs) or set(named) != set(rest):
-            given = f"{len(args)} by position" + f", and {quoted(named)}" * bool(named)
-            message = f"`{self.name}` has {len(self.inputs)} inputs, and was given {given}"
-            raise usage(message, f"pass {quoted(self.inputs)}")
-        return (*args, *(named[name] for name in rest))
+        return positional(self.name, self.inputs, args, named)
 
     def _wrt(self, wrt: Names | None, bound: Bound) -> Indices:
         if wrt is not None:
-            return _indices("input", self.inputs, wrt)
+            return indices("input", self.inputs, wrt)
         arrays = [(i, spec) for i, spec in enumerate(bound.inputs) if i not in bound.values]
         return tuple(index for index, spec in arrays if spec and spec.has_float)
 
     def _of(self, of: Names | None, wanted: str) -> Indices:
         ports = self._kernel(wanted).signature.outputs
         default = [port.name for port in ports if port.element.has_float]
-        return _indices("output", self.outputs, default if of is None else of)
-
-    def _directions(self, tangents: Mapping[str, Any]) -> Indices:
-        if not isinstance(tangents, Mapping):
-            raise usage("`tangents` is no dict", 'give them by name, as in `{"x": v}`')
-        return _indices("input", self.inputs, tangents)
-
-    def _items(self, per_item: bool | int, shared: Names) -> Items | None:
-        indices = _indices("input", self.inputs, shared)
-        if per_item is False and not indices:
-            return None
-        if not isinstance(per_item, int) or not 0 < per_item < 1 << 63:
-            raise usage(f"`per_item` is {per_item!r}", "give `True`, or the number of items")
-        return None if per_item is True else per_item, indices
-
-
-def _indices(role: str, known: Sequence[str], names: Names) -> Indices:
-    names = [names] if isinstance(names, str) else list(names)
-    for name in names:
-        if name not in known:
-            raise usage(f"there is no {role} `{name}`", f"the {role}s: {quoted(known)}")
-        if names.count(name) > 1:
-            raise usage(f"`{name}` is named twice", "name it once")
-    return tuple(map(known.index, names))
-
-
-def _floats(arrays: Sequence[Any]) -> Indices:
-    """Finds the floats among a framework's arrays."""
-    names = (str(it.dtype) if hasattr(it, "dtype") and not is_number(it) else "" for it in arrays)
-    return tuple(index for index, name in enumerate(names) if "float" in name)
-
-
-def _float_outputs(bound: Bound) -> Indices:
-    return tuple(index for index, spec in enumerate(bound.outputs) if spec.has_float)
-
-
-def _seeds(cotangents: Any, of: Indices) -> Sequence[Any]:
-    seeds = _unpacked(cotangents)
-    if len(seeds) != len(of):
-        raise usage(
-            f"there are {len(seeds)} cotangents for {len(of)} outputs of floats",
-            "give an array for one output, and a tuple for several",
-        )
-    return seeds
-
-
-def _packed(arrays: Sequence[Any]) -> Any:
-    return arrays[0] if len(arrays) == 1 else tuple(arrays)
-
-
-def _unpacked(arrays: Any) -> Sequence[Any]:
-    return arrays if isinstance(arrays, tuple | list) else (arrays,)
-
-
-def _refuse_out(out: Any) -> None:
-    if out is not None:
-        raise usage(
-            "`out` is not for PyTorch, JAX or recordings", "use the arrays that are returned"
-        )
+        return indices("output", self.outputs, default if of is None else of)

@@ -74,6 +74,8 @@ class Recorded(Bound):
     ) -> None:
         if kind not in ("vjp", "jvp", "split"):
             raise for_one_kernel("second derivative", self.name)
+        if any(step.launch.kernel.options.deterministic for step in self.steps):
+            raise for_one_kernel("`deterministic` derivative", self.name)
         script = operation.script
         for first, second in combinations(inputs.keys() - self.values.keys(), 2):
             script.keep_distinct(inputs[first], inputs[second])

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from kernels import blend, blend_formula, close, flat, jacobian_of, random, swing, swing_formula
+from kernels import (
+    blend,
+    blend_formula,
+    close,
+    flat,
+    jacobian_of,
+    make_blend,
+    random,
+    swing,
+    swing_formula,
+)
 
 import kerngrad
 
@@ -105,5 +115,8 @@ def test_what_a_recording_cannot_see_is_refused(body, message):
 def test_only_first_derivatives_by_floats():
     with pytest.raises(kerngrad.RefusedError, match="recording"):
         marched.jacobian(x, w, 0.1, 2)
+    exact = make_blend(deterministic=True)
+    with pytest.raises(kerngrad.RefusedError, match="deterministic"):
+        kerngrad.recording()(lambda x: exact(x, x, 1)).vjp(x)
     with pytest.raises(kerngrad.ArgumentError, match="no derivative by `dt`"):
         marched.vjp(x, w, 1, 2, wrt="dt")

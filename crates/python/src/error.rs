@@ -29,7 +29,7 @@ impl Error {
             return self;
         }
         Self::usage(
-            report.trim_end(),
+            report.trim_end().replace("\n\n", "\n"),
             "pass arrays of the shapes that the kernel and its launch need",
         )
     }

@@ -72,7 +72,6 @@ class Cuda(Place):
         self.queue = _queue(self._stream)
         cupy: Any = sys.modules.get("cupy")
         self._cupy = cupy if cupy and any(isinstance(it, cupy.ndarray) for it in arrays) else None
-        self._held = arrays
         self._lent: list[_native.Tensor] = []
         self._others: set[_native.Queue] = set()
 

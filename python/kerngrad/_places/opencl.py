@@ -21,7 +21,6 @@ class OpenCl(Place):
         self._cl: Any = sys.modules["pyopencl"]
         self._own, self._allocator = first.queue, first.allocator
         self.queue = _wrap(self._own.int_ptr)
-        self._held: list[Any] = []
         self._targets: list[Any] = []
         self._other_queues: set[Any] = set()
 
@@ -38,7 +37,6 @@ class OpenCl(Place):
             events.append(self._mark(value.queue))
         if events:
             self._cl.enqueue_barrier(self._own, wait_for=events)
-        self._held.append(value)
         return Spec(value.shape, name_of(value.dtype)), self._borrow(name, value)
 
     def target(self, name: str, value: Any) -> View:

@@ -1,0 +1,135 @@
+"""Arrays that say they are on a CUDA device.
+
+Without a GPU, the protocols are tested on host memory, with the `cpu` device behind each stream.
+"""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from kernels import blend, blend_formula, close, flat, jacobian_of, random, swing
+
+import kerngrad
+from kerngrad import _native
+from kerngrad._places import cuda, cuda_driver
+
+x, w, u, v = random(4)
+JACOBIAN = jacobian_of(blend_formula, x, w, 0.7)[:, :8]
+
+
+class Interfaced:
+    def __init__(self, array, stream=None):
+        self.array = array
+        self.__cuda_array_interface__ = array.__array_interface__ | {"stream": stream}
+
+
+class Packed:
+    def __init__(self, array):
+        self.array, self.streams = array, []
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, *, stream, max_version=None, copy=None):
+        self.streams.append(stream)
+        return self.array.__dlpack__(max_version=max_version)
+
+
+class OldPacked(Packed):
+    def __dlpack__(self, *, stream):
+        return super().__dlpack__(stream=stream)
+
+
+class Stream:
+    """Logs what is asked of it. Its events are complete once the test says so."""
+
+    selector, is_idle = "cuda:0", False
+
+    def __init__(self, handle, log):
+        self.handle, self.log, self.scratch = handle, log, _native.Queue.host().scratch
+
+    def event(self):
+        return self
+
+    def is_complete(self):
+        return self.is_idle
+
+    def wait_for(self, event):
+        self.log.append(f"{self.handle} waits for {event.handle}")
+
+
+@pytest.fixture
+def log(monkeypatch):
+    log, run_at = [], kerngrad._operation.Operation.run_at
+
+    def run(operation, queue, *memory):
+        log.append(f"{queue.handle} runs")
+        return run_at(operation, _native.Queue.host(), *memory)
+
+    monkeypatch.setattr(kerngrad._operation.Operation, "run_at", run)
+    monkeypatch.setattr(cuda, "_QUEUES", {})
+    monkeypatch.setattr(cuda, "_LENT", [])
+    monkeypatch.setattr(cuda_driver, "wrap", lambda handle: Stream(handle, log))
+    monkeypatch.setattr(cuda_driver, "context_of", lambda stream: 0)
+    monkeypatch.setattr(cuda_driver, "device_of", lambda address: "cuda:0")
+    return log
+
+
+@pytest.mark.parametrize("wrap", [Interfaced, Packed, OldPacked])
+def test_each_protocol_gives_the_gradient_on_the_default_stream(log, wrap):
+    outputs, pullback = blend.vjp(wrap(x), wrap(w), 0.7)
+    expected = flat(blend_formula(x, w, 0.7))
+    close(flat(it.get() for it in outputs), expected)
+    close(flat(it.get() for it in pullback(outputs)), expected @ JACOBIAN)
+    assert log == ["1 runs"] * 2
+
+
+def test_other_streams_are_ordered_by_events(log):
+    y, _ = blend(Interfaced(x, 70), Interfaced(w, 80), 0.7)
+    assert log == ["70 waits for 80", "70 runs", "80 waits for 70"]
+    assert y.__cuda_array_interface__["stream"] == 70
+    blend(packed := Packed(x), y, 0.7)
+    assert packed.streams == [70]
+
+
+def test_what_is_lent_is_held_until_the_work_is_done(log):
+    array = x.copy()
+    lent = weakref.ref(array)
+    blend(Packed(array), Interfaced(w), 0.7)
+    del array
+    gc.collect()
+    assert lent() is not None
+    cuda._queue(1).is_idle = True
+    blend(Interfaced(x), Interfaced(w), 0.7)
+    assert lent() is None
+
+
+@pytest.mark.parametrize("wrap", [Interfaced, Packed])
+def test_mistakes_are_named(log, wrap, monkeypatch):
+    for given, out, message in [
+        (wrap(np.float32(w)), None, "`w` is float32"),
+        (wrap(w.repeat(2)[::2]), None, "`w` is not contiguous"),
+        (w, None, "`w` is on the host, but this call runs on a CUDA device"),
+        (wrap(w), wrap(np.frombuffer(bytes(32))), "read-only"),
+    ]:
+        with pytest.raises(kerngrad.ArgumentError, match=message):
+            swing(wrap(x), given, 0.1, out=out)
+    monkeypatch.setattr(cuda_driver, "device_of", lambda address: "cuda:1")
+    with pytest.raises(kerngrad.ArgumentError, match="`x` is on cuda:1, but .* on cuda:0"):
+        swing(wrap(x), wrap(w), 0.1)
+
+
+def test_cupy_on_a_gpu_is_queued_on_its_current_stream():
+    cupy = pytest.importorskip("cupy", reason="CuPy is not installed; it needs a GPU")
+    if not cupy.cuda.is_available():
+        pytest.skip("CuPy finds no CUDA device")
+    spin = "for (long long start = clock64(); clock64() - start < 4000000000;);"
+    spin = cupy.RawKernel(f'extern "C" __global__ void spin() {{ {spin} }}', "spin")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        arrays = [cupy.asarray(it) for it in (x, w, u, v)]
+        blend.vjp(*arrays[:2], 0.7)[1](arrays[2:])  # Loading kernels may wait.
+        spin((1,), (1,), ())
+        gradients = blend.vjp(*arrays[:2], 0.7)[1](arrays[2:])
+        assert not stream.done
+        close(flat(map(cupy.asnumpy, gradients)), flat([u, v]) @ JACOBIAN)
