@@ -51,6 +51,14 @@ pub fn variable(expr: &Expr) -> Option<&Ident> {
     }
 }
 
+/// Without its parentheses, which rustc would call needless where the macro puts it.
+pub fn bare(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(it) => bare(&it.expr),
+        _ => expr,
+    }
+}
+
 /// The place that `place` is a part of.
 pub fn parent(place: &Expr) -> Option<&Expr> {
     match place {

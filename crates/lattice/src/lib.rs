@@ -1,4 +1,17 @@
 //! Fields on lattices, with site loops that run on every device and have derivatives.
+//!
+//! ```
+//! use kerngrad_lattice::{Field, Lattice, each, sum};
+//!
+//! let lattice = Lattice::new([16, 16])?;
+//! let mut phi = Field::<f64>::gaussian(&lattice, 1)?;
+//! let energy = sum!(lattice, |x| (phi[x + 0] - phi[x]).norm2() + (phi[x + 1] - phi[x]).norm2());
+//! let slope = energy.gradient(&phi)?;
+//! each!(lattice, |x| phi[x] -= 0.1 * slope[x])?;
+//! # Ok::<(), kerngrad_lattice::Error>(())
+//! ```
+//!
+//! The manual starts at `docs/lattice.md`.
 
 #![warn(missing_docs, missing_debug_implementations)]
 
@@ -35,7 +48,9 @@ pub use scalar::{Links, Scalar, Variables};
 
 /// Runs a body at every site of a lattice, as one kernel: `each!(lattice, |x| c[x] = a[x] * b[x])`.
 ///
-/// It gives a [`Result<()>`](Result). The [manual](crate#the-body-of-a-loop) says what a body can hold.
+/// It gives a [`Result<()>`](Result). In the body, `x` is a [`Site`], and a field gives an [`Expr`]
+/// there. The body may use `let`, `if`, `for`, captured values and functions, and may assign to
+/// fields at `x`. It cannot read such a field at another site.
 pub use kerngrad_lattice_macros::each;
 
 /// Adds up a body's value over all sites: `sum!(lattice, |x| a[x] * b[x])`.
@@ -48,3 +63,7 @@ pub use kerngrad_lattice_macros::sum;
 ///
 /// A function that needs only operators, methods and indexing works without it.
 pub use kerngrad_lattice_macros::per_site;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/lattice.md")]
+struct Manual;

@@ -1,14 +1,21 @@
 //! Which field something is, and which of its contents.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::history::{self, Origin};
 
 pub(crate) struct Stamp {
     id: u64,
-    writes: Arc<AtomicU64>,
+    contents: Arc<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    version: AtomicU64,
+    /// Whether a recorded loop made them.
+    is_recorded: AtomicBool,
 }
 
 /// A number above all that it gave before.
@@ -19,11 +26,11 @@ pub(crate) fn fresh_id() -> u64 {
 
 impl Stamp {
     pub fn new() -> Self {
-        Self { id: fresh_id(), writes: Arc::default() }
+        Self { id: fresh_id(), contents: Arc::default() }
     }
 
     pub fn alias(&self) -> Self {
-        Self { id: self.id, writes: self.writes.clone() }
+        Self { id: self.id, contents: self.contents.clone() }
     }
 
     /// Another field's. Within a recording, derivatives flow from that to this one.
@@ -38,7 +45,7 @@ impl Stamp {
     }
 
     pub fn version(&self) -> u64 {
-        self.writes.load(Relaxed)
+        self.contents.version.load(Relaxed)
     }
 
     pub fn origin(&self) -> Origin {
@@ -46,7 +53,16 @@ impl Stamp {
     }
 
     pub fn written(&mut self) {
-        self.writes.fetch_add(1, Relaxed);
+        self.contents.version.fetch_add(1, Relaxed);
+        self.contents.is_recorded.store(false, Relaxed);
+    }
+
+    pub fn mark_recorded(&self) {
+        self.contents.is_recorded.store(true, Relaxed);
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.contents.is_recorded.load(Relaxed)
     }
 
     pub fn read_on_host(&self) {

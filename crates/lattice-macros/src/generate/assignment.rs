@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, Local, Stmt, parse_quote_spanned};
+use syn::{BinOp, Expr, Local, Pat, Stmt, parse_quote_spanned};
 
 use super::carried::Use;
 use super::operators::{field_name, spelling};
@@ -60,7 +60,9 @@ impl Rewriter {
         let (support, new) = (support(span), quote_spanned!(span=> value));
         let update = self.update(place, &|place| match op {
             Some(op) => quote!(#place #op #new),
-            None => quote_spanned!(span=> #support::assign(&mut #place, #new)),
+            None => {
+                quote_spanned!(span=> { let place = &mut #place; #support::assign(place, #new) })
+            }
         });
         Some(quote_spanned!(span=> { let #new = #value; #update }))
     }
@@ -141,4 +143,17 @@ impl Rewriter {
             _ => self.update(whole, change),
         }
     }
+}
+
+/// Statements for before and after a `let`, which give its name to what it computes.
+pub fn labels(local: &Local) -> Option<[Stmt; 2]> {
+    let (Pat::Ident(binding), Some(init)) = (&local.pat, &local.init) else { return None };
+    let (name, span) = (binding.ident.to_string(), hidden(binding.span()));
+    let support = support(span);
+    matches!(*init.expr, Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_)).then(|| {
+        [
+            parse_quote_spanned!(span=> let start = #support::position();),
+            parse_quote_spanned!(span=> #support::label(#name, start);),
+        ]
+    })
 }

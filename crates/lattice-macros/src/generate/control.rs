@@ -10,6 +10,7 @@ use syn::{BinOp, Expr, ExprForLoop, ExprIf, RangeLimits};
 
 use super::carried::Carried;
 use super::{Rewriter, hidden, support};
+use crate::parse::bare;
 
 impl Rewriter {
     pub fn branch(&mut self, branch: &mut ExprIf) -> Option<TokenStream> {
@@ -42,6 +43,7 @@ impl Rewriter {
         self.expr(left);
         let span = hidden(op.span());
         let carried = self.carrying(span, |this| this.expr(right));
+        let right = bare(right);
         let arms = match op {
             BinOp::And(_) => [quote!(#right), quote!(false)],
             _ => [quote!(true), quote!(#right)],
@@ -82,6 +84,7 @@ impl Rewriter {
         else {
             return None;
         };
+        let (start, end) = (bare(start), bare(end));
         let (support, inclusive) = (support(span), matches!(limits, RangeLimits::Closed(_)));
         if is_for_host {
             let trips = quote_spanned!(span=> #support::trips_on_host(#start, #end, #inclusive));

@@ -30,7 +30,8 @@ pub fn site_loop(entry: &str, SiteLoop { lattice, mut site, mut body }: SiteLoop
     // It is cloned, since it may be borrowed from a field that the body writes.
     let lattice = quote_spanned!(hidden(lattice.span())=> &#support::owned(&(#lattice)));
     let literals = rewriter.literals();
-    rewriter.unless_faulty(quote!(#support::#entry(#lattice, |#site| { #literals #body })))
+    let closure = quote_spanned!(hidden(site.span())=> |#site| { #literals #body });
+    rewriter.unless_faulty(quote!(#support::#entry(#lattice, #closure)))
 }
 
 /// A function that loops call.

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprIndex, Ident};
 
 use super::{Rewriter, hidden, support};
-use crate::parse::{ancestors, start_of_path, variable};
+use crate::parse::{ancestors, bare, start_of_path, variable};
 
 impl Rewriter {
     pub fn binary(&mut self, binary: &mut ExprBinary) -> Option<TokenStream> {
@@ -26,11 +26,24 @@ impl Rewriter {
             Ge(_) => Some("greater_or_equal"),
             _ => None,
         };
+        let captured = [&**left, &**right].map(|operand| self.captured(operand));
+        let is_path = self.is_site(start_of_path(left));
         self.expr(left);
         self.expr(right);
         let span = hidden(op.span());
-        let (support, comparison) = (support(span), Ident::new(comparison?, span));
-        Some(quote_spanned!(span=> #support::#comparison(&(#left), &(#right))))
+        let support = support(span);
+        if let Some(comparison) = comparison.map(|name| Ident::new(name, span)) {
+            return Some(quote_spanned!(span=> #support::#comparison(&(#left), &(#right))));
+        }
+        // The operator runs just after its right operand, and makes an argument of the value.
+        let name = captured.into_iter().flatten().next().filter(|_| !is_path)?;
+        let right = bare(right);
+        Some(quote_spanned!(span=> #support::unnaming(#left #op #support::naming(#name, #right))))
+    }
+
+    /// The name of a variable from outside the body.
+    fn captured(&self, expr: &Expr) -> Option<String> {
+        variable(expr).filter(|name| self.position(name).is_none()).map(Ident::to_string)
     }
 
     pub fn cast(&mut self, ExprCast { expr, ty, .. }: &mut ExprCast) -> Option<TokenStream> {
@@ -60,7 +73,7 @@ impl Rewriter {
 
     /// Whether a place means the same throughout the loop.
     pub fn is_one_field(&self, place: &Expr) -> bool {
-        let is_captured = |expr| variable(expr).is_some_and(|name| self.position(name).is_none());
+        let is_captured = |expr| self.captured(expr).is_some();
         ancestors(place).last().is_some_and(is_captured)
             && ancestors(place).all(|part| match part {
                 Expr::Index(it) => matches!(*it.index, Expr::Lit(_)) || is_captured(&it.index),

@@ -4,6 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::{Block, Expr, Lit, Macro, Stmt};
 
 use super::Rewriter;
+use super::assignment::labels;
 use super::carried::Use;
 
 impl Rewriter {
@@ -12,7 +13,14 @@ impl Rewriter {
             for mut statement in std::mem::take(&mut block.stmts) {
                 let mut after = Vec::new();
                 match &mut statement {
-                    Stmt::Local(local) => after = this.declaration(local),
+                    Stmt::Local(local) => {
+                        let labels = labels(local);
+                        after = this.declaration(local);
+                        if let Some([start, end]) = labels {
+                            block.stmts.push(start);
+                            after.insert(0, end);
+                        }
+                    }
                     Stmt::Expr(expr, _) => this.expr(expr),
                     Stmt::Macro(it) => this.invocation(&it.mac),
                     Stmt::Item(_) => {}

@@ -69,6 +69,12 @@ fn check(seeds: &[(&Origin, f64)], steps: &[&Step], wanted: &Wanted) -> Result<(
             versions.entry(origin.key()).or_default().insert(*version);
         }
     }
+    if let Some((step, field)) = steps.iter().find_map(|step| Some((step, step.orphan?))) {
+        let name = &step.program.function.fields[field].0;
+        let message = format!("the sum was made outside the recording that wrote `{name}`");
+        let help = "make it inside `record`, or read a clone to leave the recorded loops out";
+        return Err(Error::refused(message).with_help(help).at(step.location));
+    }
     let keys = || wanted.groups.iter().flatten();
     let mut escaped = steps.iter().filter_map(|step| step.escaped.as_ref());
     if escaped.any(|escaped| keys().any(|key| lock(escaped).contains(&key.0))) {

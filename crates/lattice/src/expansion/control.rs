@@ -48,12 +48,14 @@ impl Condition for Expr<bool> {
 #[diagnostic::on_unimplemented(
     message = "this condition must be the same at all sites, but it is a `{Self}`",
     note = "only the host can run `while`, `break`, `continue` and `return`, or set a `let` later",
-    note = "use a `for` with an `if` inside it, or `let value = if … else …`"
+    note = "use a `for` with an `if` inside it, or `let value = if … else …`",
+    note = "a `let mut` number may differ between sites, unless it is a `usize`"
 )]
 pub trait Known {
     fn truth(&self) -> bool;
 }
 
+#[diagnostic::do_not_recommend]
 impl Known for bool {
     fn truth(&self) -> bool {
         *self
@@ -75,8 +77,9 @@ pub fn branch<C: Condition + Copy>(condition: &C) -> Control<C> {
 }
 
 impl<C: Condition> Control<C> {
-    pub fn declare<T: Variable<C> + ?Sized>(&self, variable: &T) -> Slot<C, T> {
-        Slot(variable.arm_terms().into_iter().map(Term::declare).collect(), PhantomData)
+    pub fn declare<T: Variable<C> + ?Sized>(&self, variable: &T) -> Slot<T> {
+        let variables = variable.arm_terms().into_iter().map(Term::declare).collect();
+        Slot { variables, terms: T::arm_terms, restore: T::restore }
     }
 
     pub fn watch<'a, T: ?Sized>(&self, _variable: &'a T) -> C::Watch<'a> {
@@ -109,16 +112,20 @@ impl<C: Condition> Control<C> {
 
 pub fn release<Watch>(_: Watch) {}
 
-/// Where the kernel keeps a variable of the body.
-pub struct Slot<C, T: ?Sized>(Vec<Term>, PhantomData<(C, T)>);
+/// Where the kernel keeps a variable of the body. It has no bounds, so a wrong type is one error.
+pub struct Slot<T: ?Sized> {
+    variables: Vec<Term>,
+    terms: fn(&T) -> Vec<Term>,
+    restore: fn(&mut T, &[Term]),
+}
 
-impl<C, T: Variable<C> + ?Sized> Slot<C, T> {
+impl<T: ?Sized> Slot<T> {
     pub fn save(&self, variable: &T) {
-        store(&self.0, variable.arm_terms());
+        store(&self.variables, (self.terms)(variable));
     }
 
     pub fn restore(&self, variable: &mut T) {
-        variable.restore(&self.0);
+        (self.restore)(variable, &self.variables);
     }
 }
 

@@ -103,7 +103,9 @@ pub trait Variable<C>: Arm<C> {
 impl<T: ?Sized> Variable<bool> for T {}
 
 /// The trace orders the writes to a field by itself.
+#[diagnostic::do_not_recommend]
 impl<T> Variable<Expr<bool>> for Field<T> {}
+#[diagnostic::do_not_recommend]
 impl<T> Arm<Expr<bool>> for Field<T> {}
 
 #[diagnostic::do_not_recommend]
@@ -133,6 +135,7 @@ fn taken<T>(first: Option<T>, second: Option<T>) -> T {
     first.or(second).expect("the host runs one arm")
 }
 
+#[diagnostic::do_not_recommend]
 impl<T> Join<T, bool, Plain> for T {
     type Joined = T;
 
@@ -141,6 +144,7 @@ impl<T> Join<T, bool, Plain> for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Operand<Value = T>> Join<T, bool, LeftTraced> for Expr<T> {
     type Joined = Self;
 
@@ -149,6 +153,7 @@ impl<T: Operand<Value = T>> Join<T, bool, LeftTraced> for Expr<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Operand<Value = T>> Join<Expr<T>, bool, RightTraced> for T {
     type Joined = Expr<T>;
 

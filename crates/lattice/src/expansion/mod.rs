@@ -6,6 +6,7 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 mod control;
+mod hints;
 mod merge;
 mod operators;
 mod variables;
@@ -13,10 +14,11 @@ mod variables;
 use std::panic::Location;
 
 pub use control::{branch, on_host, release, trips, trips_on_host};
+pub use hints::*;
 pub use operators::*;
 pub use variables::{Keep, Lift, UpdateAt, assign, probe};
 
-use crate::trace::{self, Trace};
+use crate::trace::Trace;
 use crate::{Element, Expr, Lattice, Operand, Result, Scalar, Site};
 
 pub struct Plain;
@@ -41,17 +43,4 @@ pub fn sum<T: Element>(lattice: &Lattice, body: impl FnOnce(Site) -> Expr<T>) ->
 
 pub fn term<O: Operand<Value: Element>>(value: O) -> Expr<O::Value> {
     Expr::of(value.term())
-}
-
-pub fn literals(numbers: &[f64]) {
-    trace::with(|trace| {
-        let new = Vec::from_iter(numbers.iter().filter(|it| !trace.literals.contains(it)));
-        trace.literals.extend(new);
-        Ok(())
-    });
-}
-
-pub fn naming<I>(name: &'static str, site: I) -> I {
-    trace::with(|trace| Ok(trace.next_name.replace(name)));
-    site
 }

@@ -24,7 +24,8 @@ macro_rules! comparisons {
             })*
         }
 
-        impl<R: Real, B: Operand<Value = R>> $name<B, LeftTraced> for Expr<R> {
+        #[diagnostic::do_not_recommend]
+impl<R: Real, B: Operand<Value = R>> $name<B, LeftTraced> for Expr<R> {
             type Truth = Expr<bool>;
             $(fn $method(&self, other: &B) -> Expr<bool> {
                 let ($a, $b) = (self.term(), other.term());
@@ -32,7 +33,8 @@ macro_rules! comparisons {
             })*
         }
 
-        impl<R: Real> $name<Expr<R>, RightTraced> for R {
+        #[diagnostic::do_not_recommend]
+impl<R: Real> $name<Expr<R>, RightTraced> for R {
             type Truth = Expr<bool>;
             $(fn $method(&self, other: &Expr<R>) -> Expr<bool> {
                 let ($a, $b) = (self.term(), other.term());

@@ -78,12 +78,14 @@ pub trait Assign<Value, Kind> {
     fn assign(&mut self, value: Value);
 }
 
+#[diagnostic::do_not_recommend]
 impl<T> Assign<T, Plain> for T {
     fn assign(&mut self, value: T) {
         *self = value;
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Operand<Value = T>> Assign<T, LeftTraced> for Expr<T> {
     fn assign(&mut self, value: T) {
         *self = Self::of(value.term());

@@ -13,7 +13,8 @@ use crate::{Complex, Element, Float, Matrix, Numeric, Real, Vector};
 /// identity.
 #[diagnostic::on_unimplemented(
     message = "a loop cannot add or subtract `{Self}` and `{Right}`",
-    note = "precisions do not mix: convert with `as` or `cast`"
+    note = "precisions do not mix: convert with `as` or `cast`",
+    note = "a `Field` or a `Scalar` gives its value when it is indexed by a site: `a[x]`"
 )]
 pub trait Plus<Right: Element>: Element {
     /// The type of the sum.
@@ -24,6 +25,7 @@ pub trait Plus<Right: Element>: Element {
 #[diagnostic::on_unimplemented(
     message = "a loop cannot multiply `{Self}` by `{Right}`",
     note = "precisions do not mix: convert with `as` or `cast`",
+    note = "a `Field` or a `Scalar` gives its value when it is indexed by a site: `a[x]`",
     note = "for two vectors, use `inner` or `outer`"
 )]
 pub trait Times<Right: Element>: Element {

@@ -54,6 +54,8 @@ pub(crate) struct Step {
     pub arguments: Vec<Captured>,
     pub checks: Checks,
     pub escaped: Option<Escaped>,
+    /// A field that it reads after the end of the recording that wrote it.
+    pub orphan: Option<usize>,
     pub location: &'static Location<'static>,
     total: OnceLock<Result<Vec<u64>>>,
 }
@@ -68,6 +70,7 @@ impl Step {
         let fields = trace.fields.iter().enumerate();
         let read = fields.map(|(at, field)| field.as_ref().filter(|_| program.function.reads(at)));
         let floats = read.clone().map(|field| field.filter(|it| it.shape().scalar.is_float()));
+        let orphan = floats.clone().position(|it| it.is_some_and(|it| it.stamp.is_recorded()));
         Arc::new(Self {
             id: fresh_id(),
             lattice: lattice.clone(),
@@ -77,6 +80,7 @@ impl Step {
             arguments: trace.arguments.clone(),
             checks: trace.checks.clone(),
             escaped: recording::escaped(),
+            orphan: orphan.filter(|_| !is_recording()),
             location,
             total: OnceLock::new(),
         })

@@ -79,7 +79,12 @@ pub(crate) fn origin(stamp: &Stamp) -> Option<Origin> {
 }
 
 pub(crate) fn set_origin(stamp: &Stamp, origin: Origin) {
-    with(|recording| recording.origins.insert(stamp.id(), (stamp.version(), origin)));
+    with(|recording| {
+        if matches!(origin, Origin::Output(..)) {
+            stamp.mark_recorded();
+        }
+        recording.origins.insert(stamp.id(), (stamp.version(), origin))
+    });
 }
 
 /// Takes the step's fields as its launch has left them.

@@ -79,6 +79,7 @@ impl Lowering<'_> {
                 }
                 _ => {
                     let values = self.node(b, node, &operands);
+                    node.name.into_iter().for_each(|name| label(b, &values, name));
                     self.values.push(values);
                 }
             }
@@ -142,6 +143,14 @@ impl Lowering<'_> {
         let inputs =
             (0..shape.components()).map(|component| Input::Field { field, offset, component });
         inputs.map(|input| self.inputs.get(b, input, shape.scalar.into())).collect()
+    }
+}
+
+fn label(b: &mut Builder, values: &[Value], name: &str) {
+    for &value in values {
+        if b.f.producer(value).is_some() {
+            b.named(name, value);
+        }
     }
 }
 

@@ -71,13 +71,16 @@ pub trait Variables {
 )]
 pub trait Links: Variables {}
 
+#[diagnostic::do_not_recommend]
 impl<R: Float> Links for Field<Complex<R>> {}
+#[diagnostic::do_not_recommend]
 impl<T: Numeric<Real: Float>, const N: usize> Links for Field<Matrix<T, N>> {}
 impl<L: Links + ?Sized> Links for &L {}
 impl<L: Links> Links for [L] {}
 impl<L: Links> Links for Vec<L> {}
 impl<L: Links, const N: usize> Links for [L; N] {}
 
+#[diagnostic::do_not_recommend]
 impl<T: Element<Real: Float>> Variables for Field<T> {
     type Gradient = Self;
 

@@ -30,7 +30,7 @@ use crate::{Element, Error, Expr, Field, Lattice, Operand, Result, Site};
 /// use kerngrad_lattice::{Field, Lattice, Scalar, sum};
 ///
 /// let lattice = Lattice::new([4, 4])?;
-/// let (phi, mass) = (Field::from_fn(&lattice, |_| 3.0)?, Scalar::new(0.5));
+/// let (phi, mass) = (Field::from_fn(&lattice, |_| 3.0_f64)?, Scalar::new(0.5));
 /// let action = sum!(lattice, |x| (mass[x] * phi[x]).norm2());
 /// assert_eq!(action.value()?, 36.0);
 /// let (by_phi, by_mass) = action.gradient((&phi, &mass))?;

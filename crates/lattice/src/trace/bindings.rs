@@ -124,7 +124,7 @@ impl Trace {
 
     /// An unrolled loop captures one value many times, and drivers limit a kernel's parameters.
     fn argument(&mut self, shape: Shape, captured: Captured) -> usize {
-        let name = captured.origin.as_ref().and(self.next_name.take()).unwrap_or("value");
+        let name = self.next_name.take().unwrap_or("value");
         let mut known = self.arguments.iter().zip(&self.graph.arguments);
         known.position(|(known, named)| *known == captured && named.shape == shape).unwrap_or_else(
             || {

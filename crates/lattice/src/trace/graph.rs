@@ -27,6 +27,8 @@ pub(crate) struct Node {
     /// Positions of earlier nodes.
     pub operands: Vec<usize>,
     pub shape: Shape,
+    /// That of the `let` that holds it.
+    pub name: Option<&'static str>,
 }
 
 /// A node stands for a whole tensor, so that tracing costs little beside a launch. The comments

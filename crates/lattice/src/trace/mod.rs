@@ -36,7 +36,7 @@ pub(crate) struct Trace {
     shifted: Vec<(usize, &'static Location<'static>)>,
     /// The numbers that the source spells out.
     pub literals: Vec<f64>,
-    /// What the source calls the field or scalar that is about to be indexed.
+    /// What the source calls the field or captured value that is about to be used.
     pub next_name: Option<&'static str>,
     /// The handle of the first node. It differs between traces, to tell their values apart.
     first: u32,
@@ -117,7 +117,7 @@ impl Trace {
             self.open.push(position);
         }
         self.homes.push(self.open.last().copied().filter(|_| operation != Operation::Declare));
-        self.graph.nodes.push(Node { operation, operands, shape });
+        self.graph.nodes.push(Node { operation, operands, shape, name: None });
         Ok(Handle((self.first + position as u32) % HANDLES))
     }
 

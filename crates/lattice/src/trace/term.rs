@@ -102,7 +102,15 @@ impl Term {
         if scalar == self.shape.scalar {
             return self;
         }
-        Self::new(Operation::Map(Op::Convert(conversion)), &[self], Shape { scalar, ..self.shape })
+        // PoCL saturates NaN to the least integer, and not to zero.
+        let shape = Shape { scalar: ir::Scalar::Bool, ..self.shape };
+        let is_nan = || Self::new(Operation::Map(Op::Compare(Predicate::Ne)), &[self, self], shape);
+        let value = if conversion.saturate {
+            is_nan().select(Self::filled(self.shape, 0.0), self)
+        } else {
+            self
+        };
+        Self::new(Operation::Map(Op::Convert(conversion)), &[value], Shape { scalar, ..self.shape })
     }
 
     pub(crate) fn declare(self) -> Self {

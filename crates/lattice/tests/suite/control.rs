@@ -25,7 +25,7 @@ fn each_site_takes_its_own_branch() -> Result<()> {
             if low > high {
                 (low, high, is_swapped) = (high, low, true);
             }
-            if !is_swapped && 0.0 <= a {
+            if !is_swapped && (0.0 <= a || a > 1.0) {
                 kept[x] = 7.0;
             } else if x.parity() == 1 {
                 kept[x] *= 2.0;
@@ -75,7 +75,7 @@ fn each_site_counts_its_own_trips_and_indices() -> Result<()> {
         each!(lattice, |x| {
             let mut total = 0.0;
             for i in x.coordinate(1)..=x.coordinate(0) {
-                for power in 1..3 {
+                for power in 1..(5 - 2) {
                     total += vector[x][i].powi(power);
                 }
                 vector[x][i] = total;

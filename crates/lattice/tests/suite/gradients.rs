@@ -4,6 +4,7 @@ use kerngrad::Target;
 use kerngrad_lattice::{Complex, Expr, Field, Lattice, Matrix, Result, Scalar, Vector, sum};
 
 use crate::common::{builder, builders, lattices};
+use crate::cuda::assert_nvrtc_accepts;
 use crate::model::{Model, assert_exact, assert_field, assert_near, sites, slope, step};
 
 type C64 = Complex<f64>;
@@ -101,6 +102,7 @@ fn gradients_pass_through_branches_loops_and_indices() -> Result<()> {
             sites(&lattice).map(term).sum()
         });
         assert_field(&action.gradient(&v)?, 1e-7, |x| differences.at(x));
+        assert_nvrtc_accepts(&lattice);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use kerngrad::Target;
 use kerngrad_lattice::{Complex, Expr, Field, Matrix, Result, Su3, Vector, each};
 
 use crate::common::{builder, lattices};
+use crate::cuda::assert_nvrtc_accepts;
 use crate::model::{Model, assert_exact, assert_field};
 
 type C64 = Complex<f64>;
@@ -122,6 +123,7 @@ fn functions_are_rusts_in_both_precisions() -> Result<()> {
             complex[x] = Expr::vector(|i| all[i]);
         })?;
 
+        assert_nvrtc_accepts(&lattice);
         assert_field(&double, 1e-14, |x| Vector(functions!(a.at(x), b.at(x))));
         assert_field(&single, 1e-5, |x| Vector(functions!(a.at(x) as f32, b.at(x) as f32)));
         assert_field(&complex, 1e-14, |x| {
@@ -171,6 +173,7 @@ fn integers_wrap_and_casts_saturate() -> Result<()> {
             wide[x] = m * Matrix([[1_i64, 0], [2, -1]]);
         })?;
 
+        assert_nvrtc_accepts(&lattice);
         assert_exact(&narrow, |[x, ..]| {
             let (a, b, float) = (DIVIDENDS[x as usize], DIVISORS[x as usize], FLOATS[x as usize]);
             Vector([
@@ -209,13 +212,19 @@ fn a_captured_value_is_an_argument_and_a_captured_flag_picks_a_kernel() -> Resul
 }
 
 #[test]
-fn the_kernel_prints_in_every_language_with_the_fields_names() -> Result<()> {
+fn the_kernel_prints_in_every_language_with_the_sources_names() -> Result<()> {
     let lattice = builder(&[4, 4]).build()?;
     let (links, mut moved) = (Field::<Su3>::new(&lattice)?, Field::<Su3>::new(&lattice)?);
-    each!(lattice, |x| moved[x] = links[x] * links[x + 1])?;
+    let gain = 0.3;
+    each!(lattice, |x| {
+        let staple = links[x] * links[x + 1];
+        moved[x] = gain * staple * staple;
+    })?;
     for target in [Target::OpenCl, Target::Cuda, Target::Sycl, Target::C, Target::Ir] {
         let source = lattice.kernels()[0].emit(target)?;
-        assert!(source.contains("each_moved") && source.contains("links"), "{source}");
+        for name in ["each_moved", "links", "gain", "staple"] {
+            assert!(source.contains(name), "no `{name}` in:\n{source}");
+        }
     }
     Ok(())
 }

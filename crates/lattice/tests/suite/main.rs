@@ -2,6 +2,7 @@
 
 mod common;
 mod control;
+mod cuda;
 mod fields;
 mod files;
 mod gauge;

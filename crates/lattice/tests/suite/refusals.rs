@@ -77,5 +77,9 @@ fn a_gradient_that_would_mislead_is_refused() -> Result<()> {
         Ok(b.sum())
     })?;
     assert_refused(through_host.gradient(&a), "the host read a value that depends on");
+
+    record(|| each!(lattice, |x| b[x] = 2.0 * a[x]))?;
+    assert_refused(a.inner(&b).gradient(&a), "the sum was made outside the recording that wrote");
+    assert_exact(&a.inner(&b.clone()).gradient(&a)?, |_| 4.0);
     Ok(())
 }
