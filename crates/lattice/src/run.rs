@@ -30,7 +30,7 @@ pub(crate) struct Program {
     name: String,
     pub function: SiteFunction,
     kernel: OnceLock<Result<LoopKernel>>,
-    adjoints: Mutex<FxHashMap<Request, Result<Arc<Program>>>>,
+    adjoints: Mutex<FxHashMap<Request, Result<Arc<[Program]>>>>,
 }
 
 impl Lattice {
@@ -42,8 +42,8 @@ impl Lattice {
 }
 
 impl Program {
-    fn new(name: String, function: SiteFunction) -> Arc<Self> {
-        Arc::new(Self { name, function, kernel: OnceLock::new(), adjoints: Mutex::default() })
+    fn new(name: String, function: SiteFunction) -> Self {
+        Self { name, function, kernel: OnceLock::new(), adjoints: Mutex::default() }
     }
 
     /// `kind` starts the kernel's name.
@@ -65,15 +65,16 @@ impl Program {
         let own = (0..graph.fields.len()).filter(|&field| trace.fields[field].is_some());
         let subject = own.min_by_key(|&field| !graph.writes(field));
         let name = format!("{kind}_{}", subject.map_or("site", |field| graph.fields[field].name));
-        let program = Self::new(name, SiteFunction::of(graph, lattice.dimensions()));
+        let program = Arc::new(Self::new(name, SiteFunction::of(graph, lattice.dimensions())));
         loops.insert(graph.clone(), program.clone());
         Ok(program)
     }
 
-    pub fn adjoint(&self, lattice: &Lattice, request: &Request) -> Result<Arc<Self>> {
+    /// The programs that together are the adjoint. They take the same fields and arguments.
+    pub fn adjoint(&self, lattice: &Lattice, request: &Request) -> Result<Arc<[Self]>> {
         let build = || {
-            let function = request.adjoint(&self.function, lattice)?;
-            Ok(Self::new(format!("{}_adjoint", self.name), function))
+            let parts = request.adjoint(&self.function, lattice)?.into_iter();
+            Ok(parts.map(|part| Self::new(format!("{}_adjoint", self.name), part)).collect())
         };
         lock(&self.adjoints).entry(request.clone()).or_insert_with(build).clone()
     }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use kerngrad_ir::{Builder, Function, Type, Value};
 
 use super::partials::pullback;
+use super::parts;
 use crate::element::Shape;
 use crate::lower::{Input, Inputs, Output, SiteFunction};
 use crate::site::Offset;
@@ -47,7 +48,14 @@ pub(super) struct Target {
 }
 
 impl Request {
-    pub fn adjoint(&self, site: &SiteFunction, lattice: &Lattice) -> Result<SiteFunction> {
+    pub fn adjoint(&self, site: &SiteFunction, lattice: &Lattice) -> Result<Vec<SiteFunction>> {
+        let whole = self.gather(site, lattice)?;
+        // Across ranks, each part would exchange its ghost cells again.
+        let may_split = lattice.suits_gpu() && lattice.ranks().count() == 1;
+        Ok(if may_split { parts::for_gpu(whole) } else { vec![whole] })
+    }
+
+    fn gather(&self, site: &SiteFunction, lattice: &Lattice) -> Result<SiteFunction> {
         let shadow = |(name, shape): &(String, Shape)| (format!("d_{name}"), *shape);
         let seeds = self.seeds.iter().map(|seed| shadow(&site.fields[seed.field]));
         let targets = self.targets.iter().map(|target| shadow(&site.fields[target.fields[0]]));

@@ -2,6 +2,7 @@
 
 mod gather;
 mod partials;
+mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -153,8 +154,10 @@ impl Gradients {
         }
 
         let arguments = step.arguments.iter().map(|it| &*it.bits).chain([&*uniform]);
-        let adjoint = step.program.adjoint(&step.lattice, &request)?;
-        adjoint.launch(&step.lattice, &mut fields, &Vec::from_iter(arguments))?;
+        let arguments = Vec::from_iter(arguments);
+        for part in &*step.program.adjoint(&step.lattice, &request)? {
+            part.launch(&step.lattice, &mut fields, &arguments)?;
+        }
         let results = fields.split_off(fields.len() - keys.len()).into_iter().flatten();
         for (position, (key, result)) in keys.into_iter().zip(results).enumerate() {
             if position < request.targets.len() {

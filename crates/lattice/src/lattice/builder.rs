@@ -76,7 +76,7 @@ impl LatticeBuilder {
         }
         let queue = self.queue.clone().map_or_else(Queue::preferred, Ok)?;
         // A warp, or a gang of the `cpu` device.
-        let lanes = if queue.device().is_gpu() { 32 } else { 16 };
+        let lanes = if suits_gpu(&queue) { 32 } else { 16 };
         let simd_grid = match &self.simd_grid {
             Some(grid) => grids::given("SIMD grid", grid, "a rank's box", &local[..dimensions])?,
             None => grids::for_lanes(local, rank_grid, lanes),
@@ -125,6 +125,11 @@ impl LatticeBuilder {
             ))),
         }
     }
+}
+
+/// Whether to lay out fields and cut kernels as is best on a GPU. Tests can ask for that anywhere.
+pub(crate) fn suits_gpu(queue: &Queue) -> bool {
+    queue.device().is_gpu() || std::env::var_os("KERNGRAD_ALL_PASSES").is_some()
 }
 
 /// Ranks may differ in their devices and SIMD grids, but in nothing else.

@@ -109,6 +109,10 @@ impl Lattice {
         &self.0.geometry
     }
 
+    pub(crate) fn suits_gpu(&self) -> bool {
+        builder::suits_gpu(self.queue())
+    }
+
     pub(crate) fn lanes(&self) -> usize {
         self.geometry().lanes
     }

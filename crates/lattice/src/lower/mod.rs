@@ -85,13 +85,19 @@ impl SiteFunction {
 
     /// A check that cannot fail, such as that of a constant divisor, leaves such a field.
     fn drop_unchanged_fields(&mut self) {
-        let (region, f) = (self.body.body, &mut self.body);
-        let earlier = FxHashMap::from_iter(self.inputs.iter().zip(f.param_values()));
-        let mut all = Vec::from_iter(self.outputs.iter().copied().zip(f[region].yields.clone()));
-        let changes = all.iter().filter(|(it, value)| earlier.get(&it.earlier()) != Some(&value));
+        let earlier = FxHashMap::from_iter(self.inputs.iter().zip(self.body.param_values()));
+        let results = self.outputs.iter().zip(&self.body[self.body.body].yields);
+        let changes = results.filter(|(it, value)| earlier.get(&it.earlier()) != Some(value));
         let changed = FxHashSet::from_iter(changes.map(|(output, _)| output.field));
-        all.retain(|(output, _)| changed.contains(&output.field));
-        (self.outputs, f[region].yields) = all.into_iter().unzip();
+        self.keep_fields(|field| changed.contains(&field));
+    }
+
+    /// Drops its other results, with all that only they need.
+    pub fn keep_fields(&mut self, is_kept: impl Fn(usize) -> bool) {
+        let (region, f) = (self.body.body, &mut self.body);
+        let results = self.outputs.iter().copied().zip(f[region].yields.clone());
+        (self.outputs, f[region].yields) = results.filter(|(it, _)| is_kept(it.field)).unzip();
+        kerngrad_opt::remove_dead_code(f);
         self.drop_unused_inputs();
     }
 

@@ -154,3 +154,16 @@ fn the_host_runs_the_rest_of_rust() -> Result<()> {
     });
     Ok(())
 }
+
+#[test]
+fn a_body_may_let_go_of_a_field_before_its_kernel_runs() -> Result<()> {
+    let lattice = builder(&[4]).build()?;
+    let shared = std::sync::Mutex::new(Field::from_fn(&lattice, |_| 1.0_f32)?);
+    each!(lattice, |x| {
+        let mut field = shared.lock().unwrap();
+        let before = field.clone();
+        field[x] += before[x + 0] + Field::from_fn(&lattice, |_| 5.0_f32).unwrap()[x];
+    })?;
+    assert_exact(&shared.lock().unwrap(), |_| 7.0);
+    Ok(())
+}

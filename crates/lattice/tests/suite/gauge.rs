@@ -5,6 +5,7 @@ use kerngrad_lattice::{
 };
 
 use crate::common::{builder, lattices};
+use crate::gpu::AS_ON_A_GPU;
 use crate::model::{Model, assert_field, assert_near, sites, slope, step};
 
 type C64 = Complex<f64>;
@@ -60,7 +61,11 @@ fn wilsons_force_is_the_staple_formula(lattice: &Lattice) -> Result<()> {
 
 #[test]
 fn wilsons_force_is_the_staple_formula_in_four_dimensions() -> Result<()> {
-    wilsons_force_is_the_staple_formula(&builder(&[4, 3, 2, 4]).build()?)
+    let lattice = builder(&[4, 3, 2, 4]).build()?;
+    wilsons_force_is_the_staple_formula(&lattice)?;
+    let is_split = std::env::var_os(AS_ON_A_GPU).is_some() && lattice.ranks().count() == 1;
+    assert_eq!(lattice.kernels().len(), if is_split { 4 } else { 1 });
+    Ok(())
 }
 
 #[test]

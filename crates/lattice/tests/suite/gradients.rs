@@ -4,7 +4,7 @@ use kerngrad::Target;
 use kerngrad_lattice::{Complex, Expr, Field, Lattice, Matrix, Result, Scalar, Vector, sum};
 
 use crate::common::{builder, builders, lattices};
-use crate::cuda::assert_nvrtc_accepts;
+use crate::gpu::assert_nvrtc_accepts;
 use crate::model::{Model, assert_exact, assert_field, assert_near, sites, slope, step};
 
 type C64 = Complex<f64>;
@@ -132,5 +132,62 @@ fn what_does_not_reach_the_sum_gives_zero_and_not_nan() -> Result<()> {
         if phi[x] > 0.0 && (x + 0).is_inside() { slope } else { Expr::zero() }
     });
     assert_exact(&action.gradient(&phi)?, |[x, ..]| [0.0, -2.0, 0.25, 0.5][x as usize]);
+    Ok(())
+}
+
+#[test]
+fn a_variable_that_is_read_to_no_effect_has_the_gradient_zero() -> Result<()> {
+    let lattice = builder(&[4]).build()?;
+    let (phi, idle) = (Field::from_fn(&lattice, |[x, ..]| x as f32)?, Scalar::new(2.0_f32));
+    let steps = sum!(lattice, |x| {
+        let _ = idle[x];
+        (phi[x + 0] > 1.5) as i32 as f32
+    });
+    assert_eq!((steps.value()?, steps.gradient(&idle)?), (2.0, 0.0));
+    assert_exact(&steps.gradient(&phi)?, |_| 0.0);
+    assert_eq!((idle.clone() * 3.0 + sum!(lattice, |_| 1.0_f32)).gradient(&idle)?, 3.0);
+    Ok(())
+}
+
+/// Generic in the size, as a user's library would be.
+fn nested<const N: usize>(v: &Field<Vector<f64, N>>, m: &Scalar<Matrix<f64, N>>) -> Scalar<f64> {
+    sum!(v.lattice(), |x| {
+        let (mut state, mut ahead) = (v[x], x);
+        for _ in 0..2 {
+            ahead += 0;
+        }
+        for outer in 0..x.coordinate(0) {
+            for _ in 0..=outer {
+                state = m[x] * state / (1.0 + state.norm2()) + v[ahead];
+            }
+        }
+        state.norm2()
+    })
+}
+
+#[test]
+fn nested_loops_have_gradients_by_a_matrix_parameter() -> Result<()> {
+    let lattice = builder(&[4]).build()?;
+    let (model, m) =
+        (Model::<Vector<f64, 2>>::random(&lattice, 1), Matrix([[0.3, -0.8], [0.5, 0.1]]));
+    let (v, parameter) = (model.field(), Scalar::new(m));
+    let expected = |v: &Model<Vector<f64, 2>>, m: Matrix<f64, 2>| {
+        let term = |x: [i32; 4]| {
+            let trip =
+                |s: Vector<f64, 2>, _| m * s * (1.0 + s.inner(s)).recip() + v.at(step(x, 0, 2));
+            let state = (0..x[0] * (x[0] + 1) / 2).fold(v.at(x), trip);
+            state.inner(state)
+        };
+        sites(&lattice).map(term).sum()
+    };
+    let (by_v, by_m) = nested(&v, &parameter).gradient((&v, &parameter))?;
+    let differences = model.differences(|v| expected(v, m));
+    assert_field(&by_v, 1e-8, |x| differences.at(x));
+    let unit = |entry| Matrix::from_fn(|i, j| f64::from((i, j) == entry));
+    assert_near(
+        by_m,
+        Matrix::from_fn(|i, j| slope(|by| expected(&model, m + unit((i, j)) * by))),
+        1e-8,
+    );
     Ok(())
 }

@@ -6,7 +6,7 @@ use kerngrad::Target;
 use kerngrad_lattice::{Complex, Expr, Field, Matrix, Result, Su3, Vector, each};
 
 use crate::common::{builder, lattices};
-use crate::cuda::assert_nvrtc_accepts;
+use crate::gpu::assert_nvrtc_accepts;
 use crate::model::{Model, assert_exact, assert_field};
 
 type C64 = Complex<f64>;

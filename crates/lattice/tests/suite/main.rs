@@ -2,10 +2,10 @@
 
 mod common;
 mod control;
-mod cuda;
 mod fields;
 mod files;
 mod gauge;
+mod gpu;
 mod gradients;
 mod loops;
 mod model;
