@@ -115,6 +115,13 @@ install_python_tools() {
   cp "$requirements" "$tools/venv/requirements.txt"
 }
 
+# JAX reaches a GPU only through a plugin. This one shares PyTorch's libraries.
+install_jax_plugin() {
+  nvidia-smi -L 2>/dev/null | grep -q '^GPU' || return 0
+  "$tools/venv/bin/pip" install --quiet --no-compile --disable-pip-version-check \
+    -r "$requirements" 'jax[cuda13]'
+}
+
 # Intel's own .icd file holds a wrong path, and Oclgrind comes without one.
 list_drivers() {
   rm -rf "$tools/icd"
@@ -136,5 +143,6 @@ lacking=$(missing)
 if [ -n "$lacking" ]; then install_packages $lacking; fi
 if [ -n "$tools" ]; then
   install_python_tools
+  install_jax_plugin
   list_drivers
 fi

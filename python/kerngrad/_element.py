@@ -95,7 +95,7 @@ class Element:
         """Lays out a number, or the numbers of a vector or struct in their order."""
         if self.scalar:
             return _native.encode_number(value, name, self.scalar)
-        numbers = list(_flattened(value))
+        numbers = list(flattened(value))
         if len(numbers) != len(self.numbers):
             raise usage(f"{name} was given {value!r}", f"pass {self.in_python}")
         data = bytearray(self.size)
@@ -116,9 +116,10 @@ def _is_natural(number: Any) -> bool:
     return isinstance(number, int | np.integer) and bool(number >= 0)
 
 
-def _flattened(value: Any) -> Iterable[Any]:
+def flattened(value: Any) -> Iterable[Any]:
+    """Gives the numbers of a vector or struct, however they are nested."""
     if isinstance(value, np.ndarray | np.void):
         value = value.tolist()
     if isinstance(value, tuple | list):
-        return (number for part in value for number in _flattened(part))
+        return (number for part in value for number in flattened(part))
     return [value]

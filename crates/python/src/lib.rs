@@ -20,6 +20,7 @@ mod script;
 mod step;
 mod tape;
 mod value;
+mod xla;
 
 use std::ffi::OsString;
 
@@ -39,6 +40,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(value::encode_number, module)?)?;
     module.add_function(wrap_pyfunction!(value::sampler_flags, module)?)?;
+    module.add_function(wrap_pyfunction!(xla::handlers, module)?)?;
+    module.add_function(wrap_pyfunction!(xla::register, module)?)?;
     module.add_class::<dlpack::Tensor>()?;
     module.add_class::<kernel::Bundle>()?;
     module.add_class::<kernel::Kernel>()?;

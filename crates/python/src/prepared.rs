@@ -50,14 +50,6 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub fn operand_bytes(&self) -> impl Iterator<Item = usize> {
-        self.operands.iter().map(|port| port.bytes)
-    }
-
-    pub fn result_bytes(&self) -> impl Iterator<Item = usize> {
-        self.results.iter().map(|port| port.bytes)
-    }
-
     /// Runs on the device's pointers. An operand that is passed by value points into the host.
     ///
     /// # Safety
