@@ -11,6 +11,9 @@
 
 `wrt` and `of` are indices of inputs and of outputs. Results need no clearing, and operands are
 never written.
+
+A `jvp` is another run than the primal's. Where an atomic decides what goes where, its tangents
+would not lie as the outputs do, so it is refused wherever a `vjp` is.
 """
 
 from abc import ABC, abstractmethod
@@ -164,8 +167,9 @@ class Bound(ABC):
 
     def add_tangents(self, operation: Operation, wrt: Indices) -> Slots:
         """Adds an operand for each of `wrt`."""
+        values = {index: element.shadow() for index, element in self.values.items()}
         return {
-            i: operation.operand(f"the tangent of {name}", spec, self.values.get(i))
+            i: operation.operand(f"the tangent of {name}", spec, values.get(i))
             for i, name, spec in self._shadows_of_inputs(wrt)
         }
 

@@ -1,16 +1,14 @@
 """The two ways to make a function."""
 
 import inspect
-import os
-import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, overload
 
 import numpy as np
 
-from . import _native
 from ._bound import Bound, Options
-from ._errors import quoted, usage
+from ._errors import usage
 from ._function import Function
 from ._kernel import Geometry, Kernel
 from ._launch import resolve
@@ -18,10 +16,9 @@ from ._recorded import Recorded
 from ._rules import Rule, Shape, counts
 from ._signature import Signature
 from ._single import Single
+from ._source import Path, build
 from ._spec import VALUE, Described, Spec
 from ._trace import Trace
-
-Path = str | os.PathLike[str]
 
 
 def function(
@@ -72,7 +69,7 @@ def function(
         sanitize: Whether the `cpu` device tests the bounds of each access. By default it does so
             in one extra launch, at the first call with each set of shapes.
     """
-    native = _build(source, name, language, defines or {}, include_dirs, options)
+    native = build(source, name, language, defines or {}, include_dirs, options)
     signature = Signature(native, inputs, outputs, fixed or {})
     is_opencl_style = global_size is not None and grid is None and block is None
     is_cuda_style = global_size is None and local_size is None and None not in (grid, block)
@@ -90,16 +87,28 @@ def function(
     return _OfKernel(Kernel(native, signature, geometry, settings))
 
 
+@overload
+def recording(body: Callable[..., Any], /) -> Function: ...
+@overload
 def recording(
     *, device: str | None = None, memory_budget: int | None = None, sanitize: bool | None = None
-) -> Callable[[Callable[..., Any]], Function]:
+) -> Callable[[Callable[..., Any]], Function]: ...
+def recording(
+    body: Callable[..., Any] | None = None,
+    /,
+    *,
+    device: str | None = None,
+    memory_budget: int | None = None,
+    sanitize: bool | None = None,
+) -> Function | Callable[[Callable[..., Any]], Function]:
     """Makes one function of a Python function that calls others, however often.
 
     The body runs once for each set of shapes and integers, on placeholders for its arrays and
     floats. Reverse mode replays its launches from checkpoints, to stay within `memory_budget`.
     The other options are those of `function`.
     """
-    return lambda body: _OfRecording(body, _options(False, memory_budget, sanitize, device))
+    make = partial(_OfRecording, options=_options(False, memory_budget, sanitize, device))
+    return make if body is None else make(body)
 
 
 def _options(
@@ -108,36 +117,6 @@ def _options(
     if memory_budget is not None:
         (memory_budget,) = counts("`memory_budget`", (memory_budget,))
     return Options(bool(deterministic), memory_budget, sanitize, device)
-
-
-def _build(
-    source: Path | bytes,
-    name: str | None,
-    language: str | None,
-    defines: Mapping[str, object],
-    include_dirs: Sequence[Path],
-    options: str,
-) -> _native.Kernel:
-    if isinstance(source, str) and re.search(r"[{\n]|^\s*#|^$", source):
-        source = source.encode()
-    if isinstance(source, bytes):
-        language = language or _language_of(source)
-    macros = [(key, str(int(it) if isinstance(it, bool) else it)) for key, it in defines.items()]
-    template = name if name and "<" in name else None
-    bundle = _native.Bundle(source, language, macros, include_dirs, options, template)
-    if name is None and len(bundle.kernel_names) != 1:
-        message = f"the source has these kernels: {quoted(bundle.kernel_names)}"
-        raise usage(message, "name one after the source; a template with its arguments")
-    return bundle.kernel(name or bundle.kernel_names[0])
-
-
-def _language_of(source: bytes) -> str:
-    if source.startswith(b"\x03\x02\x23\x07"):
-        return "spirv"
-    code = re.sub(rb"//[^\n]*|/\*.*?\*/", b" ", source, flags=re.DOTALL)
-    if re.search(rb"\bsycl::|<sycl/", code):
-        return "sycl"
-    return "cuda" if re.search(rb"\b__global__\b", code) else "opencl"
 
 
 def _constant(name: str, value: Any) -> Any:

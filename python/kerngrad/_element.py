@@ -41,6 +41,12 @@ class Element:
             return Spec((), self.dtype)
         return Spec((self.lanes if self.is_struct else len(self.numbers),), self.dtype)
 
+    def shadow(self) -> "Element":
+        """Gives the type of its tangent."""
+        if self.plain != "float16" or self.is_struct:
+            return self
+        return Element(2 * self.size, [(2 * offset, "float32") for offset, _ in self.numbers])
+
     def admits(self, dtype: str) -> bool:
         """Tells whether an array of this dtype is laid out as these are."""
         if is_struct(dtype):
@@ -60,7 +66,7 @@ class Element:
             return
         if self.plain:
             way = "view" if spec.dtype.startswith("complex") else "astype"
-            way_out = f'convert it, as with `.{way}("{self.plain}")`, or change the kernel'
+            way_out = f'convert it, as with `.{way}("{self.plain}")` or a tensor\'s `.to`'
         else:
             way_out = "give the array a structured dtype with those offsets, as `align=True` does"
         raise usage(f"`{name}` is {spec.dtype}, but the kernel takes {self.dtype}", way_out)

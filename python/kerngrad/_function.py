@@ -3,7 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 from weakref import WeakValueDictionary
 
 from . import _frameworks, _native, _reports
@@ -189,6 +189,10 @@ class Function(ABC):
 
     def __repr__(self) -> str:
         return f"<kerngrad.Function {self.name}({', '.join(self.inputs)})>"
+
+    def __reduce__(self) -> NoReturn:
+        way_out = "make it at the top level of a module, and have each process import that"
+        raise usage(f"the function `{self.name}` cannot be pickled", way_out)
 
     def __copy__(self) -> Self:
         return self

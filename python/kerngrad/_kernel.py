@@ -72,6 +72,11 @@ class Kernel:
         """The positions of the outputs that it may read."""
         return {it.position for it in self.signature.outputs if self.twin().reads(it.position)}
 
+    @cached_property
+    def is_repeatable(self) -> bool:
+        """Whether every run provably puts the same outputs in the same places."""
+        return self.twin().is_repeatable()
+
     def twin(self, twin: Twin = Twin()) -> _native.Kernel:  # noqa: B008
         """Gives the kernel with those changes."""
         if twin not in self._twins:

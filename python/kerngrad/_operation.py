@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _native
 from ._element import Element
+from ._errors import ArgumentError, usage
 from ._spec import Spec
 
 Slot = int
@@ -54,7 +55,13 @@ class Operation:
             operands = list(operands)
             for index, encode in self._encoders.items():
                 operands[index] = encode(operands[index])
-        return self.native.run(queue, operands, results)
+        try:
+            return self.native.run(queue, operands, results)
+        except ArgumentError as error:
+            if "is not aligned" not in str(error):
+                raise
+            way_out = "copy it into a new array; for NumPy, one from `kerngrad.zeros`"
+            raise usage(str(error), way_out) from None
 
     @cached_property
     def digest(self) -> str:

@@ -65,9 +65,9 @@ class Recorded(Bound):
         return used >= set(self.returned) and not used.isdisjoint(wrt)
 
     def write_primal(self, operation: Operation, inputs: Slots, outputs: Slots) -> None:
-        finals = self._write_steps(operation.script, inputs)
-        for index, slot in outputs.items():
-            operation.script.copy(finals[index], slot)
+        finals = self._write_steps(operation.script, inputs, [self.returned[i] for i in outputs])
+        for final, output in zip(finals, outputs.values(), strict=True):
+            operation.script.copy(final, output)
 
     def write_derivative(
         self, operation: Operation, inputs: Slots, kind: str, wrt: Indices, of: Indices
@@ -92,7 +92,12 @@ class Recorded(Bound):
         lists = list(keys[0].values()), list(keys[1].values())
         request = _native.Request(kind, *lists, False, self.options.memory_budget, None)
         if kind != "split":
-            self._derive(operation, kind, wrt, of, keys, partial(script.derive_steps, request))
+            guard = None
+            if kind == "jvp" and not all(it.launch.kernel.is_repeatable for it in self.steps):
+                guard = _native.Request("vjp", *lists, False, None, None)
+            self._derive(
+                operation, kind, wrt, of, keys, partial(script.derive_steps, request, guard)
+            )
             return
         self._keys[wrt, of] = keys
         script.record_steps(request)
@@ -132,14 +137,16 @@ class Recorded(Bound):
                     message = f"`{self.name}` returns `{self.input_names[index]}` twice, unused"
                     raise usage(message, "return it once")
 
-    def _write_steps(self, script: _native.Script, inputs: Slots) -> list[Slot]:
-        """Adds the launches, and gives the slots of what is returned.
+    def _write_steps(
+        self, script: _native.Script, inputs: Slots, wanted: list[Symbol]
+    ) -> list[Slot]:
+        """Adds the launches, and gives the slots of what is `wanted`.
 
         Memory is used again once its symbol is dead, so a loop needs no more than one trip does.
         """
         slots = dict(inputs)
         idle: defaultdict[Spec, list[Slot]] = defaultdict(list)
-        lasting = {*inputs, *self.returned}
+        lasting = {*inputs, *wanted}
 
         def allocate(symbol: Symbol) -> Slot:
             spec = self.specs[symbol]
@@ -167,4 +174,4 @@ class Recorded(Bound):
             script.launch(launch.on(script, arguments, dict(enumerate(map(find, outputs)))))
             for symbol in sorted(dying):
                 idle[self.specs[symbol]].append(slots[symbol])
-        return [find(symbol) for symbol in self.returned]
+        return [find(symbol) for symbol in wanted]

@@ -43,6 +43,8 @@ class Single(Bound):
     def write_derivative(
         self, operation: Operation, inputs: Slots, kind: str, wrt: Indices, of: Indices
     ) -> None:
+        if kind in ("jvp", "jvp2") and not self.kernel.is_repeatable:
+            self._derivative("vjp", wrt, of)
         script, derivative = operation.script, self._derivative(kind, wrt, of)
         if kind == "split":
             # The tape reads the outputs again, so the caller gets copies.

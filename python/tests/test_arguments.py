@@ -102,6 +102,37 @@ def test_vectors_and_halves():
         project(p, (1, 2), weight)
 
 
+def test_a_half_by_value_has_derivatives_in_float():
+    scale = kerngrad.function(
+        """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+           kernel void scale(global const half* x, half a, global half* y) { *y = a * *x; }""",
+        inputs=["x", "a"],
+        outputs={"y": 1},
+        global_size=1,
+    )
+    twice, three = kerngrad.recording(lambda x, a: scale(scale(x, a), a)), np.float16([3])
+    for f, slope in (scale, 3), (twice, 12):
+        assert f.jvp((three, 2.0), {"a": 1e5})[1] == slope * 1e5
+        assert f.vjp(three, 2.0, wrt="a")[1](np.float32([1e5])) == (slope * 1e5,)
+    assert scale.check(three, 2.0, mode="forward", wrt="a")
+
+
+def test_sycl_is_told_from_its_text():
+    square = kerngrad.function(
+        """#include <sycl/sycl.hpp>
+           namespace ext = sycl::ext::oneapi;
+           SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((ext::experimental::nd_range_kernel<1>))
+           void square(const double* x, double* y) {
+             size_t i = ext::this_work_item::get_nd_item<1>().get_global_id(0);
+             y[i] = x[i] * x[i];
+           }""",
+        inputs=["x"],
+        outputs={"y": "x"},
+        global_size="x",
+    )
+    close(square.vjp(x)[1](w)[0], 2 * x * w)
+
+
 def test_structs():
     drift = kerngrad.function(
         """typedef struct { uint id; double at; float speed[2]; } Body;

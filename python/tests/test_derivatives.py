@@ -95,7 +95,7 @@ def test_outputs_start_as_zeros_in_derivatives_too():
         close(f.vjp(x)[1](np.ones((4, 2)))[0], 2 * x)
 
 
-def test_a_kernel_that_cannot_be_repeated_keeps_a_tape():
+def test_a_kernel_that_cannot_be_repeated_keeps_a_tape_and_has_no_tangents():
     compact = kerngrad.function(
         """kernel void compact(global const double* x, global double* y, global int* n) {
              double value = x[get_global_id(0)];
@@ -111,6 +111,12 @@ def test_a_kernel_that_cannot_be_repeated_keeps_a_tape():
     seed, y[:] = y.copy(), 0
     for _ in range(2):
         close(pullback(seed)[0], [2, 0, 54, 128])
+    recorded = kerngrad.recording(lambda x: compact(x))
+    (y, _), pullback = recorded.vjp(values)
+    close(pullback(y)[0], [2, 0, 54, 128])
+    for f in compact, recorded:
+        with pytest.raises(kerngrad.RefusedError, match=r"atomic_inc\(n\)"):
+            f.jvp((values,), {"x": values})
 
 
 def test_empty_arrays():

@@ -1,5 +1,7 @@
 """Each mistake is an exception with the argument's name and the way out."""
 
+import pickle
+
 import numpy as np
 import pytest
 from kernels import BLEND, blend, make_blend, random, swing
@@ -17,6 +19,9 @@ room = np.zeros(6)
         (lambda: blend(x, np.float32(w), 1), '`w` is float32.*astype."float64"'),
         (lambda: blend(x, w.astype(">f8"), 1), "`w` is >f8"),
         (lambda: blend(x, w.repeat(2)[::2], 1), "`w` is not contiguous.*ascontiguousarray"),
+        (lambda: blend(x, np.frombuffer(bytes(33), offset=1), 1), "w` .* not aligned.*copy"),
+        (lambda: pickle.dumps(blend), "cannot be pickled.*import"),
+        (lambda: kerngrad.function(None, inputs=[], outputs={}), "text, bytes or a path"),
         (lambda: blend(x, list(w), 1), "`w` takes an array, and was given a `list`"),
         (lambda: blend(x, {}, 1), "`w` is a `dict`"),
         (lambda: blend(x, np.ma.array(w), 1), "`w` has a mask"),
@@ -81,7 +86,7 @@ def test_a_refusal_has_its_line():
 
 def test_an_integer_must_fit_and_sanitize_tests_every_call():
     pick, values = one_to_one("*y = x[n];", sanitize=True), np.float32([5, 6])
-    assert pick(values, 1) == 6
+    assert pick(values, 1) == pick(values, np.True_) == 6
     for wrong in -1, 256, 1.0:
         with pytest.raises(kerngrad.ArgumentError, match="(?s)`n`.*from 0 to 255"):
             pick(values, wrong)

@@ -34,6 +34,13 @@ def test_the_kernel_sees_the_arrays_own_memory(wrap):
     assert y.tolist() == [x.ctypes.data, y.ctypes.data]
 
 
+def test_a_lazy_negation_is_refused():
+    negated = Packed(w)
+    negated.is_neg = lambda: True
+    with pytest.raises(kerngrad.ArgumentError, match="`w` is a negated view"):
+        blend(x, negated, 0.7)
+
+
 def test_python_runs_during_a_launch():
     # The kernel ends early only if Python answers while it runs.
     handshake = kerngrad.function(

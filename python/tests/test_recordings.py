@@ -1,5 +1,7 @@
 """Python functions that make many launches."""
 
+from random import Random
+
 import numpy as np
 import pytest
 from kernels import (
@@ -17,6 +19,21 @@ from kernels import (
 import kerngrad
 
 x, w, u, v = random(4)
+
+
+odds = kerngrad.function(
+    """kernel void odds(global const double* x, double a, global double* y) {
+         int i = get_global_id(0);
+         if (i % 2) y[i] = a * x[i - 1] * x[i];
+       }""",
+    inputs=["x", "a"],
+    outputs={"y": "x"},
+    global_size="x",
+)
+
+
+def odds_formula(x, a):
+    return a * np.roll(x, 1) * x * (np.arange(x.size) % 2)
 
 
 def march(swing, blend, zeros):
@@ -74,6 +91,36 @@ def test_the_body_runs_once_for_each_shape_and_integer():
     assert calls == [(4, 1), (4, 2)]
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_a_random_program_agrees_with_its_formula(seed):
+    def program(swing, blend, odds, zeros):
+        def body(x, w, a):
+            choose, live = Random(seed).choice, [x, w, zeros(x.shape, x.dtype)]
+            for _ in range(choose(range(1, 8))):
+                old, new, scalar = choose(live), choose(live[-2:]), choose([a, 0.3])
+                match choose(["swing", "blend", "odds"]):
+                    case "swing":
+                        live.append(swing(new, old, scalar))
+                    case "blend":
+                        live += blend(old, new, scalar)
+                    case "odds":
+                        live.append(odds(new, scalar))
+            return live[-1], choose(live)
+
+        return body
+
+    # Large buffers are cleared, and their shadows updated, in other ways.
+    x, w, u, v, dx, dw = random(6, 4 if seed % 4 else 1 << 14, seed)
+    stepped = x + 1e-30j * dx, w + 1e-30j * dw, 0.7 + 2e-30j
+    expected = np.array(program(swing_formula, blend_formula, odds_formula, np.zeros)(*stepped))
+    f = kerngrad.recording(program(swing, blend, odds, kerngrad.zeros))
+    outputs, tangents = f.jvp((x, w, 0.7), {"x": dx, "w": dw, "a": 2.0})
+    close([outputs, tangents], [expected.real, expected.imag / 1e-30])
+    _, pullback = f.vjp(x, w, 0.7, wrt=["x", "w", "a"])
+    f.vjp(u, v, 0.5, wrt=["x", "w", "a"])  # A later tape must not disturb this one.
+    close(flat(pullback((u, v))) @ flat([dx, dw, 2]), flat([u, v]) @ flat(tangents), 1e-9)
+
+
 def test_outputs_that_repeat_and_inputs_that_go_unused():
     @kerngrad.recording()
     def odd(x, w, unused):
@@ -88,6 +135,8 @@ def test_outputs_that_repeat_and_inputs_that_go_unused():
 
 
 def test_a_loop_of_no_steps_is_the_identity():
+    padded = kerngrad.recording(lambda x: (swing(x, x, 0), kerngrad.zeros(4, x.dtype)))
+    close(padded.jvp((x,), {"x": u})[1], [u, 0 * u])
     outputs, pullback = marched.vjp(x, w, 0.1, 0, wrt=["x", "w", "dt"])
     close(outputs, [x, 0 * x])
     close(flat(pullback((u, v))), flat([u, 0 * w, 0]))

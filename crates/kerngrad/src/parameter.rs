@@ -113,10 +113,11 @@ impl Parameter {
         }
     }
 
-    /// What a seed for it is laid out as: itself, except that a `half` buffer's holds `float`s.
+    /// What a seed for it is laid out as: itself, except that `half`s become `float`s.
     pub fn seed(&self) -> Self {
         let kind = match &self.kind {
             _ if self.is_buffer() => ParameterKind::Buffer(self.layout().widened()),
+            ParameterKind::Value(layout) => ParameterKind::Value(layout.widened()),
             kind => kind.clone(),
         };
         Self { kind, written: false, ..self.clone() }

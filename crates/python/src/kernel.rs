@@ -98,6 +98,10 @@ impl Kernel {
         self.0.prints()
     }
 
+    fn is_repeatable(&self, py: Python<'_>) -> Result<bool> {
+        compile(py, || Ok(self.0.is_repeatable()))
+    }
+
     fn reads(&self, py: Python<'_>, position: usize) -> Result<bool> {
         compile(py, || Ok(self.0.reads(position)?))
     }

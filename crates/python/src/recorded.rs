@@ -15,6 +15,8 @@ pub struct Recorded {
     steps: Vec<Step>,
     slots: BTreeSet<Slot>,
     request: Request,
+    /// Another request, whose refusal holds for this one too.
+    guard: Option<Request>,
     derivatives: Mutex<Vec<(Device, RecordingDerivative)>>,
 }
 
@@ -24,14 +26,14 @@ pub fn key(slot: Slot) -> String {
 }
 
 impl Recorded {
-    pub fn new(steps: Vec<Step>, request: Request) -> Self {
+    pub fn new(steps: Vec<Step>, request: Request, guard: Option<Request>) -> Self {
         let slots = steps.iter().flat_map(|step| match step {
             Step::Clear(slot) => vec![*slot],
             Step::Copy { from, to } => vec![*from, *to],
             Step::Launch(call) => call.slots().collect(),
             _ => Vec::new(),
         });
-        Self { slots: slots.collect(), steps, request, derivatives: Mutex::default() }
+        Self { slots: slots.collect(), steps, request, guard, derivatives: Mutex::default() }
     }
 
     pub fn arguments(&self, frame: &Frame<'_>) -> Arguments {
@@ -50,7 +52,9 @@ impl Recorded {
         if let Some((_, known)) = derivatives.iter().find(|it| it.0 == device) {
             return Ok(known.clone());
         }
-        let derivative = self.record(&stand_ins(frame)?)?.derivative(&self.request)?;
+        let recording = self.record(&stand_ins(frame)?)?;
+        self.guard.iter().try_for_each(|guard| recording.derivative(guard).map(drop))?;
+        let derivative = recording.derivative(&self.request)?;
         derivatives.push((device, derivative.clone()));
         Ok(derivative)
     }

@@ -26,8 +26,9 @@ impl Script {
         self.0.scratch.len() - 1
     }
 
-    fn take_steps(&mut self, request: &Request) -> Box<Recorded> {
-        Recorded::new(std::mem::take(&mut self.0.steps), request.0.clone()).into()
+    fn take_steps(&mut self, request: &Request, guard: Option<&Request>) -> Box<Recorded> {
+        let steps = std::mem::take(&mut self.0.steps);
+        Recorded::new(steps, request.0.clone(), guard.map(|it| it.0.clone())).into()
     }
 
     fn add_operand(&mut self, name: String, bytes: usize, passing: Passing) -> Slot {
@@ -96,14 +97,14 @@ impl Script {
         recorded::key(slot)
     }
 
-    /// Replaces the steps so far by their derivative.
-    fn derive_steps(&mut self, request: &Request, shadows: Shadows) {
-        self.0.steps = vec![Step::DeriveRecorded(self.take_steps(request), shadows)];
+    /// Replaces the steps so far by their derivative, which is refused if `guard` is.
+    fn derive_steps(&mut self, request: &Request, guard: Option<&Request>, shadows: Shadows) {
+        self.0.steps = vec![Step::DeriveRecorded(self.take_steps(request, guard), shadows)];
     }
 
     /// Replaces the steps so far by the first part of their split derivative.
     fn record_steps(&mut self, request: &Request) {
-        self.0.steps = vec![Step::RecordRecorded(self.take_steps(request))];
+        self.0.steps = vec![Step::RecordRecorded(self.take_steps(request, None))];
     }
 
     fn record(&mut self, launch: &Launch, derivative: &Derivative) {

@@ -48,9 +48,10 @@ pub fn encode(number: &Bound<'_, PyAny>, name: &str, scalar: Scalar) -> Result<V
     let bits = 8 * scalar.size();
     let least = if dtype(scalar).starts_with('u') { 0 } else { -(1_i128 << (bits - 1)) };
     let most = least + (1 << bits) - 1;
-    let signed = number.extract::<i64>().map(i128::from);
-    let integer = signed.or_else(|_| number.extract::<u64>().map(i128::from)).ok();
-    let integer = integer.filter(|it| (least..=most).contains(it));
+    let integer = (number.extract::<i64>().map(i128::from))
+        .or_else(|_| number.extract::<u64>().map(i128::from))
+        .or_else(|_| number.extract::<bool>().map(i128::from));
+    let integer = integer.ok().filter(|it| (least..=most).contains(it));
     let integer =
         integer.ok_or_else(|| wrong(format!("pass an integer from {least} to {most}")))?;
     Ok(integer.to_le_bytes()[..scalar.size()].into())

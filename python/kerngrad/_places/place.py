@@ -15,7 +15,7 @@ HOST, CUDA, OPENCL = "the host", "a CUDA device", "an OpenCL device"
 
 # DLPack's numbers for the CPU, CUDA, and CUDA's pinned and managed memory.
 _DLPACK_DEVICES = {1: HOST, 2: CUDA, 3: HOST, 13: CUDA}
-_NUMBERS = (float, int, tuple, list, str, type(None), np.number, np.bool_)
+_NUMBERS = (float, int, complex, tuple, list, str, type(None), np.number, np.bool_)
 
 View = tuple[Spec, Any]
 """An array's spec, and its memory as the native module takes it."""
@@ -85,6 +85,9 @@ class Place(ABC):
         if where != self.where:
             message = f"{name} is on {where}, but this call runs on {self.where}"
             raise usage(message, "move all its arrays to one device")
+        if getattr(value, "is_neg", bool)():
+            # PyTorch would hand over the memory without its sign.
+            raise usage(f"{name} is a negated view", "pass its `.resolve_neg()`")
 
 
 def read_only(name: str) -> Exception:

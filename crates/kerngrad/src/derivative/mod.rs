@@ -180,7 +180,7 @@ fn shadow(parameter: &Parameter, is_result: bool, width: Option<usize>) -> Param
     let kind = if parameter.is_buffer() || is_result || width.is_some() {
         ParameterKind::Buffer(parameter.layout().widened())
     } else {
-        parameter.kind.clone()
+        parameter.seed().kind
     };
     Parameter { kind, written: is_result, width, ..parameter.clone() }
 }

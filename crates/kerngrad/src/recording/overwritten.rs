@@ -1,4 +1,4 @@
-//! Which buffers of one launch need no initial contents.
+//! What one launch does with its buffers, for a host that allocates them.
 
 use std::sync::OnceLock;
 
@@ -37,6 +37,12 @@ impl Kernel {
     pub fn reads(&self, buffer: impl Into<Key>) -> Result<bool> {
         let position = self.parameter(buffer)?.position;
         Ok(self.summary(3).is_none_or(|summary| summary.usages[position].reads))
+    }
+
+    /// Whether a second launch provably leaves what the first did, but for the rounding of atomic
+    /// sums. If not, forward mode's tangents may fit only the outputs of its own launch.
+    pub fn is_repeatable(&self) -> bool {
+        self.summary(3).is_some_and(|it| it.usages.iter().all(|usage| usage.disorder.is_none()))
     }
 
     fn summary(&self, rank: u8) -> Option<&Summary> {
