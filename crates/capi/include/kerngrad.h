@@ -135,11 +135,14 @@ kerngrad_status kerngrad_queue_from_opencl(void* handle, kerngrad_queue** queue)
 /* `stream` is a CUstream or cudaStream_t; NULL is the default stream of the current context. It
  * must outlive its use here, and its context must outlive the kernels and derivatives run on it. */
 kerngrad_status kerngrad_queue_from_cuda(void* stream, kerngrad_queue** queue);
+/* The built-in CPU device, whose runs are finished when they return. `threads` counts the caller's;
+ * 0 is KERNGRAD_THREADS, or else one for each processor. */
+kerngrad_status kerngrad_queue_cpu(size_t threads, kerngrad_queue** queue);
 
 typedef int kerngrad_memory;
 enum {
   KERNGRAD_CL_MEM = 1, /* A buffer or sub-buffer. It is retained. */
-  KERNGRAD_POINTER = 2 /* A CUDA device pointer, or a pointer to SVM or USM. */
+  KERNGRAD_POINTER = 2 /* A CUDA device pointer, SVM or USM; on the CPU device, any memory. */
 };
 
 /* Has launches that are made from now on take their scratch memory from the caller. `allocate`

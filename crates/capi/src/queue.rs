@@ -1,6 +1,7 @@
 //! The caller's queues and allocator.
 
 use std::ffi::{c_int, c_void};
+use std::num::NonZero;
 
 use kerngrad::{Allocator, Handle, Queue};
 
@@ -19,6 +20,11 @@ unsafe extern "C" fn kerngrad_queue_from_opencl(
 unsafe extern "C" fn kerngrad_queue_from_cuda(stream: *mut c_void, out: Out<'_, Queue>) -> Status {
     // SAFETY: the header asks what `from_cuda` does.
     create(out, || Ok(unsafe { Queue::from_cuda(stream) }?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kerngrad_queue_cpu(threads: usize, out: Out<'_, Queue>) -> Status {
+    create(out, || Ok(NonZero::new(threads).map_or_else(|| Queue::open("cpu"), Queue::cpu)?))
 }
 
 /// Makes a handle of a `kerngrad_memory`.

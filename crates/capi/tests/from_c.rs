@@ -77,6 +77,13 @@ fn the_opencl_example_gives_the_gradient_of_a_x_squared() {
 }
 
 #[test]
+fn the_cpu_example_gives_the_gradient_of_x_squared() {
+    let installed = Installation::new();
+    installed.build(&["-std=c99", "-pedantic"], "examples/cpu.c", &[]);
+    assert_eq!(installed.run(&[]), "d_x = 2 4 6");
+}
+
+#[test]
 fn the_cuda_example_gives_the_gradient_of_x_cubed() {
     let installed = Installation::new();
     if Device::all().iter().any(|device| device.selector().starts_with("cuda")) {

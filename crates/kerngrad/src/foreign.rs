@@ -16,8 +16,8 @@ use crate::{Buffer, Element, Queue, Result};
 pub enum Handle {
     /// A `cl_mem` that is a buffer or a sub-buffer.
     OpenCl(*mut c_void),
-    /// A CUDA device pointer, or a pointer to OpenCL's SVM or Intel's USM. It may point into the
-    /// middle of an allocation.
+    /// A CUDA device pointer, a pointer to OpenCL's SVM or Intel's USM, or on the `cpu` device any
+    /// memory. It may point into the middle of an allocation.
     Pointer(*mut c_void),
 }
 
