@@ -60,6 +60,8 @@ pub struct Request {
     pub aliases: Vec<(usize, usize)>,
     /// The work-group size of every launch, if it is known. The plan checks it.
     pub group_size: Option<[u32; 3]>,
+    /// The work-items are the lanes of a CPU's vectors, where a foreseen branch costs next to nothing.
+    pub is_for_lanes: bool,
     /// The names of the [optional passes](crate::optional_passes) to leave out.
     pub disabled: BTreeSet<String>,
 }

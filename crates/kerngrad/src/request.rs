@@ -64,6 +64,7 @@ pub struct Request {
     pub(crate) disabled: BTreeSet<String>,
     pub(crate) autotune: bool,
     pub(crate) is_foreign: bool,
+    is_for_cpu: bool,
 }
 
 impl Request {
@@ -87,7 +88,15 @@ impl Request {
             disabled: BTreeSet::new(),
             autotune: false,
             is_foreign: false,
+            is_for_cpu: false,
         }
+    }
+
+    /// Suits the code to the `cpu` device, as a launch there does. Use it before emitting
+    /// [`Target::C`](crate::Target::C).
+    #[must_use]
+    pub fn for_cpu(self, is_for_cpu: bool) -> Self {
+        Self { is_for_cpu, ..self }
     }
 
     /// Names the inputs: buffers and by-value arguments that hold floats.
@@ -213,7 +222,7 @@ impl Request {
             return Err(Error::usage("only a Jacobian or a Hessian comes per item"));
         }
         let per_item = self.items.as_ref().map(|it| it.resolve(kernel, &wrt)).transpose()?;
-        Ok(diff::Request {
+        let mut request = diff::Request {
             mode,
             wrt,
             of,
@@ -229,7 +238,11 @@ impl Request {
             group_size: group_size(self.group_size.as_deref(), kernel)?,
             disabled: self.disabled.clone(),
             ..Default::default()
-        })
+        };
+        if self.is_for_cpu {
+            crate::variants::fit_to_cpu(&mut request, true);
+        }
+        Ok(request)
     }
 }
 

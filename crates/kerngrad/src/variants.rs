@@ -84,11 +84,17 @@ pub(crate) fn fit_to_launch(request: &mut diff::Request, queue: &Queue, geometry
     let fits = geometry.local().iter().product::<u64>() <= queue.0.info().max_group_size;
     request.group_size = fits.then(|| geometry.local().map(|extent| extent as u32));
     if !queue.is_gpu() && !*KEEPS_GPU_PASSES {
-        request.disabled.extend(GPU_PASSES.map(String::from));
-        request.disabled.extend((queue.0.info().api == Api::Cpu).then(|| EXCHANGE.into()));
-        if request.width > Some(1) {
-            request.disabled.extend(GPU_PASSES_WITH_LANES.map(String::from));
-        }
+        fit_to_cpu(request, queue.0.info().api == Api::Cpu);
+    }
+}
+
+/// `is_for_lanes` means kerngrad's own vector code, and not a driver's.
+pub(crate) fn fit_to_cpu(request: &mut diff::Request, is_for_lanes: bool) {
+    request.is_for_lanes = is_for_lanes;
+    request.disabled.extend(GPU_PASSES.map(String::from));
+    request.disabled.extend(is_for_lanes.then(|| EXCHANGE.into()));
+    if request.width > Some(1) {
+        request.disabled.extend(GPU_PASSES_WITH_LANES.map(String::from));
     }
 }
 

@@ -29,11 +29,15 @@ impl Gangs {
 
     /// Whether every lane of every gang is a work-item.
     pub fn are_full(self) -> bool {
-        let span = |[x, y, z]: [u32; 3]| match self.by_rows {
-            true => x,
-            false => x.wrapping_mul(y).wrapping_mul(z),
-        };
-        self.group_size.is_some_and(|size| span(size).is_multiple_of(self.lanes))
+        self.count_if_full().is_some()
+    }
+
+    pub fn count_if_full(self) -> Option<u32> {
+        let [x, y, z] = self.group_size?;
+        let items = x.wrapping_mul(y).wrapping_mul(z);
+        (if self.by_rows { x } else { items })
+            .is_multiple_of(self.lanes)
+            .then(|| items / self.lanes)
     }
 }
 

@@ -20,11 +20,11 @@ typedef struct {
   const kg_argument* arguments;
   kg_fault* fault;
 } kg_launch;
-// `run` takes a range of work-groups. Its memory holds the local arrays, a frame for each gang and
-// the local arguments. A group size of zero is any.
+// `run` takes a range of work-groups. Its memory holds the local arrays, a frame for each gang or
+// one for all, and the local arguments. A group size of zero is any.
 typedef struct {
   void (*run)(const kg_launch*, char* memory, size_t first, size_t end);
-  size_t local_bytes, frame_bytes, lanes, by_rows, group_size[3], count;
+  size_t local_bytes, frame_bytes, has_one_frame, lanes, by_rows, group_size[3], count;
   const kg_parameter* parameters;
 } kg_kernel;
 
@@ -121,6 +121,7 @@ static inline bool kg_any(kg_mask mask) {
 #endif
 }
 
+static inline int kg_count(kg_mask mask) { return __builtin_popcount(kg_bits(mask)); }
 static inline int kg_first_lane(kg_mask mask) { return __builtin_ctz(kg_bits(mask)); }
 static inline int kg_last_lane(kg_mask mask) { return 31 - __builtin_clz(kg_bits(mask)); }
 

@@ -50,25 +50,35 @@ impl Meetings {
         segments
     }
 
+    /// Every segment of the kernel, with the region that holds it.
+    pub fn all_segments(&self, f: &Function) -> Vec<(Region, Segment)> {
+        let meetings = f.walk(f.body).into_iter().filter(|&inst| self.contains(inst));
+        let regions = meetings.flat_map(|inst| f[inst].regions.iter().copied()).chain([f.body]);
+        let of = |region| self.segments(f, region).into_iter().map(move |it| (region, it));
+        regions.flat_map(of).collect()
+    }
+
     /// The values that a segment other than their own uses.
     pub fn crossing(&self, f: &Function) -> FxHashSet<Value> {
-        let regions = self.0.iter().flat_map(|&inst| f[inst].regions.iter().copied());
-        let segments = regions.chain([f.body]).flat_map(|region| self.segments(f, region));
-        segments.flat_map(|segment| segment.incoming(f)).collect()
+        self.all_segments(f).into_iter().flat_map(|(_, segment)| segment.incoming(f)).collect()
     }
 }
 
 impl Segment {
-    /// The values that it uses and does not define, in order of creation.
     pub fn incoming(&self, f: &Function) -> Vec<Value> {
-        let insts = f.walk_from(&self.insts);
-        let params = |inst: Inst| f[inst].regions.iter().flat_map(|&region| &f[region].params);
-        let defined: FxHashSet<&Value> =
-            insts.iter().flat_map(|&inst| params(inst).chain(&f[inst].results)).collect();
-        let used = insts.iter().flat_map(|&inst| f.uses(inst)).chain(self.outgoing.iter().copied());
-        let mut incoming = Vec::from_iter(used.filter(|value| !defined.contains(value)));
-        incoming.sort_unstable();
-        incoming.dedup();
-        incoming
+        incoming(f, &self.insts, &self.outgoing)
     }
+}
+
+/// The values that `insts` use or hand on and do not define, in order of creation.
+pub fn incoming(f: &Function, insts: &[Inst], outgoing: &[Value]) -> Vec<Value> {
+    let insts = f.walk_from(insts);
+    let params = |inst: Inst| f[inst].regions.iter().flat_map(|&region| &f[region].params);
+    let defined: FxHashSet<&Value> =
+        insts.iter().flat_map(|&inst| params(inst).chain(&f[inst].results)).collect();
+    let used = insts.iter().flat_map(|&inst| f.uses(inst)).chain(outgoing.iter().copied());
+    let mut incoming = Vec::from_iter(used.filter(|value| !defined.contains(value)));
+    incoming.sort_unstable();
+    incoming.dedup();
+    incoming
 }

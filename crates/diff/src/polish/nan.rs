@@ -37,6 +37,21 @@ pub(super) fn reach_of_nans(f: &Function, insts: &[Inst]) -> Option<FxHashSet<Va
     }
 }
 
+/// Those `outputs` of the straight-line `insts` whose NaN would not surely show in a later one.
+pub(super) fn last_of(f: &Function, insts: &[Inst], outputs: &[Value]) -> Vec<Value> {
+    let (mut shown, mut last) = (FxHashSet::<Value>::default(), Vec::new());
+    for InstData { op, args, results, .. } in insts.iter().rev().map(|&inst| &f[inst]) {
+        if outputs.contains(&results[0]) && shown.insert(results[0]) {
+            last.push(results[0]);
+        }
+        let is_arithmetic = matches!(op, Op::Neg | Op::Add | Op::Sub | Op::Mul | Op::Scale);
+        if is_arithmetic && shown.contains(&results[0]) {
+            shown.extend(args);
+        }
+    }
+    last
+}
+
 /// Whether the result is NaN wherever it depends on a NaN operand.
 pub(super) fn keeps_nans(op: &Op) -> bool {
     use Op::*;

@@ -8,7 +8,7 @@ use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::nan::{keeps_nans, reach_of_nans};
+use super::nan::{keeps_nans, last_of, reach_of_nans};
 use crate::edit::uses_in;
 use crate::{Note, Request, Topic};
 
@@ -30,18 +30,19 @@ struct Attempt {
     vote: Option<Scope>,
 }
 
-pub(super) fn plain_products(f: &mut Function, _: &Request, notes: &mut Vec<Note>) {
+pub(super) fn plain_products(f: &mut Function, request: &Request, notes: &mut Vec<Note>) {
     let mut uses = FxHashMap::default();
     for value in uses_in(f, f.body) {
         *uses.entry(value).or_default() += 1;
     }
-    let mut pass =
-        Pass { uniformity: Uniformity::of(f), uses, checked: ValueMap::default(), notes };
+    let (uniformity, checked) = (Uniformity::of(f), ValueMap::default());
+    let mut pass = Pass { is_for_lanes: request.is_for_lanes, uniformity, uses, checked, notes };
     pass.region(f, f.body);
     f.replace_uses(f.body, |value| pass.checked.get(value));
 }
 
 struct Pass<'a> {
+    is_for_lanes: bool,
     uniformity: Uniformity,
     uses: FxHashMap<Value, usize>,
     checked: ValueMap,
@@ -50,8 +51,9 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// Products and what follows from them are held back until something else needs one.
+    /// For lanes, sums to memory wait too, so that all of a trip's products are tried at once.
     fn region(&mut self, f: &mut Function, region: Region) {
-        let (mut held, mut results) = (Vec::new(), FxHashSet::default());
+        let (mut held, mut sums, mut results) = (Vec::new(), Vec::new(), FxHashSet::default());
         for inst in std::mem::take(&mut f[region].insts) {
             let op = &f[inst].op;
             let inside = f.walk_from(&[inst]);
@@ -64,8 +66,14 @@ impl Pass<'_> {
                 results.insert(f[inst].results[0]);
                 continue;
             }
-            if needs_held || op.has_regions() || op.effects().convergent {
+            if self.is_for_lanes && matches!(op, Op::Accumulate(..)) && !held.is_empty() {
+                sums.push(inst);
+                continue;
+            }
+            let follows_sums = !sums.is_empty() && !op.is_pure();
+            if needs_held || follows_sums || op.has_regions() || op.effects().convergent {
                 self.release(f, region, std::mem::take(&mut held));
+                f[region].insts.append(&mut sums);
                 results.clear();
             }
             match whole_loop(f, inst, self.uniformity.control(region)) {
@@ -77,6 +85,7 @@ impl Pass<'_> {
             }
         }
         self.release(f, region, held);
+        f[region].insts.append(&mut sums);
     }
 
     fn release(&mut self, f: &mut Function, region: Region, insts: Vec<Inst>) {
@@ -90,8 +99,10 @@ impl Pass<'_> {
             };
             let outputs: Vec<Value> =
                 insts.iter().map(|&inst| f[inst].results[0]).filter(escapes).collect();
-            if pays(f, count, &outputs) {
-                let attempt = Attempt { insts, tested: outputs.clone(), outputs, vote: None };
+            let tested =
+                if self.is_for_lanes { last_of(f, &insts, &outputs) } else { outputs.clone() };
+            if pays(f, count, &tested) {
+                let attempt = Attempt { insts, tested, outputs, vote: None };
                 return self.try_plainly(f, region, &attempt);
             }
         }

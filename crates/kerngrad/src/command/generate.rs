@@ -1,5 +1,6 @@
 //! `compile`, `diff` and `explain`: the commands that need no device.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use kerngrad::{Location, Note};
@@ -52,7 +53,7 @@ pub fn diff(DiffOptions { derivative: options, function, emit }: &DiffOptions) -
         let analysis = estimates::analysis(options, &options.source.kernel()?)?;
         (analysis.emit_bytes(target)?, analysis.plan_json())
     } else {
-        let request = options.request()?;
+        let request = options.request()?.for_cpu(target == kerngrad::Target::C);
         let derivative = options.source.kernel()?.derivative(&request)?;
         (derivative.emit_bytes(target)?, derivative.plan_json())
     };
@@ -102,9 +103,10 @@ pub fn explanation(kernel: &str, notes: &[Note]) -> Vec<String> {
     let mut lines = Vec::new();
     for notes in notes.chunk_by(|a, b| line_of(a) == line_of(b)) {
         lines.push(notes[0].location().map_or_else(|| format!("{kernel}:"), heading));
-        lines.extend(notes.iter().map(|note| format!("    {:<11}{}", note.topic(), note.text())));
+        let mut said = HashSet::new();
+        let texts = notes.iter().map(|note| format!("    {:<11}{}", note.topic(), note.text()));
+        lines.extend(texts.filter(|text| said.insert(text.clone())));
     }
-    lines.dedup();
     lines
 }
 

@@ -50,6 +50,7 @@ pub struct Kernel {
     pub run: unsafe extern "C" fn(*const Launch, memory: *mut u8, first: usize, end: usize),
     pub local_bytes: usize,
     frame_bytes: usize,
+    has_one_frame: usize,
     lanes: usize,
     by_rows: usize,
     pub group_size: [usize; 3],
@@ -69,7 +70,8 @@ impl Kernel {
     /// The bytes of the frames of a group's gangs.
     pub fn frames(&self, [x, y, z]: [usize; 3]) -> usize {
         let (span, spans) = if self.by_rows != 0 { (x, y * z) } else { (x * y * z, 1) };
-        self.frame_bytes.saturating_mul(span.div_ceil(self.lanes) * spans)
+        let frames = if self.has_one_frame != 0 { 1 } else { span.div_ceil(self.lanes) * spans };
+        self.frame_bytes.saturating_mul(frames)
     }
 }
 

@@ -152,6 +152,15 @@ static __attribute__((noinline)) @v @gather_far(@addresses at, kg_mask mask) {
   return x;
 }
 
+//@ load_far type
+// A tape is read so, at heights that differ between lanes only in theory.
+static @v @load_far(@addresses at, kg_mask mask, @v load_row(const char*, kg_mask)) {
+  @addresses starts = at - KG_CONVERT(@addresses, KG_LANE_IDS) * sizeof($T);
+  unsigned long long start = starts[kg_first_lane(mask)];
+  bool is_row = !kg_any(mask & KG_CONVERT(kg_mask, starts != start));
+  return is_row ? load_row((const char*)start, mask) : @gather_far(at, mask);
+}
+
 //@ scatter variant type
 static __attribute__((noinline)) void @scatter(char* base, kg_mask index, @v x, kg_mask mask) {
   const int* indices = (const int*)&index;

@@ -158,7 +158,8 @@ static int @start(const kg_kernel* kernel, unsigned dimensions, const size_t* gl
   for (int axis = 0; axis < 3; axis++)
     if (kernel->group_size[axis] != 0 && kernel->group_size[axis] != call.local[axis]) return 1;
   if (kg_span_of(call.local, false) > $GROUP) return 1;
-  size_t bytes = kernel->local_bytes + kernel->frame_bytes * kg_gangs_of(call.local, kernel->by_rows);
+  size_t frames = kernel->has_one_frame ? 1 : kg_gangs_of(call.local, kernel->by_rows);
+  size_t bytes = kernel->local_bytes + kernel->frame_bytes * frames;
   for (size_t index = 0; index < kernel->count; index++) bytes += arguments[index].bytes + KG_ALIGN;
   size_t groups = call.groups[0] * call.groups[1] * call.groups[2], batch = groups / 1024 + 1;
   int status = 0;

@@ -140,8 +140,17 @@ static @v @v_instruction(@v x) {
 }
 
 //@ v_rsqrt type
+// One of Newton's steps from the estimate. That is exact at zero and infinity, where the step is NaN.
 static @v @v_rsqrt(@v x) {
+#if KG_X86 == 64 && $BITS == 32
+  KG_MAY_FUSE
+  @v near = x;
+  KG_EACH_PART(x) KG_PART(kg_floats, near) = __builtin_ia32_rsqrt14ps512_mask(KG_PART(kg_floats, x), (kg_floats){0}, -1);
+  @v nearer = near + near * 0.5f * (1 - x * near * near);
+  return KG_PICK(nearer == nearer, nearer, near);
+#else
   return 1 / @v_instruction(x);
+#endif
 }
 
 //@ v_round type
@@ -159,7 +168,7 @@ static @v @v_fract(@v x) {
 }
 
 //@ exp_single type
-// Taylor's series near zero, times 2^n in two factors, so that small results are rounded only once.
+// Taylor's series near zero, times 2^n in one instruction or two factors, so that small results are rounded only once.
 // Unlike glibc's, it needs no call and has no slow path for them.
 static @v @exp_single(@v x) {
   KG_MAY_FUSE
@@ -169,8 +178,14 @@ static @v @exp_single(@v x) {
   @v r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, square = r * r;
   @v high = (r * (1.0f / 5040) + 1.0f / 720) * square + (r * (1.0f / 120) + 1.0f / 24);
   @v near = (high * square + (r * (1.0f / 6) + 0.5f)) * square + r + 1;
+#if KG_X86 == 64
+  KG_EACH_PART(x) KG_PART(kg_floats, x) =
+    __builtin_ia32_scalefps512_mask(KG_PART(kg_floats, near), KG_PART(kg_floats, n), (kg_floats){0}, -1, 4);
+  return x;
+#else
   @v_bits biased = (@v_bits)shifted + 254, first = biased >> 1 << 23;
   return near * (@v)first * (@v)((biased << 23) - first);
+#endif
 }
 
 //@ mvec

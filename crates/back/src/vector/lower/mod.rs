@@ -4,10 +4,14 @@ mod addresses;
 mod arithmetic;
 mod checks;
 mod collectives;
+mod counters;
 mod ids;
 mod loops;
+pub mod prefetch;
 mod private;
 mod scalars;
+mod serial;
+mod wide_sums;
 
 use kerngrad_ir::{Builder, Diagnostic, Function, Param, Type, Value};
 use kerngrad_opt::remove_dead_code;
@@ -50,8 +54,12 @@ pub fn lower(
     collectives::expand(&mut f);
     ids::expand(&mut f, gangs);
     let interleaved = private::widen(&mut f, gangs)?;
+    counters::step_always(&mut f);
+    serial::take_turns(&mut f, gangs);
     loops::align_descending(&mut f);
-    let widened = addresses::copy_extensions(&mut f);
+    wide_sums::defer(&mut f, gangs);
+    let mut widened = addresses::copy_extensions(&mut f);
+    prefetch::insert(&mut f, &mut widened);
     let indexed = addresses::separate_indices(&mut f, &widened);
     remove_dead_code(&mut f);
     Ok(Lowered { shapes: Shapes::of(&f, &widened), f, signature, gangs, interleaved, indexed })

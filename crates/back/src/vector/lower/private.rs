@@ -81,15 +81,14 @@ fn units(f: &Function) -> FxHashMap<Value, u64> {
             if f.ty(used).space() != Some(Space::Private) || matches!(op, Op::Offset { .. }) {
                 continue;
             }
-            let Address { root, constant, terms } = f.address(used);
+            let address = f.address(used);
             let unit = match op {
                 Op::Load(_) => Some(f.ty(results[0]).bytes()),
                 Op::Store(_) if position == 0 => Some(f.ty(args[1]).bytes()),
                 _ => None,
             };
-            let steps = || terms.iter().map(|term| term.1).chain([constant.unsigned_abs()]);
-            let unit = unit.filter(|&unit| steps().all(|step| step.is_multiple_of(unit)));
-            let known = units.entry(root).or_insert(unit);
+            let unit = unit.filter(|&unit| steps_by(&address, unit));
+            let known = units.entry(address.root).or_insert(unit);
             *known = known.filter(|_| *known == unit);
         }
     }
@@ -97,8 +96,14 @@ fn units(f: &Function) -> FxHashMap<Value, u64> {
     units.into_iter().filter_map(|(root, unit)| Some((root, unit?))).collect()
 }
 
+pub fn steps_by(address: &Address, unit: u64) -> bool {
+    let mut steps =
+        address.terms.iter().map(|term| term.1).chain([address.constant.unsigned_abs()]);
+    steps.all(|step| step.is_multiple_of(unit))
+}
+
 /// How many numbers of `unit` bytes lie before `address`, as `i32`.
-fn slot(b: &mut Builder, address: &Address, unit: u64) -> Value {
+pub fn slot(b: &mut Builder, address: &Address, unit: u64) -> Value {
     let first = b.int(Type::I32, address.constant / unit as i64);
     address.terms.iter().fold(first, |sum, &(index, stride)| {
         let mut index = b.convert(index, Scalar::I32);

@@ -1,8 +1,11 @@
 //! Branches and loops within a gang. Where its lanes may part, they run under a mask.
 
-use kerngrad_ir::{Carried, Counting, Inst, InstData, Predicate, Region, Value};
+use kerngrad_ir::{Carried, Counting, Inst, InstData, Op, Predicate, Region, Space, Value};
 
 use super::{ALL, Printer};
+
+/// The most instructions that run without asking whether a lane is active.
+const BRIEF: usize = 4;
 
 impl Printer<'_> {
     fn contents(&mut self, region: Region) {
@@ -67,10 +70,28 @@ impl Printer<'_> {
                 continue;
             }
             let mask = self.temporary("kg_mask", "active", &self.narrowed(&condition));
-            self.block(&format!("if (kg_any({mask}))"), "", |it| {
+            let head =
+                if self.is_brief(arm) { String::new() } else { format!("if (kg_any({mask}))") };
+            self.block(&head, "", |it| {
                 it.under(&mask, |it| it.arm(inst, arm, kept.and(Some(&mask))));
             });
         }
+    }
+
+    /// Whether running an arm with no lane active is harmless, and cheaper than a branch that the
+    /// processor cannot foresee.
+    fn is_brief(&self, arm: Region) -> bool {
+        let is_cheap = |&inst: &Inst| match &self.f[inst] {
+            InstData { op: Op::Load(access), args, results, .. } => {
+                !access.volatile
+                    && self.f.ty(args[0]).space() != Some(Space::Private)
+                    && self.shape(args[0]).step() == Some(self.f.ty(results[0]).bytes() as i64)
+            }
+            InstData { op, .. } => {
+                matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Select | Op::Offset { .. })
+            }
+        };
+        self.f[arm].insts.len() <= BRIEF && self.f[arm].insts.iter().all(is_cheap)
     }
 
     /// Declares what a loop carries, and returns what each trip assigns. Lanes that have left keep

@@ -32,7 +32,10 @@ impl Printer<'_> {
             it.line(format!(
                 "struct kg_frame_{name}* kg_frames = (void*)(kg_memory + {local_bytes});"
             ));
-            it.line("char* kg_free = (char*)(kg_frames + kg_gangs);");
+            let frames = if it.meetings.is_empty() { "1" } else { "kg_gangs" };
+            it.line(format!(
+                "__attribute__((unused)) char* kg_free = (char*)(kg_frames + {frames});"
+            ));
             it.arguments(it.lowered.signature.len());
             it.block("KG_EACH_GROUP", "", |it| _ = it.group_region(f.body, &[]));
         });
@@ -151,8 +154,9 @@ impl Printer<'_> {
         let [x, y, z] = gangs.group_size.unwrap_or_default();
         format!(
             "KG_EXPORTED const kg_kernel kg_kernel_{name} = {{\n  \
-             kg_run_{name}, {local_bytes}, sizeof(struct kg_frame_{name}), KG_LANES, {}, \
+             kg_run_{name}, {local_bytes}, sizeof(struct kg_frame_{name}), {}, KG_LANES, {}, \
              {{{x}, {y}, {z}}}, {count},\n  (const kg_parameter[]){{\n{rows}    {{0}},\n  }},\n}};",
+            self.meetings.is_empty(),
             gangs.by_rows
         )
     }

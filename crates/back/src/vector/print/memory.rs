@@ -87,7 +87,10 @@ impl Printer<'_> {
             Places::Indexed(at, scale) => {
                 format!("{}({at}, {mask})", self.mover("gather", scale, result))
             }
-            Places::Anywhere(at) => format!("{}({at}, {mask})", self.helper("gather_far", ty)),
+            Places::Anywhere(at) => {
+                let row = self.mover("load", "", result);
+                format!("{}({at}, {mask}, {row})", self.helper("load_far", ty))
+            }
         };
         self.define(result, &loaded);
     }
@@ -118,6 +121,11 @@ impl Printer<'_> {
         self.line(statement + ";");
     }
 
+    pub(super) fn prefetch(&mut self, inst: Inst, to_store: bool) {
+        let at = self.lane(self.f[inst].args[0], "0");
+        self.line(format!("__builtin_prefetch((const void*)({at}), {}, 2);", u8::from(to_store)));
+    }
+
     /// Whether no other thread adds to this memory: known for a group's own, and told for a buffer.
     fn is_alone(&mut self, pointer: Value) -> String {
         match (self.f.ty(pointer).space(), self.f.param_index(self.f.root(pointer))) {
@@ -132,7 +140,10 @@ impl Printer<'_> {
         let alone = self.is_alone(pointer);
         let (name, operands) = match self.places(pointer, ty.ty) {
             Places::Same(at) => {
-                let sum = self.combine("v_reduce", Combine::Add, value);
+                let sum = match self.shape(value).is_uniform() {
+                    true => format!("{} * kg_count({mask})", self.operand(value)),
+                    false => self.combine("v_reduce", Combine::Add, value),
+                };
                 (self.variant("add_to", "add", ty), format!("{at}, {sum}"))
             }
             Places::Consecutive(at) => {

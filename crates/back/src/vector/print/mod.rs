@@ -18,6 +18,7 @@ use kerngrad_ir::{Constant, Def, Function, Inst, Op, Scalar, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lower::Lowered;
+use super::lower::prefetch::{TO_LOAD, TO_STORE};
 use super::segment::Meetings;
 use super::shape::Shape;
 use crate::prelude::{CType, Prelude, Specialization};
@@ -204,6 +205,9 @@ impl Printer<'_> {
             Op::For(counting) => self.counted_loop(inst, *counting),
             Op::Loop => self.general_loop(inst),
             Op::AbandonIf => self.abandon(inst),
+            Op::Call(name) if [TO_LOAD, TO_STORE].contains(&&**name) => {
+                self.prefetch(inst, &**name == TO_STORE);
+            }
             Op::Call(report) => self.fault(inst, report),
             Op::Comment(text) => self.line(format!("// {}", comment_text(text))),
             Op::Printf(format) => self.printf(inst, format),

@@ -74,3 +74,43 @@ fn cuda_sees_warps_of_32() {
     let sums = run(&queue(1), Source::cuda(text), &range, &Vec::from_iter(0..64));
     assert_eq!(sums, [[(0..32).sum::<i32>(); 32], [(32..64).sum(); 32]].concat());
 }
+
+#[test]
+fn counters_keep_the_value_at_which_their_lane_broke_off() {
+    let body = "int j = 0, down = 50, sum = 0;
+        for (; j < 20; j++, down -= 3) { sum += x[40 + j]; if (sum > 30 * i) break; }
+        x[i] = j + 100 * down + 10000 * sum;";
+    let expected = |i: i32| {
+        let sum_to = |last: i32| (0..=last).map(|j| 40 + j).sum::<i32>();
+        let j = (0..20).find(|&j| sum_to(j) > 30 * i).unwrap_or(20);
+        j + 100 * (50 - 3 * j) + 10000 * sum_to(j.min(19))
+    };
+    assert_eq!(ints(body, Range::new([37]), 60)[..37], Vec::from_iter((0..37).map(expected)));
+}
+
+#[test]
+fn lanes_walk_ragged_rows_of_their_own() {
+    let body = "int sum = i;
+        if (i != 3) for (int j = x[i] * x[i]; j < x[i] * x[i] + i % 7; j++) sum += x[x[50 + j]];
+        x[1500 + i] = sum;";
+    let row = |i: i32| (i * i..i * i + i % 7).map(|j| 50 + j).sum::<i32>();
+    let expected = (0..35).map(|i| i + if i == 3 { 0 } else { row(i) });
+    assert_eq!(ints(body, Range::new([35]), 1535)[1500..], Vec::from_iter(expected));
+}
+
+#[test]
+fn reciprocal_roots_are_within_two_ulps_and_right_at_the_ends() {
+    let text =
+        "kernel void k(global float* x) { x[get_global_id(0)] = rsqrt(x[get_global_id(0)]); }";
+    let mut x = Vec::from_iter((1..0x7f80_0000).step_by(40_009).map(f32::from_bits));
+    x.extend([0.0, -0.0, f32::INFINITY, f32::MAX, -1.0, f32::NAN]);
+    let got = run(&queue(1), Source::opencl(text), &Range::new([x.len()]), &x);
+    for (x, got) in x.into_iter().zip(got) {
+        let due = (1.0 / f64::from(x).sqrt()) as f32;
+        let ulps = got.to_bits().abs_diff(due.to_bits());
+        assert!(
+            ulps <= if due.is_normal() { 2 } else { 0 } || due.is_nan() && got.is_nan(),
+            "{x}: {got}"
+        );
+    }
+}

@@ -1,0 +1,86 @@
+//! Asks early for the memory that the next work-group will use.
+//!
+//! A gang's rows lie far apart in loops and stencils, and the processor does not foresee them in time.
+
+use kerngrad_ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::vector::shape::{Shape, Shapes};
+
+/// The `Op::Call` of these names takes an address that will be loaded from or stored to.
+pub const TO_LOAD: &str = "prefetch to load";
+pub const TO_STORE: &str = "prefetch to store";
+
+/// Does so in the first region that moves rows of a buffer. `widened` gets the copies of its own.
+pub fn insert(f: &mut Function, widened: &mut FxHashSet<Value>) {
+    let (shapes, nesting) = (Shapes::of(f, widened), Nesting::of(f));
+    let (mut chosen, mut first) = (FxHashSet::default(), FxHashMap::default());
+    for inst in f.walk(f.body) {
+        let InstData { op: Op::Load(_) | Op::Store(_), args, results, .. } = &f[inst] else {
+            continue;
+        };
+        let (pointer, region) = (args[0], nesting.parent(inst));
+        let moved = results.first().or(args.get(1)).map_or(0, |&value| f.ty(value).bytes());
+        if f.ty(pointer).space() == Some(Space::Global)
+            && shapes.get(pointer) == Shape::Linear(moved as i64)
+            && *first.entry(f.root(pointer)).or_insert(region) == region
+        {
+            chosen.insert(inst);
+        }
+    }
+    f.rewrite(|b, inst| {
+        let pointer = *b.f[inst].args.first().filter(|_| chosen.contains(&inst))?;
+        let next = NextGroup { widened, copies: FxHashMap::default() }.value(b, pointer);
+        let name = if matches!(b.f[inst].op, Op::Load(_)) { TO_LOAD } else { TO_STORE };
+        if next != pointer {
+            b.effect(Op::Call(name.into()), &[next]);
+        }
+        None
+    });
+}
+
+struct NextGroup<'a> {
+    widened: &'a mut FxHashSet<Value>,
+    copies: FxHashMap<Value, Value>,
+}
+
+impl NextGroup<'_> {
+    /// A guess at `value` there. Whatever could trap, or is more than arithmetic, is taken to stay.
+    fn value(&mut self, b: &mut Builder, value: Value) -> Value {
+        if let Some(&copy) = self.copies.get(&value) {
+            return copy;
+        }
+        let Some((op, args)) = b.f.definition(value) else { return value };
+        let (op, args, ty) = (op.clone(), args.to_vec(), b.ty(value));
+        let copy = match harmless(&op).filter(|_| !ty.is_float()) {
+            _ if op == Op::Launch(LaunchQuery::GroupId, 0) => {
+                let one = b.int(ty, 1);
+                b.add(value, one)
+            }
+            Some((op, changing)) => {
+                let mut next = args.clone();
+                next.iter_mut().take(changing).for_each(|arg| *arg = self.value(b, *arg));
+                if next == args { value } else { b.value(op, &next, ty) }
+            }
+            None => value,
+        };
+        if self.widened.contains(&value) {
+            self.widened.insert(copy);
+        }
+        self.copies.insert(value, copy);
+        copy
+    }
+}
+
+/// The form of an operation that is defined whatever so many of its first operands are.
+fn harmless(op: &Op) -> Option<(Op, usize)> {
+    use IntOp::*;
+    Some(match *op {
+        Op::Add | Op::Int(WrappingAdd) => (Op::Int(WrappingAdd), 2),
+        Op::Sub | Op::Int(WrappingSub) => (Op::Int(WrappingSub), 2),
+        Op::Mul | Op::Int(WrappingMul) => (Op::Int(WrappingMul), 2),
+        Op::Offset { .. } | Op::Int(SMin | SMax | UMin | UMax) => (op.clone(), 2),
+        Op::Convert(_) | Op::Int(Shl | UDiv | URem) => (op.clone(), 1),
+        _ => return None,
+    })
+}
