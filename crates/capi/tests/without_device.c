@@ -32,6 +32,8 @@ static void source_goes_in_and_out(void) {
   EXPECT(holds(blob, "mine.cl:2:2: warning: mind"));
 
   FAILS(kerngrad_kernel_new(loaded, "other", &kernel), USAGE, "`k`");
+  OK(kerngrad_kernel_new(built, "k", &kernel));
+  kerngrad_kernel_free(kernel);
   OK(kerngrad_kernel_new(loaded, "k", &kernel));
   OK(kerngrad_kernel_emit(kernel, KERNGRAD_CUDA, &blob));
   EXPECT(holds(blob, "sinf("));

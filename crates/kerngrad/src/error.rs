@@ -151,7 +151,9 @@ impl fmt::Display for Error {
         }
         let report = report.elements(self.help().map(|help| Level::HELP.message(help)));
         f.write_str(&Renderer::plain().render(&[report]))?;
-        self.log().map_or(Ok(()), |log| write!(f, "\n\n{}", log.trim_end()))
+        let Some(log) = self.log() else { return Ok(()) };
+        let gap = if log.starts_with(" --> ") { "\n" } else { "\n\n" };
+        write!(f, "{gap}{}", log.trim_end())
     }
 }
 

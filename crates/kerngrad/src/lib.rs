@@ -1,7 +1,7 @@
 //! Derivatives of existing GPU kernels.
 //!
 //! Build a [`Bundle`] from [`Source`], take a [`Kernel`], ask it for a [`Derivative`], and launch
-//! either on a [`Queue`]. Building needs clang 16 or newer; launching needs an OpenCL or CUDA driver.
+//! either on a [`Queue`]. Building needs clang 16 or newer. Without a driver, kernels run on the CPU.
 //!
 //! ```
 //! use kerngrad::{Arguments, Mode, Queue, Range, Request, Source};
@@ -103,3 +103,8 @@ pub use tuning::Tuning;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/opencl2.md")]
+#[doc = include_str!("../../../docs/pipes-and-enqueue.md")]
+struct OpenCl2Manual;

@@ -15,7 +15,7 @@ pub enum Target {
     Cuda,
     /// SYCL 2020, with a function in the namespace `kerngrad` that queues each kernel.
     Sycl,
-    /// kerngrad's intermediate representation, whose text may change between versions.
+    /// kerngrad's intermediate representation. Its first line gives the version of the text.
     Ir,
     /// A SPIR-V 1.0 module for `clCreateProgramWithIL`. It is not text, so only `emit_bytes` gives it.
     SpirV,

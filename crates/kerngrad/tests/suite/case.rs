@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use kerngrad::{Kernel, Source, Standard};
+
 /// Floats are values of single precision.
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -57,6 +59,21 @@ impl Case {
 
     pub fn option(&self, name: &str) -> Option<&str> {
         self.text.lines().find_map(|line| line.strip_prefix(&format!("// {name}: ")))
+    }
+
+    pub fn source(&self) -> Source {
+        let source = Source::file(&self.path).unwrap();
+        let source = self.option("kernel").into_iter().fold(source, Source::register);
+        match self.option("std") {
+            Some("CL2.0") => source.standard(Standard::Cl20),
+            Some(_) => source.standard(Standard::Cl30),
+            None => source,
+        }
+    }
+
+    /// `source` is the case's kernel in any language.
+    pub fn kernel(&self, source: &Source) -> kerngrad::Result<Kernel> {
+        source.build()?.kernel(self.option("kernel").unwrap_or("k"))
     }
 
     pub fn sizes(&self, name: &str) -> Vec<usize> {

@@ -22,6 +22,7 @@ mod jacobian;
 mod kernels;
 mod languages;
 mod library;
+mod manual;
 mod names;
 mod opencl2;
 mod oracle;
@@ -34,3 +35,9 @@ mod saved;
 mod spirv;
 mod trial;
 mod tuning;
+
+/// Says why a test is skipped, past the harness, which hides what a passing test prints.
+fn skip(why: &str) {
+    use std::io::Write;
+    std::io::stderr().write_all(format!("skipped: {why}\n").as_bytes()).unwrap();
+}

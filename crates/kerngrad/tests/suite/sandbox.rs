@@ -96,6 +96,15 @@ impl Sandbox {
         command
     }
 
+    /// A script in which `kerngrad` is the command.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = Command::new("sh");
+        let preamble = r#"kerngrad() { "$0" "$@"; }"#;
+        command.args(["-ec", &format!("{preamble}\n{script}")]).arg(executable());
+        command.current_dir(self.0.path());
+        command
+    }
+
     /// What the command prints, where it must succeed.
     #[track_caller]
     pub fn ok(&self, line: &str) -> String {

@@ -4,9 +4,7 @@ mod second;
 
 use std::sync::Arc;
 
-use kerngrad::{
-    Argument, Arguments, Buffer, Kernel, Mode, Queue, Range, Request, Source, Standard,
-};
+use kerngrad::{Argument, Arguments, Buffer, Kernel, Mode, Queue, Range, Request, Source};
 
 use crate::case::{Case, Value};
 use crate::oracle::{Truth, dot};
@@ -14,22 +12,15 @@ use crate::oracle::{Truth, dot};
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 pub fn faults_of(case: &Case, queue: &Queue) -> Vec<String> {
-    let mut source = Source::file(&case.path).unwrap();
-    source = case.option("kernel").into_iter().fold(source, Source::register);
-    if let Some(standard) = case.option("std") {
-        source = source.standard(if standard == "CL2.0" { Standard::Cl20 } else { Standard::Cl30 });
-    }
-    faults_of_source(case, &source, queue)
+    faults_of_source(case, &case.source(), queue)
 }
 
 /// `source` is the case's kernel in any language.
 pub fn faults_of_source(case: &Case, source: &Source, queue: &Queue) -> Vec<String> {
-    let kernel =
-        match source.build().and_then(|bundle| bundle.kernel(case.option("kernel").unwrap_or("k")))
-        {
-            Ok(kernel) => kernel,
-            Err(error) => return vec![error.to_string()],
-        };
+    let kernel = match case.kernel(source) {
+        Ok(kernel) => kernel,
+        Err(error) => return vec![error.to_string()],
+    };
     let range = Range::new(case.sizes("grid")).local(case.sizes("group"));
     let trial = Trial { case, queue, kernel, range, truth: Truth::of(case) };
     let modes = [Mode::Forward, Mode::Reverse, Mode::Split];

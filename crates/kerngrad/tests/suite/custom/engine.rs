@@ -1,7 +1,5 @@
 //! Enzyme as the engine. Finite differences judge its derivatives.
 
-use std::io::Write;
-
 use crate::sandbox::{LAUNCH, Ran, Sandbox};
 
 const PLUGIN: &str = "KERNGRAD_ENZYME";
@@ -36,7 +34,7 @@ kernel void special(global const float* x, global float* y) {
 fn derivatives_and_refusals_of_a_real_plugin() {
     if std::env::var_os(PLUGIN).is_none() {
         // The harness hides what `eprintln!` prints.
-        return writeln!(std::io::stderr(), "skipped: {PLUGIN} names no Enzyme plugin").unwrap();
+        return crate::skip(&format!("{PLUGIN} names no Enzyme plugin"));
     }
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", KERNELS);

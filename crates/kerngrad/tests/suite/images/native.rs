@@ -39,7 +39,7 @@ impl Native {
         let mut intel = platforms.filter(|it| it.name().is_ok_and(|name| name.contains("Intel")));
         let Some(device) = intel.find_map(|it| it.get_devices(CL_DEVICE_TYPE_CPU).ok()?.pop())
         else {
-            eprintln!("skipped: the reference for images is Intel's CPU runtime, which is missing");
+            crate::skip("the reference for images is Intel's CPU runtime, which is missing");
             return None;
         };
         let context = Context::from_device(&device.into()).unwrap();

@@ -5,17 +5,12 @@ mod input;
 mod output;
 mod producers;
 
-use std::io::Write;
 use std::process::Command;
 
 use kerngrad::Queue;
 
 use crate::case::{self, Case};
-
-fn skip(why: &str) {
-    #[expect(clippy::explicit_write, reason = "the test harness hides what `eprintln` writes")]
-    writeln!(std::io::stderr(), "skipped: {why}").unwrap();
-}
+use crate::skip;
 
 fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
