@@ -16,7 +16,7 @@ kernel void k(global const float* x, global float* y) {
       float dx = tile[2 * j] - (x[2 * i] + 4 * i), dy = tile[2 * j + 1] - x[2 * i + 1];
       float inverse = rsqrt(dx * dx + dy * dy);
       float force = dy * inverse * inverse * inverse * inverse * (dx + tile[2 * j + 1]);
-      sum += select(force, 0.0f, base + j == i);
+      sum += base + j == i ? 0.0f : force;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
