@@ -14,6 +14,7 @@ mod predicate;
 mod printf;
 mod scalarize;
 mod spelling;
+mod struct_arguments;
 mod sub_group_size;
 mod support;
 
@@ -48,6 +49,9 @@ pub fn fit(kernel: &Function, target: &Target) -> Result<Function, Diagnostic> {
         kernel.clone()
     };
     support::check(&f, target)?;
+    if f.is_kernel && matches!(target.dialect, Dialect::OpenCl | Dialect::C) {
+        struct_arguments::copy_written(&mut f);
+    }
     flat_memory::fold(&mut f, target);
     sub_group_size::fold(&mut f, target);
     if target.sub_groups == SubGroups::Emulated {

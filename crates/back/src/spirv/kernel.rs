@@ -43,7 +43,6 @@ pub fn write(
     let mut writer =
         Writer { f, asm, sub_groups, code, variables, interface, block: entry, ids, pointees };
     let head = writer.signature(id);
-    writer.copy_written_structs();
     writer.declare_variables(precautions);
     writer.region(f.body)?;
     let Writer { code, variables, interface, .. } = writer;

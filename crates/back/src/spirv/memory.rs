@@ -2,9 +2,7 @@
 //!
 //! The IR's pointers are untyped and SPIR-V's are not, so each is cast to what its user needs.
 
-use kerngrad_ir::{
-    Access, AtomicOp, Constant, Layout, ParamKind, Scalar, Space, Type, Value, Variable,
-};
+use kerngrad_ir::{Access, AtomicOp, Constant, Layout, Scalar, Space, Type, Value, Variable};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{
     Capability, Decoration, MemoryAccess, Op, OpenclStd100Op, Scope, StorageClass, Word,
@@ -39,25 +37,6 @@ impl Writer<'_> {
                     (self.temporary(Type::I64), self.compute(Op::ConvertPtrToU, Type::I64, &[id]));
                 let access = Access { align: 8, volatile: true };
                 self.effect(Op::Store, memory_operands(&[cell, address], access));
-            }
-        }
-    }
-
-    /// Intel's CPU runtime gives all work-items one copy of a struct that a module takes by value.
-    pub fn copy_written_structs(&mut self) {
-        let f = self.f;
-        let insts = f.walk(f.body).into_iter().map(|inst| &f[inst]);
-        let writes = insts.filter(|inst| inst.op.accesses_memory() && inst.op.effects().writes);
-        let roots = Vec::from_iter(writes.map(|inst| f.root(inst.args[0])));
-        for (param, &value) in f.params.iter().zip(f.param_values()) {
-            if let ParamKind::Struct(layout) = &param.kind
-                && roots.iter().any(|&root| f.roots_may_alias(root, value))
-            {
-                let (copy, align) = (self.private(self.pointees[&value]), layout.align());
-                self.asm.decorate(copy, Decoration::Alignment, [(align as u32).into()]);
-                let operands = memory_operands(&[copy, self.ids[&value]], Access::aligned(align));
-                self.effect(Op::CopyMemory, operands);
-                self.ids.insert(value, copy);
             }
         }
     }

@@ -31,7 +31,8 @@ pub fn translate(text: &str) -> Vec<Function> {
 }
 
 /// Runs `launch` on `text` as it is and on its translations, and hands both results to `compare`.
-/// An OpenCL device is held to its own result, and any other to that of the most complete OpenCL driver.
+/// An OpenCL device is held to its own result where that can be trusted, and any other to that of
+/// the most complete OpenCL driver.
 pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: impl Fn(&T, &T)) {
     let kernels = translate(text);
     let mut params = kernels.iter().flat_map(|kernel| &kernel.params);
@@ -43,8 +44,10 @@ pub fn against_original<T>(text: &str, launch: impl Fn(&Built) -> T, compare: im
     let reference = opencl.min_by_key(|info| (info.platform.contains(faulty), info.class));
     let reference = reference.expect("an OpenCL driver is installed");
     on_every_device(&kernels, |built| {
-        let device = match built.0.device().info().api {
-            Api::OpenCl => built.0.device().clone(),
+        let info = built.0.device().info();
+        let shares_structs = takes_struct && info.platform.contains(faulty);
+        let device = match info.api {
+            Api::OpenCl if !shares_structs => built.0.device().clone(),
             _ => Device::open(Some(&reference.selector())).unwrap(),
         };
         let original = Built::new(&device, &Unit::Source(text.into()), &["-cl-std=CL1.2"]).unwrap();

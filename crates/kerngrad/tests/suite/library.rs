@@ -184,6 +184,24 @@ fn seeds_and_results_are_checked_too() {
 }
 
 #[test]
+fn a_struct_argument_that_is_written_is_each_work_items_own() {
+    let text = "typedef struct { int counts[2]; } Tally;
+        kernel void k(global int* y, Tally tally) {
+          int i = get_global_id(0);
+          tally.counts[i % 2] += 10 * i;
+          y[i] = tally.counts[0] + tally.counts[1];
+        }";
+    let (kernel, tally) = (kernel(text), Argument::untyped_value(bytemuck::cast_slice(&[1, 2])));
+    devices::on_each(|queue| {
+        let y = queue.zeros::<i32>(4).unwrap();
+        let arguments = Arguments::new().arg("y", &y).arg("tally", &tally);
+        // SAFETY: each work-item writes its own element.
+        unsafe { kernel.launch(queue, &Range::new([4]), &arguments) }.unwrap();
+        assert_eq!(y.read().unwrap(), [3, 13, 23, 33]);
+    });
+}
+
+#[test]
 fn a_required_group_size_is_used_and_enforced() {
     let text = "__attribute__((reqd_work_group_size(2, 1, 1)))
                 kernel void k(global int* y) { if (get_global_id(0) == 0) *y = get_local_size(0); }";

@@ -41,7 +41,6 @@ pub fn lower(
     checked: Option<&[String]>,
 ) -> Result<Lowered, Diagnostic> {
     let mut f = kernel.clone();
-    private::copy_written_arguments(&mut f);
     collectives::converge(&mut f);
     let mut f = fit::fit(&f, &Target::C)?;
     let types = f.param_values().iter().map(|&value| f.ty(value));

@@ -10,25 +10,6 @@ use crate::vector::gangs::Gangs;
 /// A gang's copies must be within reach of a 32-bit index.
 const MAX_BYTES: u64 = 1 << 25;
 
-/// All work-items read a struct argument in one place, unless they may write to it.
-pub fn copy_written_arguments(f: &mut Function) {
-    for (param, value) in f.params.clone().into_iter().zip(f.param_values().to_vec()) {
-        let ParamKind::Struct(layout) = param.kind else { continue };
-        let only_reads = |inst: Inst| matches!(f[inst].op, Op::Load(_) | Op::Offset { .. });
-        let uses = |inst| f.uses(inst).any(|used| f.root(used) == value);
-        if f.walk(f.body).into_iter().all(|inst| only_reads(inst) || !uses(inst)) {
-            continue;
-        }
-        let (access, bytes) = (Access::aligned(layout.align()), layout.size() as i64);
-        let copy = f.add_variable(&param.name, Space::Private, Variable::new(layout));
-        f.replace_uses(f.body, |used| if used == value { copy } else { used });
-        at_start(f, |b| {
-            let bytes = b.int(Type::I64, bytes);
-            b.effect(Op::CopyBytes(access), &[copy, value, bytes]);
-        });
-    }
-}
-
 /// Returns the variables in which the lanes' copies are interleaved, so that an index on which they
 /// agree gives consecutive addresses. In the others each lane has a block.
 pub fn widen(f: &mut Function, gangs: Gangs) -> Result<FxHashSet<Value>, Diagnostic> {
