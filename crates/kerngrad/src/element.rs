@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kerngrad_diff::recording::derivative_layout;
 use kerngrad_ir as ir;
 
 /// A number type of the kernel language.
@@ -154,13 +155,13 @@ impl Layout {
         is_bytes || is_unknown || self.0.any_scalar(&|own| Scalar::from_ir(own, false).fits(scalar))
     }
 
-    /// The same with `half` widened to `float`, as in the derivative of a buffer.
-    pub(crate) fn widened(&self) -> Self {
+    /// An element of the derivative of a buffer of these: `float`s for `half`s, even in a struct.
+    pub(crate) fn derivative(&self) -> Self {
         match self.0 {
             ir::Layout::Number { scalar: ir::Scalar::F16, lanes, .. } => {
                 Self(ir::Layout::of(ir::Type::F32.with_lanes(lanes)))
             }
-            _ => self.clone(),
+            _ => Self(derivative_layout(&self.0)),
         }
     }
 }

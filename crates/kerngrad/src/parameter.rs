@@ -116,8 +116,8 @@ impl Parameter {
     /// What a seed for it is laid out as: itself, except that `half`s become `float`s.
     pub fn seed(&self) -> Self {
         let kind = match &self.kind {
-            _ if self.is_buffer() => ParameterKind::Buffer(self.layout().widened()),
-            ParameterKind::Value(layout) => ParameterKind::Value(layout.widened()),
+            _ if self.is_buffer() => ParameterKind::Buffer(self.layout().derivative()),
+            ParameterKind::Value(layout) => ParameterKind::Value(layout.derivative()),
             kind => kind.clone(),
         };
         Self { kind, written: false, ..self.clone() }

@@ -178,7 +178,7 @@ impl Derivative {
 
 fn shadow(parameter: &Parameter, is_result: bool, width: Option<usize>) -> Parameter {
     let kind = if parameter.is_buffer() || is_result || width.is_some() {
-        ParameterKind::Buffer(parameter.layout().widened())
+        ParameterKind::Buffer(parameter.layout().derivative())
     } else {
         parameter.seed().kind
     };

@@ -37,7 +37,7 @@ impl Goal {
         let (seeded, answered) =
             if request.mode == Mode::Forward { (&wrt, &of) } else { (&of, &wrt) };
         let result = |&at: &usize| {
-            let kind = ParameterKind::Buffer(signature[at].layout().widened());
+            let kind = ParameterKind::Buffer(signature[at].layout().derivative());
             Parameter { kind, written: true, ..signature[at].clone() }
         };
         let objects = |list: &[usize]| list.iter().map(|&at| script.named[at].object).collect();

@@ -202,6 +202,24 @@ fn a_struct_argument_that_is_written_is_each_work_items_own() {
 }
 
 #[test]
+fn the_result_for_structs_of_halves_holds_floats() {
+    let text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        typedef struct { half a, b; } Pair;
+        kernel void k(global const Pair* x, global float* y) {
+          size_t i = get_global_id(0);
+          y[i] = (float)x[i].a * (float)x[i].b;
+        }";
+    let derivative = kernel(text).derivative(&Request::new(Mode::Reverse)).unwrap();
+    assert_eq!(derivative.results()[0].layout().to_string(), "float[2]");
+    let queue = &Queue::open("cpu").unwrap();
+    let x = queue.upload(&[2.0, 3.0, 4.0, 5.0].map(half::f16::from_f32)).unwrap();
+    let ([y, d_y], d_x) = (buffers(queue, [[0.0; 2], [1.0; 2]]), queue.zeros::<f32>(4).unwrap());
+    let arguments = Arguments::new().arg("x", &x).arg("y", &y).seed("y", &d_y).result("x", &d_x);
+    launch(&derivative, queue, &arguments).unwrap();
+    assert_eq!(d_x.read().unwrap(), [3.0, 2.0, 5.0, 4.0]);
+}
+
+#[test]
 fn a_required_group_size_is_used_and_enforced() {
     let text = "__attribute__((reqd_work_group_size(2, 1, 1)))
                 kernel void k(global int* y) { if (get_global_id(0) == 0) *y = get_local_size(0); }";
