@@ -32,9 +32,9 @@ const OPENCL_KEYWORDS: &str = "
 const TAKEN: &str = "
     complex imaginary uniform abs abs_diff add_sat all any assert barrier bitselect clz ctz errno
     hadd isequal isgreater isgreaterequal isless islessequal islessgreater isnotequal isordered
-    isunordered lgamma_r linux mad24 mad_hi mad_sat max mem_fence memcpy min mul24 mul_hi nan
-    offsetof popcount prefetch remquo rhadd rotate select shuffle shuffle2 sincos stderr
-    stdin stdout sub_sat unix upsample i386";
+    isunordered lgamma_r linux mad24 mad_hi mad_sat math_errhandling max mem_fence memcpy min
+    mul24 mul_hi nan offsetof popcount prefetch remquo rhadd rotate select shuffle shuffle2 sincos
+    stderr stdin stdout sub_sat unix upsample i386";
 
 const NUMBER_TYPES: &str =
     "bool char double float half int long quad short uchar uint ulong ushort";

@@ -32,6 +32,12 @@ fn groups_of_any_shape_have_their_ids_and_meet_at_barriers() {
 }
 
 #[test]
+fn a_variable_may_have_the_name_of_a_macro_of_c() {
+    let body = "int math_errhandling = x[i] * i; x[i] = math_errhandling * math_errhandling;";
+    assert_eq!(ints(body, Range::new([3]), 3), [0, 1, 16]);
+}
+
+#[test]
 fn lanes_leave_loops_with_their_own_values() {
     let body = "int steps = 0, n = x[i] + 1, seen[4] = {0};
         while (n != 1) { seen[steps++ & 3] += n; n = n & 1 ? 3 * n + 1 : n / 2; }
