@@ -5,6 +5,7 @@
 //! writes it.
 
 mod fit;
+mod formulas;
 mod memory;
 mod plain;
 mod precautions;

@@ -1,4 +1,4 @@
-//! Conversions that are no cast: those of booleans and, in C++, those that round or saturate to
+//! Conversions that are no cast: those of booleans and, in C++ and C, those that round or saturate to
 //! an integer.
 
 use kerngrad_ir::{

@@ -1,4 +1,4 @@
-//! Geometric functions where the target has none: in CUDA, and on more than four lanes.
+//! Geometric functions where the target has none: outside OpenCL, and on more than four lanes.
 
 use kerngrad_ir::{Accuracy, Builder, Inst, MathFn, Op, Value};
 

@@ -113,22 +113,8 @@ impl Printer<'_> {
     pub(super) fn printf(&mut self, format: &str, args: &[Value]) -> Expr {
         let ty = CType::signed(Type::I32);
         let mut operands = vec![Expr::name(string_literal(format.as_bytes()), ty)];
-        for &arg in args {
-            operands.push(match self.string_at(arg) {
-                Some(text) => Expr::name(text, ty),
-                None => self.operand_for(arg, arg, false),
-            });
-        }
+        operands.extend(args.iter().map(|&arg| self.operand_for(arg, arg, false)));
         Expr::call("printf", &operands, ty)
-    }
-
-    /// OpenCL's `%s` takes only literals.
-    fn string_at(&self, pointer: Value) -> Option<String> {
-        let address = self.f.address(pointer);
-        let bytes = self.f.as_variable(address.root)?.initial.as_ref()?;
-        let bytes = bytes.get(usize::try_from(address.constant).ok()?..)?;
-        let text = bytes.split(|&byte| byte == 0).next()?;
-        address.terms.is_empty().then(|| string_literal(text))
     }
 }
 

@@ -1,11 +1,10 @@
-//! How source code takes the [`Precautions`] that Intel's CPU runtime needs.
+//! How source code takes the [`Precautions`](crate::precautions::Precautions) that Intel's CPU runtime needs.
 
 use kerngrad_ir::{Space, Type, Value};
 
 use super::Printer;
 use super::expr::Expr;
 use super::statement::Statement;
-pub use crate::precautions::Precautions;
 use crate::prelude::CType;
 
 fn only_on_intel(lines: Vec<String>) -> Vec<Statement> {

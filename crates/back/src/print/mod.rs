@@ -3,10 +3,11 @@
 mod access;
 mod arithmetic;
 mod assembly;
+mod barrier;
 mod builtin;
+mod collective;
 mod control;
 mod convert;
-mod cooperative;
 mod expr;
 mod image;
 mod inlining;
@@ -15,6 +16,7 @@ mod names;
 mod place;
 mod plain;
 mod pointee;
+mod query;
 mod signature;
 mod statement;
 mod sycl;
@@ -34,6 +36,7 @@ use pointee::Pointees;
 use statement::Statement;
 pub use statement::comment_text;
 
+use crate::precautions::Precautions;
 use crate::prelude::{CType, Prelude, Specialization};
 
 /// A longer expression gets a variable, though it has one use.
@@ -41,7 +44,7 @@ const LONGEST_NESTED: usize = 64;
 
 /// The definition of one kernel.
 pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
-    let precautions = intel::Precautions::of(f, &prelude.target);
+    let precautions = Precautions::of(f, &prelude.target);
     let mut printer = Printer {
         f,
         prelude,
@@ -71,7 +74,7 @@ pub fn kernel(f: &Function, prelude: &mut Prelude) -> String {
 struct Printer<'a> {
     f: &'a Function,
     prelude: &'a mut Prelude,
-    precautions: intel::Precautions,
+    precautions: Precautions,
     inlining: Inlining,
     pointees: Pointees,
     names: Names,
@@ -195,6 +198,10 @@ impl Printer<'_> {
     fn call_helper(&mut self, name: &str, ty: CType, args: &[Value]) -> Expr {
         let helper = self.prelude.helper(name, Specialization::of(ty));
         Expr::call(&helper, &self.operands_as(args, ty.unsigned), ty)
+    }
+
+    fn call_plain_helper(&mut self, name: &str) -> String {
+        format!("{}()", self.prelude.helper(name, Specialization::NONE))
     }
 
     fn new_variable(&mut self, value: Value, ty: CType) -> Expr {

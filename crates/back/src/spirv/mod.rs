@@ -7,7 +7,7 @@ mod arithmetic;
 mod assembler;
 mod control;
 mod cooperative;
-pub mod expand;
+mod expand;
 mod image;
 mod kernel;
 mod math;

@@ -1,4 +1,4 @@
-// OpenCL's built-ins that both dialects of C++ spell out.
+// OpenCL's built-ins that CUDA, SYCL and C spell out.
 
 //@ fract type
 static $T @fract($T x) {

@@ -1,4 +1,4 @@
-// OpenCL's built-ins that CUDA lacks or defines otherwise. The rest have C's names.
+// OpenCL's built-ins that CUDA and C lack or define otherwise. The rest have C's names.
 
 //@ acospi type
 static $T @acospi($T x) {

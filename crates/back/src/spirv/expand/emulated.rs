@@ -6,7 +6,8 @@ use kerngrad_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{bits, combine, identity};
+use super::bits;
+use crate::formulas::{combine, identity};
 use crate::memory::group_size;
 use crate::prelude::SLOTS;
 

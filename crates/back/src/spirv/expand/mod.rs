@@ -3,14 +3,14 @@
 
 mod emulated;
 mod native;
-pub mod special;
 
 use kerngrad_ir::{
-    AtomicOp, Builder, Combine, Function, IntOp, MathFn, Op, Ordering, Predicate, Scope, Type,
-    Value, verify,
+    AtomicOp, Builder, Combine, Function, MathFn, Op, Ordering, Predicate, Scope, Type, Value,
+    verify,
 };
 
 use crate::SubGroups;
+use crate::formulas::{combine, scale, special};
 use crate::precautions::Precautions;
 use crate::prelude::CType;
 use emulated::Slots;
@@ -43,42 +43,11 @@ fn bits(ty: Type) -> Type {
     CType::signed(ty).bits().ty
 }
 
-pub fn scale(b: &mut Builder, seed: Value, factor: Value) -> Value {
-    let zero = b.zero(b.ty(seed));
-    let is_zero = b.compare(Predicate::Eq, seed, zero);
-    let factor = b.select(is_zero, zero, factor);
-    b.mul(seed, factor)
-}
-
 fn negate(b: &mut Builder, x: Value) -> Value {
     let as_bits = b.bitcast(x, bits(b.ty(x)));
     let inverted = b.not(as_bits);
     let sign = b.bitcast(inverted, b.ty(x));
     b.math(MathFn::Copysign, &[x, sign])
-}
-
-pub fn combine(b: &mut Builder, combine: Combine, x: Value, y: Value) -> Value {
-    let op = match (combine, b.ty(x).is_float()) {
-        (Combine::Add, true) => return b.add(x, y),
-        (Combine::Mul, true) => return b.mul(x, y),
-        (Combine::Min, true) => return b.math(MathFn::Fmin, &[x, y]),
-        (Combine::Max, true) => return b.math(MathFn::Fmax, &[x, y]),
-        (Combine::Add, false) => IntOp::WrappingAdd,
-        (Combine::Mul, false) => IntOp::WrappingMul,
-        (Combine::Min, false) => IntOp::SMin,
-        (Combine::Max, false) => IntOp::SMax,
-        (Combine::UMin, _) => IntOp::UMin,
-        (Combine::UMax, _) => IntOp::UMax,
-        (Combine::And, _) => IntOp::And,
-        (Combine::Or, _) => IntOp::Or,
-        (Combine::Xor, _) => IntOp::Xor,
-    };
-    b.int_op(op, &[x, y])
-}
-
-pub fn identity(b: &mut Builder, combine: Combine, ty: Type) -> Value {
-    let unsigned = !matches!(combine, Combine::Min | Combine::Max);
-    b.f.constant(crate::prelude::identity(combine, CType::new(ty, unsigned)))
 }
 
 fn accumulate(b: &mut Builder, pointer: Value, x: Value) -> Vec<Value> {

@@ -4,7 +4,8 @@ use kerngrad_ir::{
     Builder, Collective, Combine, Conversion, IntOp, Predicate, Scalar, Scope, Type, Value,
 };
 
-use super::{bits, combine, identity};
+use super::bits;
+use crate::formulas::{combine, identity};
 use crate::spirv::cooperative::group_instruction;
 
 /// `None` if the driver has it.

@@ -2,8 +2,8 @@
 
 use kerngrad_ir::*;
 
+use crate::formulas::{scale, special};
 use crate::prelude::CType;
-use crate::spirv::expand::{scale, special};
 
 pub fn expand(f: &mut Function) {
     f.rewrite(|b, inst| {

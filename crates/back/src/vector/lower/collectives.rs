@@ -6,8 +6,8 @@ use kerngrad_opt::{Attendance, predicate};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Target;
+use crate::formulas::{combine, identity};
 use crate::memory::group_size;
-use crate::spirv::expand::{combine, identity};
 
 /// Takes work-group barriers and collectives out of control on which the group might disagree.
 pub fn converge(f: &mut Function) {

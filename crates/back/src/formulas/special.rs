@@ -1,4 +1,4 @@
-//! The math functions that `OpenCL.std` lacks. Fitting leaves them only scalars.
+//! The math functions that no library of a target has. Fitting leaves them only scalars.
 
 use kerngrad_ir::{Builder, Conversion, IntOp, MathFn, Predicate, Scalar, Type, Value};
 

@@ -1,9 +1,6 @@
-//! Barriers, collectives and what a work-item knows of the launch.
+//! Collectives, and the local memory through which they exchange values.
 
-use kerngrad_ir::{
-    Collective, Combine, Fenced, GroupQuery, Inst, LaunchQuery, Layout, Op, Scope, Space, Type,
-    Value,
-};
+use kerngrad_ir::{Collective, Combine, Inst, Layout, Op, Scope, Space, Value};
 
 use super::Printer;
 use super::expr::Expr;
@@ -15,36 +12,13 @@ use crate::prelude::{CType, SLOTS, Specialization};
 const WARPS_PER_GROUP: u64 = 32;
 const WARP_WIDTH: u64 = 32;
 
-fn flags(fenced: Fenced) -> &'static str {
-    match (fenced.local, fenced.global) {
-        (true, true) => "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
-        (false, true) => "CLK_GLOBAL_MEM_FENCE",
-        (true, false) => "CLK_LOCAL_MEM_FENCE",
-        (false, false) => "0",
-    }
-}
-
-/// SYCL's last dimension is the one along which neighbours lie.
-fn sycl_query(query: LaunchQuery, dimension: u8) -> String {
-    let name = match query {
-        LaunchQuery::GlobalId => "global_id",
-        LaunchQuery::GlobalSize => "global_range",
-        LaunchQuery::LocalId => "local_id",
-        LaunchQuery::LocalSize | LaunchQuery::EnqueuedLocalSize => "local_range",
-        LaunchQuery::GroupId => "group",
-        LaunchQuery::NumGroups => "group_range",
-        LaunchQuery::GlobalOffset => return "0ULL".into(),
-    };
-    format!("kg_item.get_{name}({})", 2 - dimension)
-}
-
 fn slots_name(ty: CType) -> String {
     format!("kg_slots_{}", ty.opencl_name())
 }
 
 impl Printer<'_> {
     /// Whether the driver has sub-group built-ins. Asking enables them.
-    fn has_native_sub_groups(&mut self) -> bool {
+    pub(super) fn has_native_sub_groups(&mut self) -> bool {
         match self.prelude.target.sub_groups {
             SubGroups::Intel => true,
             SubGroups::Khronos => {
@@ -53,39 +27,6 @@ impl Printer<'_> {
             }
             _ => false,
         }
-    }
-
-    fn call_plain_helper(&mut self, name: &str) -> String {
-        format!("{}()", self.prelude.helper(name, Specialization::NONE))
-    }
-
-    pub(super) fn barrier(&mut self, scope: Scope, fenced: Fenced) {
-        let on_warps = self.prelude.target.sub_groups == SubGroups::Warps;
-        let call = match (scope, self.prelude.is_cuda()) {
-            (Scope::SubGroup, true) if on_warps => "__syncwarp()".to_owned(),
-            (Scope::SubGroup, _) if on_warps => self.call_plain_helper("sync_warp"),
-            (Scope::SubGroup, _) if !self.prelude.is_cpp() && self.has_native_sub_groups() => {
-                format!("sub_group_barrier({})", flags(fenced))
-            }
-            _ => self.prelude.group_barrier(flags(fenced)),
-        };
-        self.line(format!("{call};"));
-    }
-
-    pub(super) fn fence(&mut self, fenced: Fenced) {
-        let call = match (fenced.global, self.prelude.is_cuda()) {
-            _ if self.prelude.is_sycl() => {
-                let scope = if fenced.global { "device" } else { "work_group" };
-                format!(
-                    "sycl::atomic_fence(sycl::memory_order::acq_rel, sycl::memory_scope::{scope})"
-                )
-            }
-            (true, true) => "__threadfence()".to_owned(),
-            (false, true) => "__threadfence_block()".to_owned(),
-            (true, false) => self.call_plain_helper("device_fence"),
-            (false, false) => "mem_fence(CLK_LOCAL_MEM_FENCE)".to_owned(),
-        };
-        self.line(format!("{call};"));
     }
 
     /// Whether the collective asks if a condition, widened to all ones, holds anywhere in a warp.
@@ -175,42 +116,5 @@ impl Printer<'_> {
             Statement::Line(format!("__builtin_assume(blockDim.{axis} == {extent});"))
         };
         extents.zip(["x", "y", "z"]).map(hint).collect()
-    }
-
-    pub(super) fn launch_query(&mut self, query: LaunchQuery, dimension: u8) -> Expr {
-        let long = CType::signed(Type::I64);
-        if self.prelude.is_sycl() {
-            // A `size_t` is another type than the `unsigned long long` that overloads expect.
-            return self.cast(Expr::name(sycl_query(query, dimension), long.bits()), long);
-        }
-        if !self.prelude.is_cuda() {
-            // OpenCL C 1.2 has only whole groups.
-            let query = query.name().trim_start_matches("enqueued_");
-            let call = Expr::name(format!("get_{query}({dimension})"), long.bits());
-            return self.with_sign(call, false);
-        }
-        let axis = ["x", "y", "z"][usize::from(dimension)];
-        let register =
-            |name: &str| Expr::name(format!("{name}.{axis}"), CType::unsigned(Type::I32));
-        let mut wide = |name| self.cast(register(name), long);
-        match query {
-            LaunchQuery::GlobalId => wide("blockIdx")
-                .binary("*", &register("blockDim"))
-                .binary("+", &register("threadIdx")),
-            LaunchQuery::GlobalSize => wide("gridDim").binary("*", &register("blockDim")),
-            LaunchQuery::LocalId => wide("threadIdx"),
-            LaunchQuery::GroupId => wide("blockIdx"),
-            LaunchQuery::LocalSize | LaunchQuery::EnqueuedLocalSize => wide("blockDim"),
-            LaunchQuery::NumGroups => wide("gridDim"),
-            LaunchQuery::GlobalOffset => Expr::name("0LL".into(), long),
-        }
-    }
-
-    pub(super) fn group_query(&mut self, query: GroupQuery) -> Expr {
-        if query == GroupQuery::WorkDim || self.has_native_sub_groups() {
-            Expr::name(format!("get_{query}()"), CType::unsigned(Type::I32))
-        } else {
-            Expr::name(self.call_plain_helper(query.name()), CType::signed(Type::I32))
-        }
     }
 }
