@@ -16,8 +16,10 @@ template <class T, size_t count> struct array {
   constexpr const T* begin() const { return __elements; }
   constexpr T* end() { return __elements + count; }
   constexpr const T* end() const { return __elements + count; }
-  constexpr T front() const { return __elements[0]; }
-  constexpr T back() const { return __elements[count - 1]; }
+  constexpr T& front() { return __elements[0]; }
+  constexpr const T& front() const { return __elements[0]; }
+  constexpr T& back() { return __elements[count - 1]; }
+  constexpr const T& back() const { return __elements[count - 1]; }
   constexpr size_t size() const { return count; }
   constexpr void fill(const T& x) {
     for (size_t i = 0; i < count; i++) __elements[i] = x;

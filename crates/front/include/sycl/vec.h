@@ -85,9 +85,38 @@ template <class Self, class T, int count, class Mask, int truth> struct __elemen
 template <class T> using __signed_like = std::conditional_t<sizeof(T) == 1, int8_t,
     std::conditional_t<sizeof(T) == 2, int16_t, std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>>;
 
-// A copy of some elements of `Whole`, which writes them back when it is assigned to.
+#define __KG_NAMED(name, i) \
+  T& name() requires(i < count) { return (*this)[i]; } \
+  const T& name() const requires(i < count) { return (*this)[i]; }
+#define __KG_HALF(name, start, step) \
+  auto name() { return __half<start, step>(*this, std::make_integer_sequence<int, (count + 1) / 2>()); } \
+  auto name() const { return __half<start, step>(*this, std::make_integer_sequence<int, (count + 1) / 2>()); }
+#define __KG_SWIZZLE(name, ...) \
+  auto name() { return swizzle<__VA_ARGS__>(); } \
+  auto name() const { return swizzle<__VA_ARGS__>(); }
+
+// The members that give some of the `count` elements of type `T`, through `[]` and `swizzle`.
+#define __KG_PARTS \
+  template <int... some> vec<T, sizeof...(some)> swizzle() const { return {(*this)[some]...}; } \
+  template <int start, int step, class Self, int... i> static auto __half(Self& self, std::integer_sequence<int, i...>) { \
+    return self.template swizzle<(start + step * i) % count...>(); \
+  } \
+  __KG_NAMED(x, 0) __KG_NAMED(y, 1) __KG_NAMED(z, 2) __KG_NAMED(w, 3) \
+  __KG_NAMED(r, 0) __KG_NAMED(g, 1) __KG_NAMED(b, 2) __KG_NAMED(a, 3) \
+  __KG_NAMED(s0, 0) __KG_NAMED(s1, 1) __KG_NAMED(s2, 2) __KG_NAMED(s3, 3) \
+  __KG_NAMED(s4, 4) __KG_NAMED(s5, 5) __KG_NAMED(s6, 6) __KG_NAMED(s7, 7) \
+  __KG_NAMED(s8, 8) __KG_NAMED(s9, 9) __KG_NAMED(sA, 10) __KG_NAMED(sB, 11) \
+  __KG_NAMED(sC, 12) __KG_NAMED(sD, 13) __KG_NAMED(sE, 14) __KG_NAMED(sF, 15) \
+  __KG_HALF(lo, 0, 1) __KG_HALF(hi, (count + 1) / 2, 1) __KG_HALF(even, 0, 2) __KG_HALF(odd, 1, 2) \
+  __KG_SWIZZLE(xy, 0, 1) __KG_SWIZZLE(yx, 1, 0) __KG_SWIZZLE(xz, 0, 2) __KG_SWIZZLE(yz, 1, 2) __KG_SWIZZLE(zw, 2, 3) \
+  __KG_SWIZZLE(xyz, 0, 1, 2) __KG_SWIZZLE(yzx, 1, 2, 0) __KG_SWIZZLE(zxy, 2, 0, 1) __KG_SWIZZLE(zyx, 2, 1, 0) \
+  __KG_SWIZZLE(yzw, 1, 2, 3) __KG_SWIZZLE(wzyx, 3, 2, 1, 0) __KG_SWIZZLE(rgb, 0, 1, 2)
+
+// A copy of some elements of `Whole`. Whatever is written to it, or to a part of it, goes to `Whole`.
 template <class Whole, int... picks> struct __swizzle : vec<typename Whole::value_type, sizeof...(picks)> {
-  using __copy = vec<typename Whole::value_type, sizeof...(picks)>;
+  using T = typename Whole::value_type;
+  static constexpr int count = sizeof...(picks);
+  using __copy = vec<T, count>;
   Whole& __whole;
 
   __swizzle(Whole& whole) : __copy(whole[picks]...), __whole(whole) {}
@@ -96,10 +125,24 @@ template <class Whole, int... picks> struct __swizzle : vec<typename Whole::valu
     ((__whole[picks] = parts[i++]), ...);
   }
   void operator=(const __swizzle& parts) { *this = __copy(parts); }
-  void operator=(typename Whole::value_type x) { *this = __copy(x); }
+  void operator=(T x) { *this = __copy(x); }
 #define __KG_WRITE_BACK(op) \
   template <class Other> void operator op##=(const Other& b) && { *this = __copy(*this) op b; }
   __KG_WRITE_BACK(+) __KG_WRITE_BACK(-) __KG_WRITE_BACK(*) __KG_WRITE_BACK(/)
+  template <class Pointer> void load(size_t offset, Pointer from) {
+    __copy::load(offset, from);
+    *this = __copy(*this);
+  }
+
+  static constexpr int __pick(int i) {
+    int at = 0, pick = 0;
+    ((pick = at++ == i ? picks : pick), ...);
+    return pick;
+  }
+  T& operator[](int i) { return __whole[__pick(i)]; }
+  const T& operator[](int i) const { return __copy::operator[](i); }
+  template <int... some> __swizzle<Whole, __pick(some)...> swizzle() { return __whole; }
+  __KG_PARTS
 };
 
 template <class T, int count>
@@ -114,31 +157,8 @@ struct alignas(sizeof(T) * (count == 3 ? 4 : count)) vec : __elements<vec<T, cou
   constexpr vec& operator=(T x) { return this->__fill(x), *this; }
   constexpr operator T() const requires(count == 1) { return (*this)[0]; }
 
-#define __KG_NAMED(name, i) \
-  T& name() requires(i < count) { return (*this)[i]; } \
-  const T& name() const requires(i < count) { return (*this)[i]; }
-  __KG_NAMED(x, 0) __KG_NAMED(y, 1) __KG_NAMED(z, 2) __KG_NAMED(w, 3)
-  __KG_NAMED(r, 0) __KG_NAMED(g, 1) __KG_NAMED(b, 2) __KG_NAMED(a, 3)
-  __KG_NAMED(s0, 0) __KG_NAMED(s1, 1) __KG_NAMED(s2, 2) __KG_NAMED(s3, 3)
-  __KG_NAMED(s4, 4) __KG_NAMED(s5, 5) __KG_NAMED(s6, 6) __KG_NAMED(s7, 7)
-  __KG_NAMED(s8, 8) __KG_NAMED(s9, 9) __KG_NAMED(sA, 10) __KG_NAMED(sB, 11)
-  __KG_NAMED(sC, 12) __KG_NAMED(sD, 13) __KG_NAMED(sE, 14) __KG_NAMED(sF, 15)
-
   template <int... picks> __swizzle<vec, picks...> swizzle() { return *this; }
-  template <int... picks> vec<T, sizeof...(picks)> swizzle() const { return {(*this)[picks]...}; }
-  template <int start, int step, class Self, int... i> static auto __half(Self& self, std::integer_sequence<int, i...>) {
-    return self.template swizzle<(start + step * i) % count...>();
-  }
-#define __KG_HALF(name, start, step) \
-  auto name() { return __half<start, step>(*this, std::make_integer_sequence<int, (count + 1) / 2>()); } \
-  auto name() const { return __half<start, step>(*this, std::make_integer_sequence<int, (count + 1) / 2>()); }
-  __KG_HALF(lo, 0, 1) __KG_HALF(hi, (count + 1) / 2, 1) __KG_HALF(even, 0, 2) __KG_HALF(odd, 1, 2)
-#define __KG_SWIZZLE(name, ...) \
-  auto name() { return swizzle<__VA_ARGS__>(); } \
-  auto name() const { return swizzle<__VA_ARGS__>(); }
-  __KG_SWIZZLE(xy, 0, 1) __KG_SWIZZLE(yx, 1, 0) __KG_SWIZZLE(xz, 0, 2) __KG_SWIZZLE(yz, 1, 2) __KG_SWIZZLE(zw, 2, 3)
-  __KG_SWIZZLE(xyz, 0, 1, 2) __KG_SWIZZLE(yzx, 1, 2, 0) __KG_SWIZZLE(zxy, 2, 0, 1) __KG_SWIZZLE(zyx, 2, 1, 0)
-  __KG_SWIZZLE(yzw, 1, 2, 3) __KG_SWIZZLE(wzyx, 3, 2, 1, 0) __KG_SWIZZLE(rgb, 0, 1, 2)
+  __KG_PARTS
 
   template <class To, rounding_mode mode = rounding_mode::automatic> vec<To, count> convert() const {
     static_assert(__is_integral(To) || mode == rounding_mode::automatic || mode == rounding_mode::rte,

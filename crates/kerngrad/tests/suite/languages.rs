@@ -71,6 +71,26 @@ fn host_code_is_ignored_but_errors_in_device_code_are_not() {
 }
 
 #[test]
+fn writes_reach_through_parts_of_swizzles_and_the_ends_of_arrays() {
+    let text = format!(
+        "{SYCL_KERNEL} void k(float* y) {{
+           sycl::float4 v(1, 2, 3, 4), w(0.f);
+           v.hi().x() = 30, v.yx()[0] = 20, v.wzyx().lo().lo() = 40;
+           w.hi().load(0, y);
+           w.lo() = v.wzyx().lo() + v.hi().y();
+           std::array<sycl::float2, 2> pairs;
+           pairs.front() = sycl::float2(5, 6), pairs.back() = sycl::float2(7, 8);
+           v.store(0, y), w.store(1, y), pairs[0].store(4, y), pairs[1].store(5, y);
+         }}"
+    );
+    let (kernel, queue) = (build(Source::sycl(text)).kernel("k").unwrap(), devices::quickest());
+    let y = queue.upload(&[9.0_f32; 12]).unwrap();
+    // SAFETY: one work-item writes twelve numbers.
+    unsafe { kernel.launch(queue, &Range::single_task(), &Arguments::new().arg("y", &y)) }.unwrap();
+    assert_eq!(y.read().unwrap(), [1, 20, 30, 40, 80, 70, 9, 9, 5, 6, 7, 8_u8].map(f32::from));
+}
+
+#[test]
 fn sycl_reports_errors_at_the_users_line() {
     let text =
         format!("#include \"scale.h\"\n{SYCL_KERNEL}\nvoid k(float* x) {{ *x = scale(y); }}");
