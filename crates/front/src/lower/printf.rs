@@ -8,6 +8,8 @@ use crate::builtins::before_generic_cast;
 
 /// Wider fields are refused, not allocated.
 const MAX_WIDTH: usize = 4096;
+/// What may stand between a `%` and its letter.
+const MODIFIERS: &str = "-+ #0123456789.vhlz";
 
 impl Body<'_, '_> {
     pub fn printf(&mut self, format: Value, args: &[Value]) -> Lowered<Value> {
@@ -23,11 +25,15 @@ impl Body<'_, '_> {
             };
             let conversion;
             (conversion, rest) = after.split_at(end + 1);
+            if conversion[..end].contains(|letter| !MODIFIERS.contains(letter)) {
+                return Err(Refusal::unsupported(format!("the conversion `%{conversion}`")));
+            }
             format += plain;
             if let Some(modifiers) = conversion.strip_suffix('s') {
                 format += &padded(&self.literal(next()?)?, modifiers)?.replace('%', "%%");
             } else {
-                format += &format!("%{conversion}");
+                // No device knows `z`, and a `size_t` is a `long`.
+                format += &format!("%{}", conversion.replace('z', "l"));
                 if conversion != "%" {
                     numbers.push(self.before_promotion(next()?));
                 }

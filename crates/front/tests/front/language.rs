@@ -134,6 +134,12 @@ fn a_kernel_may_call_a_kernel_and_an_inline_function() {
 }
 
 #[test]
+fn printf_writes_a_size_as_a_long() {
+    let f = kernel(r#"kernel void k() { printf("%3zu", get_global_id(0)); }"#);
+    assert!(ops(&f).contains(&Op::Printf("%3lu".into())));
+}
+
+#[test]
 fn printf_takes_in_its_strings_and_keeps_floats_single() {
     let f = kernel(r#"kernel void k(float x) { printf("%-4s|%.2f%%|%3.1s\n", "5%", x, "ab"); }"#);
     let call = insts(&f).into_iter().find(|inst| matches!(inst.op, Op::Printf(_))).unwrap();

@@ -24,6 +24,7 @@ fn each_refusal_names_its_cause_and_line() {
             "kernel void k(global long* y) {\n capture_event_profiling_info(create_user_event(), 1, y); }",
             "`capture_event_profiling_info`",
         ),
+        ("kernel void k(int n) {\n printf(\"%*d\", n, n); }", "the conversion `%*d`"),
         ("kernel void k(global int* y) {\n *y = sub_group_elect(); }", "`sub_group_elect`"),
         ("\n__attribute__((intel_reqd_sub_group_size(8))) kernel void k() {}", "sub_group_size"),
         (
