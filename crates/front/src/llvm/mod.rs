@@ -3,6 +3,7 @@
 //! The text is taken statement by statement, so what is not understood spoils only the instruction
 //! or global that holds it.
 
+mod constant;
 mod cursor;
 mod indirect;
 mod lexer;

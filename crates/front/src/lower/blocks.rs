@@ -6,7 +6,6 @@ use kerngrad_ir::*;
 
 use super::body::Body;
 use super::debug_types::handle_type;
-use super::markers::without_casts;
 use super::signature::declared_params;
 use super::types::value_type;
 use super::{Lowered, Refusal, Unit};
@@ -108,11 +107,10 @@ impl<'a> Body<'a, '_> {
     /// The address of a global. Nothing reads that of a block's function, of a literal that
     /// captures nothing, or of a variable that holds such a block.
     pub fn global_or_block(&mut self, symbol: &'a str, ty: Type) -> Lowered<Value> {
-        let global = self.unit.module.globals.get(symbol).and_then(|it| it.as_ref().ok());
-        let initial = global.and_then(|it| it.initial.as_ref()).map(without_casts);
-        let holds_block =
-            matches!(initial, Some(llvm::Value::Global(it)) if it.starts_with(LITERAL));
-        let is_function = global.is_none() && symbol.contains(INVOKE);
+        let module = self.unit.module;
+        let held = module.initial(symbol).and_then(llvm::Value::symbol);
+        let holds_block = held.is_some_and(|it| it.starts_with(LITERAL));
+        let is_function = !module.globals.contains_key(symbol) && symbol.contains(INVOKE);
         if holds_block || is_function || symbol.starts_with(LITERAL) {
             Ok(self.b.f.undefined(ty))
         } else {

@@ -3,10 +3,9 @@
 use kerngrad_ir::*;
 
 use super::body::Body;
-use super::markers::without_casts;
 use super::pipes::{from_handle, to_handle};
 use super::{Lowered, Refusal, blocks};
-use crate::llvm::{self, Call, unescape};
+use crate::llvm::{Call, unescape};
 
 /// Where a range gives no local size, groups are the largest power of two up to this that fits.
 const DEFAULT_GROUP_SIZE: i64 = 64;
@@ -88,7 +87,7 @@ impl<'a> Body<'a, '_> {
         };
         let &[_, literal, ref locals @ ..] = rest else { return Err(unknown()) };
         let launcher = &call.arguments[args.len() - rest.len()].operand.value;
-        let &llvm::Value::Global(launcher) = without_casts(launcher) else { return Err(unknown()) };
+        let launcher = launcher.symbol().ok_or_else(unknown)?;
 
         let b = &mut self.b;
         let after = match events {

@@ -8,7 +8,6 @@ use kerngrad_ir::{
 };
 
 use super::body::Body;
-use super::markers::without_casts;
 use super::{Lowered, Refusal, signature};
 use crate::llvm::{self, Argument, Call, Operand};
 use crate::{builtins, lanes};
@@ -67,9 +66,7 @@ impl<'a> Body<'a, '_> {
     }
 
     fn target(&self, first: Option<&Argument<'a>>) -> Lowered<&'a llvm::Function<'a>> {
-        let Some(llvm::Value::Global(name)) =
-            first.map(|first| without_casts(&first.operand.value))
-        else {
+        let Some(name) = first.and_then(|first| first.operand.value.symbol()) else {
             return Err(Refusal::new("the function to differentiate is not known at compile time")
                 .with_help("write its name as the first argument"));
         };

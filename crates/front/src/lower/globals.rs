@@ -3,7 +3,6 @@
 use kerngrad_ir::{Layout, Space, Value, Variable};
 
 use super::body::Body;
-use super::markers::without_casts;
 use super::types::{member, space, value_type};
 use super::{Lowered, Refusal, tables};
 use crate::builtins::Name;
@@ -53,9 +52,11 @@ impl<'a> Body<'a, '_> {
         Ok(address)
     }
 
+    /// Whether it is that of a global which neither the source defines nor the launch supplies.
     pub fn is_only_declared(&self, address: &llvm::Value) -> bool {
-        let llvm::Value::Global(symbol) = without_casts(address) else { return false };
-        matches!(self.unit.module.globals.get(symbol), Some(Ok(llvm::Global { initial: None, .. })))
+        let symbol = address.symbol().filter(|symbol| !self.globals.contains_key(symbol));
+        let global = symbol.and_then(|symbol| self.unit.module.globals.get(symbol));
+        matches!(global, Some(Ok(llvm::Global { initial: None, .. })))
     }
 
     pub fn initial_bytes(

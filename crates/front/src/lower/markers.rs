@@ -5,31 +5,21 @@ use kerngrad_ir::Passing;
 use super::body::Body;
 use super::enzyme::spaced_marker;
 use super::{Lowered, Refusal};
-use crate::llvm::{self, Operation};
+use crate::llvm;
 
 /// The marker whose address this is, without its `enzyme_`.
 pub fn marker_at<'a>(address: &llvm::Value<'a>) -> Option<&'a str> {
-    let (llvm::Value::Global(name) | llvm::Value::Local(name)) = without_casts(address) else {
+    let (llvm::Value::Global(name) | llvm::Value::Local(name)) = address.without_casts() else {
         return None;
     };
     // Clang numbers the later locals of one name, and reads a constant through a copy, `NAME.const`.
     let name = name.split('.').next()?.trim_end_matches(|last: char| last.is_ascii_digit());
     let marker = name.strip_prefix("enzyme_")?;
-    let is_global = matches!(without_casts(address), llvm::Value::Global(_));
-    (is_global || is_known(marker)).then_some(marker)
+    (address.symbol().is_some() || is_known(marker)).then_some(marker)
 }
 
-fn is_known(marker: &str) -> bool {
+pub fn is_known(marker: &str) -> bool {
     marker == "width" || Passing::from_name(spaced_marker(marker).unwrap_or(marker)).is_some()
-}
-
-pub fn without_casts<'v, 'a>(mut value: &'v llvm::Value<'a>) -> &'v llvm::Value<'a> {
-    while let llvm::Value::Expression(expression) = value
-        && let Operation::Cast { operand, .. } = &**expression
-    {
-        value = &operand.value;
-    }
-    value
 }
 
 impl<'a> Body<'a, '_> {

@@ -3,7 +3,6 @@
 use kerngrad_ir::{Diagnostic, Function, Inst, Layout, Mark, Op, Space, Value};
 
 use super::body::Body;
-use super::markers::without_casts;
 use super::{Lowered, Unit};
 use crate::llvm::{self, Call, unescape};
 
@@ -16,25 +15,15 @@ const USE_A_FUNCTION: &str =
 
 /// The mark of a function or a global variable.
 pub fn on_symbol(module: &llvm::Module, symbol: &str) -> Option<Mark> {
-    let Some(llvm::Value::List(entries)) = initial(module, "llvm.global.annotations") else {
-        return None;
-    };
-    entries.iter().find_map(|entry| {
-        let llvm::Value::List(fields) = &entry.value else { return None };
-        let [subject, text, ..] = fields.as_slice() else { return None };
-        let llvm::Value::Global(name) = without_casts(&subject.value) else { return None };
-        mark_named(module, &text.value).filter(|_| unescape(name) == symbol)
+    module.annotations().find_map(|annotation| {
+        let [subject, text, ..] = annotation else { return None };
+        let is_its_own = unescape(subject.value.symbol()?) == symbol;
+        mark_named(module, &text.value).filter(|_| is_its_own)
     })
 }
 
-fn initial<'m>(module: &'m llvm::Module, symbol: &str) -> Option<&'m llvm::Value<'m>> {
-    module.globals.get(symbol)?.as_ref().ok()?.initial.as_ref()
-}
-
 fn mark_named(module: &llvm::Module, text: &llvm::Value) -> Option<Mark> {
-    let llvm::Value::Global(symbol) = without_casts(text) else { return None };
-    let llvm::Value::Bytes(bytes) = initial(module, symbol)? else { return None };
-    Mark::from_name(std::str::from_utf8(bytes).ok()?.trim_end_matches('\0'))
+    Mark::from_name(&module.text_at(text)?)
 }
 
 impl<'a> Body<'a, '_> {

@@ -8,6 +8,7 @@ mod assembly;
 mod blocks;
 mod body;
 mod call;
+mod call_graph;
 mod cxx;
 mod debug_types;
 mod enqueue;
@@ -23,7 +24,6 @@ mod parameter_names;
 mod pipes;
 mod printf;
 mod signature;
-mod support;
 mod tables;
 mod types;
 
@@ -117,7 +117,7 @@ fn lower_functions(mut module: llvm::Module, main_file: &str) -> Reading {
     let lowered: Vec<_> =
         module.functions.iter().map(|function| lower_function(&mut unit, function)).collect();
     let names: Vec<_> = module.functions.iter().map(|f| llvm::unescape(f.name)).collect();
-    let settled = support::settle(&names, lowered);
+    let settled = call_graph::settle(&names, lowered);
     if unit.is_cxx() {
         return cxx::with_kernels(unit, settled);
     }

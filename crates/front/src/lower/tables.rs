@@ -37,10 +37,8 @@ pub fn mentioned<'a>(value: &llvm::Value<'a>) -> Vec<&'a str> {
 
 impl<'a> Body<'a, '_> {
     pub fn table(&mut self, name: &str, initial: &Operand<'a>) -> Lowered<Value> {
-        let is_table = |symbol| {
-            let global = self.unit.module.globals.get(symbol).and_then(|it| it.as_ref().ok());
-            global.and_then(|it| it.initial.as_ref()).is_some_and(|it| !mentioned(it).is_empty())
-        };
+        let module = self.unit.module;
+        let is_table = |symbol| module.initial(symbol).is_some_and(|it| !mentioned(it).is_empty());
         let layout = self.unit.types.layout(&initial.ty)?;
         if mentioned(&initial.value).into_iter().any(is_table) || layout.size() > MAX_BYTES {
             return Err(Refusal::unsupported(format!("the table of addresses `{name}`"))

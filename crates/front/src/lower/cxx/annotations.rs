@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::clang::REGISTERED_PREFIX;
-use crate::llvm::{Global, Module, Operand, Value};
-use crate::lower::markers::without_casts;
+use crate::llvm::{Module, Operand, Value};
 
 /// The arguments of the attribute `annotate("kerngrad", …)`, where zero says nothing.
 #[derive(Clone, Copy, Default)]
@@ -16,9 +15,8 @@ pub struct Properties {
 
 pub fn kernel_properties<'a>(module: &Module<'a>) -> FxHashMap<&'a str, Properties> {
     let mut found = FxHashMap::<_, Properties>::default();
-    let annotations = initial(module, "llvm.global.annotations").map_or(&[][..], members);
     for (function, [is_kernel, x, y, z, sub_group_size]) in
-        annotations.iter().filter_map(|annotation| ours(module, annotation))
+        module.annotations().filter_map(|annotation| ours(module, annotation))
     {
         let known = found.entry(function).or_default();
         known.is_kernel |= is_kernel != 0;
@@ -29,41 +27,21 @@ pub fn kernel_properties<'a>(module: &Module<'a>) -> FxHashMap<&'a str, Properti
     found
 }
 
-fn ours<'a>(module: &Module<'a>, annotation: &Operand<'a>) -> Option<(&'a str, [u32; 5])> {
-    let [function, text, _, _, arguments] = members(&annotation.value) else { return None };
+fn ours<'a>(module: &Module<'a>, annotation: &[Operand<'a>]) -> Option<(&'a str, [u32; 5])> {
+    let [function, text, _, _, arguments] = annotation else { return None };
     let number =
         |operand: &Operand| if let Value::Bits(bits) = operand.value { bits as u32 } else { 0 };
-    let numbers = members(initial(module, symbol(&arguments.value)?)?).iter().map(number);
-    (text_at(module, &text.value)? == "kerngrad")
-        .then_some((symbol(&function.value)?, Vec::from_iter(numbers).try_into().ok()?))
+    let numbers = module.initial(arguments.value.symbol()?)?.members().iter().map(number);
+    (module.text_at(&text.value)? == "kerngrad")
+        .then_some((function.value.symbol()?, Vec::from_iter(numbers).try_into().ok()?))
 }
 
 /// Each registration is a global that holds the address of the kernel and of the name's text.
 pub fn registered_names(module: &Module, kernel: &str) -> Vec<String> {
-    let registrations = (0..).map_while(|n| initial(module, &format!("{REGISTERED_PREFIX}{n}")));
-    let name = |registration| match members(registration) {
-        [function, text] if symbol(&function.value)? == kernel => text_at(module, &text.value),
+    let registrations = (0..).map_while(|n| module.initial(&format!("{REGISTERED_PREFIX}{n}")));
+    let name = |registration: &Value| match registration.members() {
+        [function, text] if function.value.symbol()? == kernel => module.text_at(&text.value),
         _ => None,
     };
     registrations.filter_map(name).collect()
-}
-
-fn initial<'m, 'a>(module: &'m Module<'a>, symbol: &str) -> Option<&'m Value<'a>> {
-    match module.globals.get(symbol)? {
-        Ok(Global { initial, .. }) => initial.as_ref(),
-        Err(_) => None,
-    }
-}
-
-fn members<'v, 'a>(value: &'v Value<'a>) -> &'v [Operand<'a>] {
-    if let Value::List(members) = value { members } else { &[] }
-}
-
-fn symbol<'a>(address: &Value<'a>) -> Option<&'a str> {
-    if let &Value::Global(symbol) = without_casts(address) { Some(symbol) } else { None }
-}
-
-fn text_at(module: &Module, address: &Value) -> Option<String> {
-    let Value::Bytes(bytes) = initial(module, symbol(address)?)? else { return None };
-    Some(String::from_utf8_lossy(bytes.strip_suffix(&[0])?).into_owned())
 }

@@ -11,7 +11,7 @@ mod supplied;
 use kerngrad_ir::{Function, Module, Op};
 pub(super) use supplied::Supplied;
 
-use super::support::Outcome;
+use super::call_graph::Outcome;
 use super::{Unit, origin};
 use crate::Reading;
 use crate::llvm::unescape;

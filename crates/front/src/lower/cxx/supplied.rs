@@ -92,7 +92,9 @@ fn as_param<'a>(
         }
         Some(_) => false,
     };
-    if !is_supplied || markers::marker_at(&llvm::Value::Global(symbol)).is_some() {
+    if !is_supplied
+        || markers::marker_at(&llvm::Value::Global(symbol)).is_some_and(markers::is_known)
+    {
         return None;
     }
     let layout = unit.debug_types.layout(ty).or_else(|| unit.types.layout(&global.ty).ok())?;

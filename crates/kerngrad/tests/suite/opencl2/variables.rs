@@ -91,6 +91,14 @@ fn device_variables_persist_too() {
 }
 
 #[test]
+fn a_variable_whose_name_starts_as_enzymes_markers_do_is_a_parameter() {
+    let text = "__constant__ float enzyme_rate;
+                __global__ void k(float* y) { *y = enzyme_rate; }";
+    let kernel = Source::cuda(text).build().unwrap().kernel("k").unwrap();
+    assert!(kernel.parameters().iter().map(|it| it.name()).eq(["y", "enzyme_rate"]));
+}
+
+#[test]
 fn wrong_names_types_and_sizes_are_errors() {
     let (bundle, queue) = (build(FILTER), devices::quickest());
     for (name, words) in
