@@ -38,19 +38,21 @@ fn backend_named(name: &str) -> Result<&'static dyn Backend> {
 }
 
 /// The most preferred device that opens: a GPU without NVRTC may still work through OpenCL.
+/// A wrong setting of the user's is no reason to take another.
 fn open_default() -> Result<Box<dyn Queue>> {
     let mut reasons = String::new();
     let mut candidates = Vec::new();
     for backend in listed() {
         match backend.devices() {
             Ok(devices) => candidates.extend(devices.into_iter().map(|info| (info, backend))),
+            Err(error @ Error::Invalid(_)) => return Err(error),
             Err(error) => reasons += &format!("\n  {error}"),
         }
     }
     candidates.sort_by_key(|(info, _)| info.class);
     for (info, backend) in candidates {
         match backend.open(&info) {
-            Ok(queue) => return Ok(queue),
+            outcome @ (Ok(_) | Err(Error::Invalid(_))) => return outcome,
             Err(error) => reasons += &format!("\n  {info}: {error}"),
         }
     }

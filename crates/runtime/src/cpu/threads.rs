@@ -23,6 +23,8 @@ pub struct Threads {
     pub count: usize,
     /// All but the caller's.
     helpers: Option<ThreadPool>,
+    /// The process that has those threads. A child that it forks has none of them.
+    process: u32,
     idle: Mutex<Vec<Block>>,
 }
 
@@ -46,12 +48,15 @@ impl Threads {
         let helpers = (count > 1).then(|| builder.build()).transpose();
         let helpers =
             helpers.map_err(|cause| Error::Driver(format!("cannot start threads: {cause}")))?;
-        Ok(Self { count, helpers, idle: Mutex::default() })
+        Ok(Self { count, helpers, process: std::process::id(), idle: Mutex::default() })
     }
 
-    /// Calls `job` with each number below `count` at once, with zero on this thread.
+    /// Calls `job` with zero on this thread, and with the other numbers below `count` on the helpers,
+    /// if there are any. So each call must go on until all the work is taken.
     pub fn run(&self, count: usize, job: impl Fn(usize) + Sync) {
-        let Some(helpers) = self.helpers.as_ref().filter(|_| count > 1) else { return job(0) };
+        let helpers =
+            self.helpers.as_ref().filter(|_| count > 1 && self.process == std::process::id());
+        let Some(helpers) = helpers else { return job(0) };
         let job = &job;
         helpers.in_place_scope(|scope| {
             (1..count).for_each(|rank| scope.spawn(move |_| job(rank)));
@@ -101,5 +106,28 @@ impl Batches {
     pub fn take(&self) -> Option<Range<usize>> {
         let first = self.next.fetch_add(self.size, Ordering::Relaxed);
         (first < self.end).then(|| first..self.end.min(first + self.size))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forked_child_does_all_the_work_itself() {
+        let (threads, done) =
+            (Threads::new(NonZero::new(2).unwrap()).unwrap(), AtomicUsize::new(0));
+        let mut status = -1;
+        // SAFETY: the child takes no lock, and ends without returning to the test harness.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::alarm(120);
+                threads.in_pieces(4 * PIECE, |it| _ = done.fetch_add(it.len(), Ordering::Relaxed));
+                libc::_exit((done.into_inner() != 4 * PIECE).into());
+            }
+            assert_eq!(libc::waitpid(child, &raw mut status, 0), child);
+        }
+        assert_eq!(status, 0);
     }
 }

@@ -54,6 +54,9 @@ fn wrong_settings_are_explained() {
         let mut command = sandbox.command(&format!("run {LAUNCH} --device cpu"));
         Ran::of(command.env(variable, "many")).assert_failed(2, &[variable, "`many`"]);
     }
+    let mut on_default_device = sandbox.command("");
+    on_default_device.arg("run").args(LAUNCH.split_whitespace());
+    Ran::of(on_default_device.env("KERNGRAD_CPU_ISA", "many")).assert_failed(2, &["`many`"]);
 }
 
 #[test]
