@@ -21,8 +21,8 @@ struct Shared {
 }
 
 impl Device {
-    /// Opens `cuda`, `opencl` or `sycl`, optionally followed by `:INDEX` or `:PART-OF-NAME` of the device
-    /// or platform in any letter case. Whatever is left open is a GPU if there is one.
+    /// Opens `cpu`, `cuda`, `opencl` or `sycl`, optionally followed by `:INDEX` or `:PART-OF-NAME`
+    /// of the device or platform in any letter case. Whatever is left open is a GPU if there is one.
     pub fn open(selector: Option<&str>) -> Result<Self> {
         Ok(Self::new(select::open(selector)?.into(), None))
     }

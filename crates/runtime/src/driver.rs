@@ -72,6 +72,14 @@ pub struct Call<'a> {
     pub geometry: &'a Geometry,
 }
 
+impl Call<'_> {
+    /// The local memory of one work-group: the kernel's `own` bytes, and those of its arguments.
+    pub fn local_bytes(&self, own: u64) -> u64 {
+        let locals = self.args.iter().filter(|arg| matches!(arg, Arg::Local(_)));
+        locals.map(Arg::bytes).fold(own, u64::saturating_add)
+    }
+}
+
 /// A module or marker as the type that its context gave it.
 pub fn downcast<T: Any>(any: &dyn Any) -> Result<&T> {
     any.downcast_ref().ok_or_else(|| Error::Invalid("two kinds of device were mixed".into()))

@@ -17,7 +17,7 @@ pub enum Error {
     /// The device cannot do, or failed to do, what was asked.
     #[error("{0}")]
     Driver(String),
-    /// A `require` step of a plan does not hold.
+    /// A `require` step of a plan does not hold, or a checked kernel went out of bounds.
     #[error("{0}")]
     Refused(String),
     /// A plan contradicts itself.

@@ -55,7 +55,7 @@ pub struct DeviceInfo {
     /// OpenCL's extensions and optional language features (`__opencl_c_…`).
     pub extensions: Vec<String>,
     /// The version of OpenCL C that programs are built as: 1.2, unless sub-groups or float atomics
-    /// need more. `None` for CUDA.
+    /// need more. `None` under another API.
     pub opencl_c: Option<(u32, u32)>,
     /// Known for NVIDIA's devices, under either API.
     pub compute_capability: Option<(u32, u32)>,

@@ -1,7 +1,7 @@
 //! The types of the generated C, laid out as in the back end's `vector/preamble.h`.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicPtr, Ordering};
 
 pub const ALIGN: usize = 128;
 
@@ -33,7 +33,7 @@ unsafe impl Sync for Argument {}
 pub struct Fault {
     report: AtomicPtr<c_char>,
     /// The offset, the size of the memory and that of an element.
-    facts: [std::sync::atomic::AtomicI64; 3],
+    facts: [AtomicI64; 3],
 }
 
 #[repr(C)]

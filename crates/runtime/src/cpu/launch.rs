@@ -71,11 +71,11 @@ impl<'a> Job<'a> {
                 "`{name}` needs groups of {size:?}, not {local:?}"
             )));
         }
-        let locals = || args.iter().filter(|arg| matches!(arg, Arg::Local(_))).map(Arg::bytes);
-        let local_bytes = locals().fold(kernel.local_bytes as u64, u64::saturating_add);
+        let local_bytes = call.local_bytes(kernel.local_bytes as u64);
         let declared = local_bytes - (kernel.local_bytes as u64).min(OWN_LOCAL_BYTES);
         check_local_memory(name, declared, local_memory)?;
-        let padded = (local_bytes as usize + locals().count() * ALIGN).next_multiple_of(ALIGN);
+        // Each local argument starts at a multiple of `ALIGN`.
+        let padded = (local_bytes as usize + args.len() * ALIGN).next_multiple_of(ALIGN);
         let pairs = kernel.parameters().iter().zip(args).enumerate();
         let arguments = pairs.map(|(index, (parameter, arg))| {
             argument(parameter, arg).ok_or_else(|| {

@@ -53,8 +53,7 @@ impl Built {
         };
         check_argument_count(name, entrypoint.parameters, args.len())?;
         // PoCL aborts the process where others return an error.
-        let locals = args.iter().filter(|arg| matches!(arg, Arg::Local(_))).map(Arg::bytes);
-        let local_bytes = locals.fold(entrypoint.static_local_bytes, u64::saturating_add);
+        let local_bytes = call.local_bytes(entrypoint.static_local_bytes);
         check_local_memory(name, local_bytes, self.session.info.local_memory)?;
         for (index, arg) in (0..).zip(args) {
             set_argument(&self.session, &entrypoint.kernel, index, arg)

@@ -37,8 +37,7 @@ impl Loaded {
         // SAFETY: this is the signature that `KERNGRAD_EXPORT` gives it.
         let entrypoint = unsafe { self.0.get::<Entrypoint>(format!("kg_launch_{kernel}")) };
         let entrypoint = entrypoint.map_err(|_| unknown_kernel(kernel))?;
-        let locals = args.iter().filter(|arg| matches!(arg, Arg::Local(_))).map(Arg::bytes);
-        check_local_memory(kernel, locals.fold(0, u64::saturating_add), device.local_memory)?;
+        check_local_memory(kernel, call.local_bytes(0), device.local_memory)?;
         let values = Vec::from_iter(args.iter().map(|arg| match arg {
             Arg::Buffer(buffer) => buffer.handle().raw().addr().to_ne_bytes().into(),
             Arg::Local(bytes) => (*bytes as usize).to_ne_bytes().into(),
