@@ -1,4 +1,4 @@
-"""What the scripts that check derivatives share: options, the command, and the tally."""
+"""What the scripts share: options, the command, and the tally."""
 
 import argparse
 import os
@@ -20,13 +20,14 @@ Array = NDArray[Any]
 Case = TypeVar("Case")
 
 
-def option_parser(description: str | None) -> argparse.ArgumentParser:
+def option_parser(description: str | None, differentiates: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--tool", type=Path, default=Path("target/release/kerngrad"))
     parser.add_argument("--cache", type=Path, default=Path("target/corpora"))
     parser.add_argument("--platform", default="Portable", help="how the platform's name starts")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--mode", default="reverse", help="the derivative to check")
+    if differentiates:
+        parser.add_argument("--mode", default="reverse", help="the derivative to check")
     parser.add_argument("only", nargs="?", default="", help="a regular expression on the names")
     return parser
 

@@ -34,11 +34,6 @@ PIXELS = 192
 LOCAL_ELEMENTS = 256
 
 
-def download(cache: Path) -> Path:
-    """Unpacks Debian's GEGL into the cache."""
-    return unpack_debian("libgegl-0.4-0", cache)
-
-
 def sources(package: Path) -> list[str]:
     """The libraries' strings that hold kernels, less those that need GEGL's random numbers."""
     libraries = [path for path in sorted(package.rglob("*.so*")) if not path.is_symlink()]
@@ -161,7 +156,8 @@ def main() -> int:
     warnings.simplefilter("ignore", cl.CompilerWarning)
     cache = options.cache / "gegl"
     cache.mkdir(parents=True, exist_ok=True)
-    named = {name: (cache / name, case) for name, case in cases(options, download(cache)).items()}
+    package = unpack_debian("libgegl-0.4-0", cache)
+    named = {name: (cache / name, case) for name, case in cases(options, package).items()}
     tally = judge_all(named, lambda entry: judge(options, *entry), options.jobs)
     return int(any(tally[kind] for kind in ("wrong", "failed", "refused", "inconclusive")))
 

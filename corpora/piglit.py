@@ -15,7 +15,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import TIME_LIMIT, Verdict, judge_all, unpack_debian
+from common import TIME_LIMIT, Verdict, judge_all, option_parser, unpack_debian
 
 REQUIRED_SHARE = 0.98
 HEADER = re.compile(r"/\*!.*?!\*/", re.DOTALL)
@@ -107,15 +107,10 @@ def compare(before: Results, after: Results) -> Verdict | None:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tool", type=Path, default=Path("target/release/kerngrad"))
-    parser.add_argument("--cache", type=Path, default=Path("target/corpora"))
-    parser.add_argument("--platform", default="Portable", help="how the platform's name starts")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser = option_parser(__doc__, differentiates=False)
     parser.add_argument(
         "--quick", action="store_true", help="run an original only if its translation does not pass"
     )
-    parser.add_argument("only", nargs="?", default="", help="a regular expression on the paths")
     return parser.parse_args()
 
 

@@ -7,7 +7,7 @@ use kerngrad_ir::Function;
 
 use crate::children::Schedule;
 use crate::error::quoted;
-use crate::source::Files;
+use crate::files::Files;
 use crate::variables::{self, Variables};
 use crate::{Error, Kernel, Result, Target};
 

@@ -6,8 +6,8 @@ use kerngrad_plan::Plan;
 use kerngrad_runtime::{Arg, Geometry};
 
 use crate::error::from_runtime;
+use crate::files::Files;
 use crate::programs::Programs;
-use crate::source::Files;
 use crate::{Queue, Result};
 
 /// The launches of a kernel and its descendants.

@@ -10,10 +10,10 @@ use crate::bundle::Contents;
 use crate::children::Schedule;
 use crate::complete::Twins;
 use crate::error::from_runtime;
+use crate::files::Files;
 use crate::image::Original;
 use crate::programs::Programs;
 use crate::recording::Summaries;
-use crate::source::Files;
 use crate::{Arguments, Bundle, Derivative, Error, Key, Parameter, Queue, Range, Request};
 use crate::{Result, Target};
 

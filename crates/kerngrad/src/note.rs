@@ -5,7 +5,7 @@ use std::fmt;
 use kerngrad_diff as diff;
 
 use crate::Location;
-use crate::source::Files;
+use crate::files::Files;
 
 /// What a [`Note`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -8,7 +8,7 @@ use kerngrad_ir::{Diagnostic, Function};
 use kerngrad_runtime::{self as runtime, Api, DeviceInfo, Executable, Program, Unit};
 
 use crate::error::from_runtime;
-use crate::source::Files;
+use crate::files::Files;
 use crate::{Error, ErrorKind, Queue, Result, Target};
 
 pub(crate) struct Programs {

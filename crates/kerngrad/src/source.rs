@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use kerngrad_front::{self as front, Reading};
 
 use crate::bundle::Contents;
-pub(crate) use crate::files::Files;
+use crate::files::Files;
 use crate::{Bundle, Error, ErrorKind, Language, Result, Standard, cache};
 
 /// Source text or SPIR-V, and build options, from which a [`Bundle`] is built.

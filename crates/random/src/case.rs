@@ -87,7 +87,6 @@ impl Case {
         ]
         .concat();
         let shape = shapes[rng.usize(..shapes.len())];
-        let shape = if std::env::var_os("PLANE").is_some() { "plane" } else { shape };
         let precision = if one_in(rng, 4) { Precision::Double } else { Precision::Single };
         let standard = match (one_in(rng, if shape == "cooperative" { 2 } else { 5 }), rng.bool()) {
             (false, _) => Standard::Cl12,
@@ -210,7 +209,6 @@ impl Sizes {
     fn draw(rng: &mut Rng, shape: &str, max_groups: usize) -> Self {
         // Shuffles stay within fours, and 40 has a second sub-group that is not full.
         let group = [4, 4, 4, 4, 8, 8, 8, 8, 12, 16, 32, 40][rng.usize(..12)];
-        let group = if std::env::var_os("WARP").is_some() { 32 } else { group };
         let groups = rng.usize(1..=max_groups).min((8 * max_groups).div_ceil(group));
         let launched = group * groups;
         let (global, local, width, height) = match shape {

@@ -30,7 +30,7 @@ struct Options {
     /// The device under test, as `kerngrad run` names it.
     #[arg(long, default_value = "opencl")]
     device: String,
-    /// The OpenCL device that runs the original source in double [default: DEVICE, or `opencl` for CUDA]
+    /// The OpenCL device that runs the original source in double [default: DEVICE, or `opencl` if that is no OpenCL device]
     #[arg(long)]
     reference: Option<String>,
     /// The number of worker processes.

@@ -3,7 +3,6 @@
 use crate::case::{Case, Precision};
 use crate::grammar::{GRAMMAR, Role, is_word_char, words};
 use crate::parameters::{PARAMETERS, Parameter};
-use crate::tree::Part;
 
 pub const KERNEL: &str = "sample";
 pub const IN_PLACE: &str = "sample_in_place";
@@ -26,10 +25,7 @@ fn mentions(text: &str, name: &str) -> bool {
 
 impl Text {
     pub fn of(case: &Case) -> Self {
-        let mut nodes = case.tree.parts.iter().filter_map(|part| match part {
-            Part::Node(node) => Some(node),
-            Part::Text(_) => None,
-        });
+        let mut nodes = case.tree.children();
         let body = nodes.next().expect("a case has a body").text();
         let named: Vec<_> = nodes.collect();
         let needed_by = |user: &str, role: Role| {

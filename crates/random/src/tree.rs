@@ -34,7 +34,7 @@ impl Node {
         self.parts.iter().map(part).collect::<Vec<_>>().join(if self.is_list { " " } else { "" })
     }
 
-    fn children(&self) -> impl Iterator<Item = &Self> {
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
         self.parts.iter().filter_map(|part| match part {
             Part::Node(node) => Some(node),
             Part::Text(_) => None,

@@ -7,7 +7,7 @@ use crate::command::launch::{Launch, all_assigned, assigned};
 use crate::command::options::{Assignment, Mode, RunOptions};
 use crate::command::results::{self, Output};
 use crate::command::settings::spelling;
-use crate::command::{matrix, output};
+use crate::command::{estimates, matrix, output, timing};
 
 const NOT_TUNED: &str =
     "skipped, since the kernel prints or its outputs do not fit in memory twice";
@@ -16,8 +16,8 @@ pub fn run(all @ RunOptions { launch: options, out, time, autotune }: &RunOption
     let mode = options.derivative.mode;
     options.estimates.refuse_unless(mode == Some(Mode::Error), mode == Some(Mode::Numerical))?;
     match mode {
-        Some(Mode::Error) => return crate::command::estimates::error(all),
-        Some(Mode::Numerical) => return crate::command::estimates::numerical(all),
+        Some(Mode::Error) => return estimates::error(all),
+        Some(Mode::Numerical) => return estimates::numerical(all),
         _ => {}
     }
     let option = options.derivative_option().or(autotune.then_some("--autotune"));
@@ -105,7 +105,7 @@ fn median_ms(
         }
         times.push(launch.queue.time(|| start(launch, kernel, derivative))?);
     }
-    Ok(crate::command::timing::median_of(times))
+    Ok(timing::median_of(times))
 }
 
 fn outputs(launch: &Launch, keeps_primal: bool) -> Result<Vec<Output>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kerngrad_diff::rounding::{Owner, Source, unit_roundoff};
 use kerngrad_ir as ir;
 
-use crate::source::Files;
+use crate::files::Files;
 use crate::{Location, Scalar};
 
 /// What [`ErrorAnalysis::run`](crate::ErrorAnalysis::run) found. It displays as a table.

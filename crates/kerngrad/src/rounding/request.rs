@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kerngrad_diff::{self as diff, rounding};
 
-use crate::source::Files;
+use crate::files::Files;
 use crate::{Kernel, Key, Location, Mode, Request, Result, Scalar};
 
 /// An operation may be off by `relative × |value| + absolute`.

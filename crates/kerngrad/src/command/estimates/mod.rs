@@ -14,9 +14,9 @@ pub use numerical::numerical;
 use crate::command::failure::{Failure, Result};
 use crate::command::launch::{Launch, all_assigned};
 use crate::command::options::{DerivativeOptions, LaunchOptions, Mode, RunOptions};
-use crate::command::output;
 use crate::command::results::Output;
 use crate::command::settings::spelling;
+use crate::command::{output, timing};
 
 #[derive(Args)]
 pub struct EstimateOptions {
@@ -113,7 +113,7 @@ fn timed(options: &RunOptions, mut run: impl FnMut() -> Result<()>) -> Result<Op
         run().map(|()| start.elapsed())
     };
     let times = (0..repeats).map(&mut time).collect::<Result<_>>()?;
-    Ok(Some(format!("median_ms={:.6}", crate::command::timing::median_of(times))))
+    Ok(Some(format!("median_ms={:.6}", timing::median_of(times))))
 }
 
 /// An error on one line.
