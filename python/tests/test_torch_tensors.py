@@ -85,6 +85,8 @@ def test_the_methods_of_a_function_take_tensors():
     assert_close(mix.hvp((x, w, 0.5, 1), seeds, tangents), expected)
     with pytest.raises(kerngrad.ArgumentError, match=r"`z`.* shape \(2, 4\)"):
         pullback((u, random(2, 4)))
+    with pytest.raises(kerngrad.ArgumentError, match="`x` is a `ndarray`, in a call with PyTorch"):
+        mix.vjp(x.numpy(), w.numpy(), 0.5, 1)[1](seeds)
 
 
 def test_a_recording_is_differentiated_by_a_float():
@@ -150,7 +152,7 @@ def test_modes_and_the_profiler_see_the_operator():
     assert seen.count(torch.ops.kerngrad.run.default) == 2
     with torch.autograd.profiler.profile() as profile:
         mix(*args, 1)
-    assert "kerngrad::run" in [event.name for event in profile.function_events]
+    assert "kerngrad::mix_up" in [event.name for event in profile.function_events]
 
 
 def test_slices_lazy_negations_and_numpy_numbers():

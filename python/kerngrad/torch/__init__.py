@@ -65,7 +65,8 @@ def _recorded_dtype(function: Function, args: Sequence[Any], index: int) -> str 
     """Gives the type that a recording's kernels take one of its floats as."""
     if isinstance(args[index], Tensor):
         return None
-    spec = function._bind(describe(function, args)).inputs[index]
+    inputs = _pack(function, "primal", (), (), args, ()).inputs()
+    spec = function._bind(describe(function, inputs)).inputs[index]
     return spec.dtype if spec else None
 
 

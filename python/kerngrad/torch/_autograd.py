@@ -19,6 +19,7 @@ from .._function import by_id
 from ._call import LIBRARY, RUN, Call
 from ._direct import is_plain
 from ._launch import launch
+from ._tape import launch_with_tape, may_run_twice
 
 T = TypeVar("T")
 
@@ -74,6 +75,28 @@ class Node(_SingleLevelFunction):
         return tuple(map(total.get, ctx.results))
 
 
+class TapedNode(Node):
+    """Keeps a tape too where one serves, for a plain backward pass."""
+
+    @staticmethod
+    def forward(ctx: Any, _: Any, call: Call, *tensors: Tensor) -> tuple[Tensor, ...]:
+        """Launches the call."""
+        results, ctx.tape = launch_with_tape(call)
+        return Node.forward(ctx, lambda _: results, call, *tensors)
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
+        """Reads the tape, unless the gradient will itself be differentiated or transformed."""
+        tape = ctx.tape
+        if not torch._C._autograd._get_current_graph_task_keep_graph():
+            ctx.tape = None
+        if tape and not torch.is_grad_enabled() and forward_ad._current_level < 0:
+            call, given = ctx.call.on(ctx.saved_tensors), present(ctx.results, cotangents)
+            if is_plain(list(given.values())) and tape.belongs_to(call):
+                return None, None, *map(tape.reverse(given).get, call.positions)
+        return Node.backward(ctx, *cotangents)
+
+
 def gradient(call: Call, form: Form[Tensor], wanted: Iterable[int]) -> Slot:
     """Runs the operation that `form` stands for, at the inputs of `call`."""
     inputs = dict(zip(call.positions, call.tensors, strict=False))
@@ -123,22 +146,14 @@ def is_reached(node: Any) -> bool:
 def run(call: Call) -> Sequence[Tensor]:
     """Does what the operator does, by the shortest way."""
     if not is_plain(call.tensors):
-        results: Sequence[Tensor] = RUN(*call)
-    elif call.kind == "primal" and not is_followed(call.tensors):
-        results = launch(call)
-    else:
-        results = Node.apply(launch, call, *call.tensors)  # type: ignore[attr-defined]
-    return results
-
-
-def is_followed(tensors: Sequence[Tensor]) -> bool:
-    """Tells whether either mode may follow a call from Python.
-
-    A compiled graph enters forward mode without setting the level that this reads.
-    """
-    if forward_ad._current_level >= 0:
-        return True
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+        return RUN(*call)  # type: ignore[no-any-return]
+    node: Any = Node
+    # Only calls from Python can trust this level: a compiled graph enters one without setting it.
+    if call.kind == "primal" and forward_ad._current_level < 0:
+        if not (torch.is_grad_enabled() and any(it.requires_grad for it in call.tensors)):
+            return launch(call)
+        node = Node if may_run_twice() else TapedNode
+    return node.apply(launch, call, *call.tensors)  # type: ignore[no-any-return]
 
 
 def record(keys: torch.DispatchKeySet, *arguments: Any) -> Sequence[Tensor]:

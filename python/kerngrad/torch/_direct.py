@@ -23,14 +23,10 @@ OTHER_KEYS = ~reduce(DispatchKeySet.__or__, map(DispatchKeySet, PLAIN_KEYS)).raw
 
 
 def is_plain(tensors: Sequence[Tensor]) -> bool:
-    """Tells whether no compiler, transform, mode, subclass or profiler would see the call."""
+    """Tells whether no compiler, transform, mode or subclass would see the call."""
     if torch.compiler.is_compiling():
         return False
     keys = torch._C._dispatch_tls_local_include_set().raw_repr()
     for tensor in tensors:
         keys |= torch._C._dispatch_keys(tensor).raw_repr()
-    return not (
-        keys & OTHER_KEYS
-        or torch.overrides.has_torch_function(tensors)
-        or torch._C._autograd._profiler_enabled()
-    )
+    return not (keys & OTHER_KEYS or torch.overrides.has_torch_function(tensors))

@@ -1,6 +1,8 @@
 """Runs a call on the tensors' own memory, and on PyTorch's current stream."""
 
+from collections.abc import Sequence
 from functools import cache, partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,36 +10,61 @@ from torch import Tensor
 from .. import _native
 from .._errors import ArgumentError
 from .._function import Function, by_id
+from .._operation import Operation
 from .._spec import Spec
 from ._call import LIBRARY, Call
 from ._results import describe, empty, name_of, result_specs
 
 
+class Launch:
+    """The function for the inputs of a call, and their addresses."""
+
+    __slots__ = ("bound", "described", "device", "operands", "queue")
+
+    def __init__(self, call: Call) -> None:
+        function, inputs = by_id(call.function), call.inputs()
+        self.described = describe(function, inputs)
+        self.bound = function._bind(self.described)
+        self.device = call.tensors[0].device
+        self.queue = queue_of(function, self.device)
+        self.operands = [
+            value.data_ptr() if isinstance(value, Tensor) else value
+            for value, spec in zip(inputs, self.bound.inputs, strict=True)
+            if spec is not None
+        ]
+
+    def run(self, operation: Operation, operands: list[Any]) -> tuple[list[Tensor], Any]:
+        """Queues an operation, and gives its results and any tape."""
+        results = [empty(spec, self.device) for spec in operation.results]
+        addresses = [result.data_ptr() for result in results]
+        with torch._C._profiler._RecordFunctionFast(f"kerngrad::{self.bound.name}"):
+            return results, operation.run_at(self.queue, operands, addresses)
+
+    def outputs(self) -> list[Tensor]:
+        """Queues the function itself."""
+        return self.run(self.bound.operation("primal"), self.operands)[0]
+
+    def derive(
+        self, operation: Operation, inputs: list[Any], seeds: list[Tensor], due: Sequence[Spec]
+    ) -> list[Tensor]:
+        """Queues a derivative, and gives results of the types that are `due`."""
+        specs, names, alignment = operation.operands, operation.names, self.bound.alignment
+        seeds = [
+            as_seed(seed, specs[at], names[at], self.device, alignment)
+            for at, seed in enumerate(seeds, len(inputs))
+        ]
+        results, _ = self.run(operation, inputs + [seed.data_ptr() for seed in seeds])
+        return [r.half() if s.dtype == "float16" else r for r, s in zip(results, due, strict=True)]
+
+
 def launch(call: Call) -> list[Tensor]:
     """Queues the call."""
-    function, inputs, device = by_id(call.function), call.inputs(), call.tensors[0].device
-    described = describe(function, inputs)
-    bound = function._bind(described)
-    operation = bound.operation(call.kind, tuple(call.wrt), tuple(call.of))
-
-    operands = [
-        value.data_ptr() if isinstance(value, Tensor) else value
-        for value, spec in zip(inputs, bound.inputs, strict=True)
-        if spec is not None
-    ]
-    results = [empty(spec, device) for spec in operation.results]
-    queue, addresses = queue_of(function, device), [result.data_ptr() for result in results]
+    it = Launch(call)
     if call.kind == "primal":
-        operation.run_at(queue, operands, addresses)
-        return results
-
-    seeds = [
-        as_seed(seed, operation.operands[at], operation.names[at], device, bound.alignment)
-        for at, seed in enumerate(call.seeds, len(operands))
-    ]
-    operation.run_at(queue, operands + [seed.data_ptr() for seed in seeds], addresses)
-    specs = result_specs(call, described, bound.outputs)
-    return [r.half() if s.dtype == "float16" else r for r, s in zip(results, specs, strict=True)]
+        return it.outputs()
+    operation = it.bound.operation(call.kind, tuple(call.wrt), tuple(call.of))
+    due = result_specs(call, it.described, it.bound.outputs)
+    return it.derive(operation, it.operands, call.seeds, due)
 
 
 def as_seed(seed: Tensor, spec: Spec, name: str, device: torch.device, alignment: int) -> Tensor:

@@ -1,0 +1,71 @@
+"""Split mode, in which the forward pass leaves a tape for the backward pass.
+
+That spares a recording its second forward pass, and is the only reverse mode of a kernel whose
+atomics decide where it writes. No graph can hold a tape, so it serves eager calls alone.
+"""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+
+from .. import _native
+from .._bound import Bound, Indices
+from .._errors import RefusedError
+from ._call import Call
+from ._launch import Launch
+from ._results import empty
+
+REFUSED: WeakKeyDictionary[Bound, set[Indices]] = WeakKeyDictionary()
+"""The sets of inputs by which split mode has been refused."""
+
+
+class Tape(NamedTuple):
+    """What one launch has left. It holds the addresses of the inputs, and not the tensors."""
+
+    launch: Launch
+    native: _native.Tape
+    wrt: Indices
+    of: Indices
+
+    def belongs_to(self, call: Call) -> bool:
+        """Tells whether the inputs are where they were: a parameter's storage may be replaced."""
+        return Launch(call).operands == self.launch.operands
+
+    def reverse(self, cotangents: dict[int, Tensor]) -> dict[int, Tensor]:
+        """Gives the cotangents of `wrt`."""
+        launch = self.launch
+        seeds = [
+            cotangents[i]
+            if i in cotangents
+            else empty(launch.bound.outputs[i], launch.device).zero_()
+            for i in self.of
+        ]
+        reversal = launch.bound.reversal(self.native, self.wrt, self.of)
+        gradients = launch.derive(reversal, [], seeds, [launch.described[i] for i in self.wrt])
+        return dict(zip(self.wrt, gradients, strict=True))
+
+
+def launch_with_tape(call: Call) -> tuple[list[Tensor], Tape | None]:
+    """Runs a primal call, with a tape if it needs one or gains by it."""
+    launch = Launch(call)
+    bound, pairs = launch.bound, zip(call.positions, call.tensors, strict=True)
+    wrt = tuple(index for index, tensor in pairs if tensor.requires_grad)
+    of = tuple(index for index, spec in enumerate(bound.outputs) if spec.has_float)
+    if of and wrt not in REFUSED.get(bound, ()) and bound.prefers_split(wrt, of):
+        try:
+            results, native = launch.run(bound.operation("split", wrt, of), launch.operands)
+            return results, Tape(launch, native, wrt, of)
+        except RefusedError:  # A backward pass may never come, or may not need what is refused.
+            REFUSED.setdefault(bound, set()).add(wrt)
+    return launch.outputs(), None
+
+
+def may_run_twice() -> bool:
+    """Tells whether `torch.utils.checkpoint` may be at work, in either of its forms.
+
+    It would pair the cotangents of one run with the tape of another.
+    """
+    hooks = torch._C._autograd._top_saved_tensors_default_hooks(True)
+    return hooks is not None or torch._C._current_graph_task_id() != -1
