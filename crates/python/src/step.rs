@@ -89,12 +89,15 @@ impl Step {
                 }
                 Self::Record(call, derivative) => {
                     let tape = derivative.record(queue, &call.range, &call.begin(frame)?)?;
-                    return Ok(Some(Outcome::Tape(Tape::new(Sweep::Launch(tape), frame))));
+                    return Ok(Some(Outcome::Tape(Tape::new(Sweep::Launch(tape.into()), frame))));
                 }
                 Self::RecordRecorded(recorded) => {
                     let derivative = recorded.derivative(frame)?;
                     let tape = derivative.record(queue, &recorded.arguments(frame))?;
-                    return Ok(Some(Outcome::Tape(Tape::new(Sweep::Recording(tape), frame))));
+                    return Ok(Some(Outcome::Tape(Tape::new(
+                        Sweep::Recording(tape.into()),
+                        frame,
+                    ))));
                 }
                 Self::Reverse(tape, shadows) => {
                     tape.reverse(&shadows.add_to(Arguments::new(), frame))?;

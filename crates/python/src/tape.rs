@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::frame::{Content, Frame};
 
 pub enum Sweep {
-    Launch(kerngrad::Tape),
-    Recording(RecordingTape),
+    Launch(Box<kerngrad::Tape>),
+    Recording(Box<RecordingTape>),
 }
 
 #[pyclass(frozen, module = "kerngrad._native")]
