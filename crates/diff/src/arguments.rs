@@ -19,14 +19,11 @@ fn float_buffers(f: &Function, test: fn(&Touch) -> bool) -> Vec<usize> {
     let touched: Vec<Value> = touches(f).into_iter().filter(test).map(|touch| touch.root).collect();
     (0..f.params.len())
         .filter(|&index| touched.contains(&f.param_values()[index]))
-        .filter(|&index| is_float_buffer(f, index) || is_image(f, index))
+        .filter(|&index| is_float_buffer(f, index))
         .filter(|&index| !f.stand_ins.iter().any(|it| it.position == index && it.is_hidden))
         .collect()
 }
 
-fn is_image(f: &Function, index: usize) -> bool {
-    matches!(f.ty(f.param_values()[index]), Type::Image(..))
-}
 
 fn is_float_buffer(f: &Function, index: usize) -> bool {
     matches!(&f.params[index].kind, ParamKind::Buffer { element, .. } if element.has_float())
@@ -80,16 +77,25 @@ pub(crate) fn resolve(f: &mut Function, request: &Request) -> Result<[Vec<Value>
 
 fn check_differentiable(f: &Function, index: usize, holds_floats: bool) -> Result<(), Diagnostic> {
     let name = &f.params[index].name;
-    if is_image(f, index) {
-        let message = format!("derivatives of images such as `{name}` are not supported yet");
-        return Err(Diagnostic::new(f.location, message).with_help("pass the texels in a buffer"));
-    }
+    
     if !holds_floats {
         return Err(Diagnostic::new(f.location, format!("`{name}` has no derivative")).with_help(
-            "`of` takes buffers of floats; `wrt` takes those and floats passed by value",
-        ));
+            "`of` takes buffers of floats; `wrt` takes those and floats passed by value")); }
+    // Sums, matrices and recordings visit the floats that an element declares.
+    if f.root_layout(f.param_values()[index]).is_some_and(has_flexible_floats) {
+        let message = format!("`{name}` ends in an array of floats whose length is not declared");
+        return Err(Diagnostic::new(f.location, message).with_help("pass that array as a buffer of its own"));
     }
     Ok(())
+}
+
+fn has_flexible_floats(layout: &Layout) -> bool {
+    match layout {
+        Layout::Array(element, 0) => element.has_float(),
+        Layout::Array(element, _) => has_flexible_floats(element),
+        Layout::Struct(it) => it.fields.iter().any(|field| has_flexible_floats(&field.layout)),
+        _ => false,
+    }
 }
 
 fn merge(f: &mut Function, later: usize, first: usize) -> Result<(), Diagnostic> {
@@ -128,19 +134,10 @@ pub(crate) fn check_widths(f: &Function, roots: &[Value]) -> Result<(), Diagnost
 
 /// Refuses writes that cannot be kept from the caller's memory.
 pub(crate) fn check_writes(f: &Function) -> Result<(), Diagnostic> {
-    for touch in touches(f).iter().filter(|touch| touch.writes) {
-        let what = match (f.ty(touch.root), f.param_index(touch.root)) {
-            (Type::Pointer(Space::Private | Space::Local), _) | (Type::Pointer(_), Some(_)) => {
-                continue;
-            }
-            (Type::Image(_, ImageAccess::Write), _) => continue,
-            (Type::Image(..), _) => "an image that is also read",
-            _ if f.as_variable(touch.root).is_some() => "a program-scope variable",
-            _ => "memory whose address comes from memory or from an integer",
-        };
-        let message = format!("a kernel that writes {what} cannot be differentiated yet");
-        return Err(Diagnostic::new(f[touch.inst].location, message)
-            .with_help("write through a buffer parameter and an index"));
-    }
-    Ok(())
+    let is_hidden = |touch: &Touch| touch.writes && f.param_index(touch.root).is_none() && !matches!(f.ty(touch.root).space(), Some(Space::Private | Space::Local));
+touches(f).into_iter().find(is_hidden).map_or(Ok(()), |touch| {
+ let message = "a kernel that writes memory whose address comes from memory or from an integer \
+                       cannot be differentiated";
+ Err(Diagnostic::new(f[touch.inst].location, message).with_help("write through a buffer parameter and an index"))
+})
 }

@@ -169,7 +169,7 @@ impl Interface {
             if self.scratch_bytes(&name).is_some() {
                 continue;
             }
-            let layout = layout.expect("images that are written are never read");
+            let layout = layout.expect("the root is a parameter");
             let copy = add_buffer(f, &format!("{name}_copy"), Space::Global, layout, false);
             redirect(f, root, copy);
             self.prepare(f, copy, Initial::CopyOf(name.clone()), Some(Expr::bytes(&name)));

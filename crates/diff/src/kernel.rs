@@ -21,7 +21,7 @@ use crate::{
     trees, untile, winners,
 };
 
-/// Differentiates a kernel that calls no other function.
+/// Differentiates a flattened kernel, whose images and program-scope variables are buffers by now.
 pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative, Diagnostic> {
     if kernel.enqueues() {
         return crate::enqueue::differentiate(kernel, request);
@@ -33,7 +33,7 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     }
     let mut f = kernel.clone();
     let [wrt, of] = arguments::resolve(&mut f, request)?;
-    let size_check = group_size::fix(&mut f, request);
+    let size_check = group_size::fix(&mut f, request)?;
     simplify(&mut f);
     if let Some(derivative) = untile::differentiate(kernel, &f, &wrt, request) {
         return derivative;

@@ -45,9 +45,9 @@ impl Shadows {
     pub fn add_variable(&mut self, f: &mut Function, primal: Value) -> Result<Value, Diagnostic> {
         let name = name_or(f, primal, "memory");
         let Some(space @ (Space::Private | Space::Local)) = f.ty(primal).space() else {
-            let message = format!("the program-scope variable `{name}` has no derivative yet");
+            let message = format!("in a function, the program-scope variable `{name}` has no derivative");
             return Err(Diagnostic::new(first_use(f, primal), message)
-                .with_help("pass the values in a buffer argument"));
+                .with_help("differentiate the kernel, or pass the values through a pointer"));
         };
         let layout = shadow_layout(f, primal);
         let declared = f.as_variable(primal).map_or(layout.align(), |variable| variable.align);

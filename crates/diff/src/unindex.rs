@@ -24,7 +24,7 @@ pub(crate) fn private_arrays(f: &mut Function) -> bool {
         }
         let (wanted, size) = (b.byte_offset(args[0]), b.f.root_layout(address.root)?.size());
         let mut found = b.zero(ty);
-        for offset in (0..size as i64).step_by(ty.bytes() as usize) {
+        for offset in (0..size as i64).step_by(ty.align() as usize) {
             let (place, own) = (b.offset_bytes(address.root, offset), b.int(Type::I64, offset));
             let (is_it, element) = (b.compare(Predicate::Eq, wanted, own), b.load(place, ty));
             match args.get(1) {
@@ -48,14 +48,14 @@ fn has_only_elements(f: &Function, root: Value, touches: &[Touch]) -> bool {
     let own = touches.iter().filter(|touch| touch.root == root && f[touch.inst].op != Op::Forget);
     let mut types = own.map(|touch| match f[touch.inst].op {
         Op::Load(access) | Op::Store(access) if !access.volatile => {
-            accessed_type(f, touch.inst).filter(|ty| access.align >= ty.bytes())
+            accessed_type(f, touch.inst).filter(|ty| access.align >= ty.align())
         }
         _ => None,
     });
     let (Some(Some(ty)), Some(layout)) = (types.next(), f.root_layout(root)) else { return false };
     f.ty(root).space() == Some(Space::Private)
         && layout.size() <= MAX_BYTES
-        && layout.size().is_multiple_of(ty.bytes())
+        && layout.size().is_multiple_of(ty.align())
         && ty.scalar().is_some_and(|scalar| only_scalar(layout) == Some(scalar))
         && types.all(|other| other == Some(ty))
 }

@@ -25,7 +25,7 @@ impl Printer<'_> {
         }
         let template = string_literal(with_registers_escaped(text).as_bytes());
         self.line(format!(
-            "asm volatile({template} : {} : {});",
+            "asm volatile({template} : {} : {} : \"memory\");",
             outputs.join(", "),
             inputs.join(", ")
         ));

@@ -84,6 +84,10 @@ impl Passes {
         }
         for &sum in &races.postponed {
             let (buffer, ty) = kind(f, sum);
+if ty == Type::F16 {
+let message = "an atomic sum of `half` numbers cannot be made deterministic";
+return Err(Diagnostic::new(f[sum].location, message).with_help("sum in a buffer of `float`s"));
+}
             sums.entry((buffer, ty)).or_insert_with(|| Sums::new(f, buffer, ty, &mut passes.setup));
             findings.note(f, sum, Topic::Atomic, "are summed in fixed point, with an extra pass");
         }

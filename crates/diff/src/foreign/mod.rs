@@ -38,7 +38,7 @@ pub fn differentiate(
     let request = &Request { disabled, ..request.clone() };
     let mut f = kernel.clone();
     let [wrt, of] = arguments::resolve(&mut f, request)?;
-    let size_check = group_size::fix(&mut f, request);
+    let size_check = group_size::fix(&mut f, request)?;
     drop_printing(&mut f);
     kerngrad_opt::simplify(&mut f);
     let mut interface = Interface::of(&f, request);

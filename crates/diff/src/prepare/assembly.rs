@@ -1,4 +1,4 @@
-//! Refuses inline assembly that a derivative would have to pass through.
+//! Refuses inline assembly that a derivative would have to pass through, or to reverse.
 
 use kerngrad_ir::{Diagnostic, Function, Inst, Op, Value};
 
@@ -25,3 +25,20 @@ pub fn refuse_active(f: &Function, wrt: &[Value], of: &[Value]) -> Result<(), Di
         .with_help("write it in C++, or put it in a function that has a custom rule"))
     })
 }
+
+/// No pass would know that work-items meet there, and the reverse sweep would not wait.
+pub fn refuse_barriers(f: &Function) -> Result<(), Diagnostic> {
+    let waits = |&inst: &Inst| matches!(&f[inst].op, Op::Assembly(text) if has_barrier(text));
+    f.walk(f.body).into_iter().find(waits).map_or(Ok(()), |inst| {
+        let message = "this assembly is not understood, and its barrier has no reverse";
+        Err(Diagnostic::new(f[inst].location, message)
+            .with_help("use `__syncthreads()` or `__syncwarp()`"))
+    })
+}
+
+fn has_barrier(ptx: &str) -> bool {
+    let words = ptx.split(|c: char| c.is_whitespace() || ";:{}".contains(c));
+    let mut opcodes = words.filter_map(|word| word.split_once('.'));
+    opcodes.any(|(opcode, _)| matches!(opcode, "bar" | "barrier" | "mbarrier"))
+}
+

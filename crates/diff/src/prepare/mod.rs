@@ -74,7 +74,8 @@ pub(crate) fn prepare_again(
 }
 
 fn retype_and_check(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
-    assembly::refuse_active(f, wrt, of)?;
+    assembly::refuse_barriers(f)?;
+assembly::refuse_active(f, wrt, of)?;
     let contents = bits::retype(f, wrt, of);
     let activity = Activity::of(f, wrt, of);
     refusals::check(f, &activity, &contents)?;

@@ -23,7 +23,7 @@ pub(crate) use tape::Tape;
 use crate::accumulate::{self, Regridding, Variant};
 use crate::deterministic::{self, Ordered};
 use crate::edit::remove_unused_params;
-use crate::interface::{Interface, param_name};
+use crate::interface::{Interface, param_name, fresh};
 use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
 use crate::{Derivative, Note, Request, group_size, polish};
 
@@ -164,7 +164,7 @@ impl<'a> Program<'a> {
                 && kernel.ty(root).space() == Some(Space::Global)
         };
         let stand_in = |root| match is_callers(root) {
-            true => format!("{}_in_{role}", param_name(&kernel, root)),
+            true => fresh(&kernel, &format!("{}_in_{role}", param_name(&kernel, root))),
             false => param_name(&kernel, root),
         };
         let finals = wanted.iter().map(|&root| stand_in(root)).collect();

@@ -67,3 +67,17 @@ fn dead_code_includes_cycles_and_unread_variables() {
          }"#
     ));
 }
+
+#[test]
+fn shared_memory_is_read_again_after_assembly() {
+    let f = after(
+        kerngrad_opt::simplify,
+        r#"function f(%tile: *local f32) {
+             %before: f32 = load %tile
+             assembly "bar.sync 1, 64;"
+             %after: f32 = load %tile
+             return %before, %after
+           }"#,
+    );
+    assert_ne!(f[f.body].yields[0], f[f.body].yields[1]);
+}

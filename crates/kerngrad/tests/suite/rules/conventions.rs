@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use kerngrad::{Mode, Range};
+use kerngrad::{Arguments, Mode, Range, Request};
 
 use super::probe::{Probe, kernel};
 use crate::devices::on_each;
@@ -94,5 +94,24 @@ fn zeros_ties_and_extremes() {
                 );
             }
         }
+    });
+}
+
+#[test]
+fn a_parameter_may_have_the_name_of_a_rehearsed_buffer() {
+    let kernel = kernel(
+        "kernel void k(global float* x, global float* y, float y_in_extremes) {
+           atomic_max((global int*)y, as_int(x[get_global_id(0)] * y_in_extremes));
+         }",
+    );
+    let derivative = kernel.derivative(&Request::new(Mode::Reverse).wrt(["x"]).of(["y"])).unwrap();
+    on_each(|queue| {
+        let [x, y, seed, slopes] =
+            [[1.0f32, 3.0], [0.0; 2], [1.0; 2], [0.0; 2]].map(|it| queue.upload(&it).unwrap());
+        let arguments = Arguments::new().arg("x", &x).arg("y", &y).arg("y_in_extremes", 2.0f32);
+        let arguments = arguments.seed("y", &seed).result("x", &slopes);
+        // SAFETY: each of two work-items reads its own element, and updates the first of `y`.
+        unsafe { derivative.launch(queue, &Range::new([2]), &arguments) }.unwrap();
+        assert_eq!(slopes.read().unwrap(), [0.0, 2.0]);
     });
 }

@@ -115,6 +115,25 @@ fn a_long_loop_updates_a_private_array() {
     );
 }
 
+#[test]
+fn a_long_loop_updates_a_private_array_of_padded_vectors() {
+    let ring = |v: f64| {
+        let mut a = [v, 1.0, 2.0];
+        (0..40).for_each(|j| a[(j + 1) % 3] += 0.1 * (a[j % 3] * v).sin());
+        a[0] * a[1] + a[2]
+    };
+    assert_gives(
+        "float ring(float v, int n) {
+           float3 a[3] = {(float3)(v), (float3)(1), (float3)(2)};
+           for (int j = 0; j < n; j++) a[(j + 1) % 3] += 0.1f * sin(a[j % 3] * v);
+           return a[0].x * a[1].y + a[2].z;
+         }",
+        "y[0] = __enzyme_autodiff(*ring, a, 8 * five);",
+        [0.5, 0.0],
+        &[(ring(0.5 + STEP) - ring(0.5 - STEP)) / (2.0 * STEP)],
+    );
+}
+
 const RUNNING_PRODUCTS: &str = "void products(global float* in, global float* out, int n) {
       float p = 1; for (int j = 0; j < n; j++) out[j] = p *= in[j];
     }";

@@ -1,6 +1,6 @@
 //! What has no derivative is refused at its line, and its harmless neighbours are not.
 
-use kerngrad::{Error, ErrorKind, Mode, Request};
+use kerngrad::{Error, ErrorKind, Mode, Request, Source};
 
 use super::probe::kernel;
 
@@ -196,4 +196,26 @@ fn a_commutative_fold_forgets_the_order() {
     ] {
         assert_accepted(Mode::Reverse, &format!("{FILL_TILE} {sweep}"));
     }
+}
+
+#[test]
+fn signatures_that_no_derivative_could_serve() {
+    let refusal = |source: Source, request: Request| {
+        let kernel = source.build().and_then(|bundle| bundle.kernel("k")).unwrap();
+        let error = kernel.derivative(&request).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Refused, "{error}");
+        error.message().to_owned()
+    };
+    let flexible = "struct List { int n; float values[]; };
+        __global__ void k(const float* x, List* y) { y->values[1] = x[0] * x[1]; }";
+    for mode in [Mode::Forward, Mode::Jacobian] {
+        assert!(refusal(Source::cuda(flexible), Request::new(mode)).contains("is not declared"));
+    }
+    let vast = "__attribute__((reqd_work_group_size(65536, 65536, 1)))
+        kernel void k(global float* x, global float* y) { y[get_global_id(0)] = x[0] * x[1]; }";
+    assert!(refusal(Source::opencl(vast), Request::new(Mode::Reverse)).contains("no device runs"));
+    let halves = "#include <cuda_fp16.h>
+        __global__ void k(const __half* x, __half* y) { atomicAdd(y, x[threadIdx.x]); }";
+    let request = Request::new(Mode::Split).deterministic(true);
+    assert!(refusal(Source::cuda(halves), request).contains("sum of `half`"));
 }
