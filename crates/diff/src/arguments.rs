@@ -24,7 +24,6 @@ fn float_buffers(f: &Function, test: fn(&Touch) -> bool) -> Vec<usize> {
         .collect()
 }
 
-
 fn is_float_buffer(f: &Function, index: usize) -> bool {
     matches!(&f.params[index].kind, ParamKind::Buffer { element, .. } if element.has_float())
         && f.ty(f.param_values()[index]).space() != Some(Space::Local)
@@ -77,14 +76,17 @@ pub(crate) fn resolve(f: &mut Function, request: &Request) -> Result<[Vec<Value>
 
 fn check_differentiable(f: &Function, index: usize, holds_floats: bool) -> Result<(), Diagnostic> {
     let name = &f.params[index].name;
-    
+
     if !holds_floats {
         return Err(Diagnostic::new(f.location, format!("`{name}` has no derivative")).with_help(
-            "`of` takes buffers of floats; `wrt` takes those and floats passed by value")); }
+            "`of` takes buffers of floats; `wrt` takes those and floats passed by value",
+        ));
+    }
     // Sums, matrices and recordings visit the floats that an element declares.
     if f.root_layout(f.param_values()[index]).is_some_and(has_flexible_floats) {
         let message = format!("`{name}` ends in an array of floats whose length is not declared");
-        return Err(Diagnostic::new(f.location, message).with_help("pass that array as a buffer of its own"));
+        return Err(Diagnostic::new(f.location, message)
+            .with_help("pass that array as a buffer of its own"));
     }
     Ok(())
 }
@@ -134,8 +136,12 @@ pub(crate) fn check_widths(f: &Function, roots: &[Value]) -> Result<(), Diagnost
 
 /// Refuses writes that cannot be kept from the caller's memory.
 pub(crate) fn check_writes(f: &Function) -> Result<(), Diagnostic> {
-    let is_hidden = |touch: &Touch| touch.writes && f.param_index(touch.root).is_none() && !matches!(f.ty(touch.root).space(), Some(Space::Private | Space::Local));
-touches(f).into_iter().find(is_hidden).map_or(Ok(()), |touch| {
+    let is_hidden = |touch: &Touch| {
+        touch.writes
+            && f.param_index(touch.root).is_none()
+            && !matches!(f.ty(touch.root).space(), Some(Space::Private | Space::Local))
+    };
+    touches(f).into_iter().find(is_hidden).map_or(Ok(()), |touch| {
  let message = "a kernel that writes memory whose address comes from memory or from an integer \
                        cannot be differentiated";
  Err(Diagnostic::new(f[touch.inst].location, message).with_help("write through a buffer parameter and an index"))

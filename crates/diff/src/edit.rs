@@ -1,6 +1,8 @@
 //! Small edits to a function that several passes make.
 
-use kerngrad_ir::{Builder, Function, Inst, Location, Region, Value};
+use kerngrad_ir::{
+    Builder, Counting, Function, Inst, Location, Region, RegionData, Value, ValueMap,
+};
 use rustc_hash::FxHashSet;
 
 /// Builds instructions into `region`, in front of the one at `position`.
@@ -15,6 +17,50 @@ pub(crate) fn insert<T>(
     let built = build(&mut Builder { f, region, location });
     f[region].insts.extend(rest);
     built
+}
+
+/// Starts the body with what `build` makes, and has the rest use the replacements that it notes.
+pub(crate) fn replace_from_the_start(
+    f: &mut Function,
+    build: impl FnOnce(&mut Builder, &mut ValueMap),
+) {
+    let (body, start, mut replacements) = (f.body, f.add_region(), ValueMap::default());
+    build(&mut Builder::new(f, start), &mut replacements);
+    f.replace_uses(body, |value| replacements.get(value));
+    let built = std::mem::take(&mut f[start].insts);
+    f[body].insts.splice(..0, built);
+}
+
+/// Appends a `For` that carries nothing. `body` gets the index.
+pub(crate) fn for_each(
+    b: &mut Builder,
+    counting: Counting,
+    bounds: [Value; 3],
+    body: impl FnOnce(&mut Builder, Value),
+) {
+    b.for_loop(counting, bounds, &[], |b, index, _| {
+        body(b, index);
+        Vec::new()
+    });
+}
+
+/// Puts the body of a `For` under a condition, which `condition` builds from the index. A trip for
+/// which it is not `truth` leaves the carried values as they are.
+pub(crate) fn predicate(
+    f: &mut Function,
+    inst: Inst,
+    truth: bool,
+    condition: impl FnOnce(&mut Builder, Value) -> Value,
+) {
+    let (body, location) = (f[inst].regions[0], f[inst].location);
+    let RegionData { params, insts, yields } = std::mem::take(&mut f[body]);
+    let mut b = Builder { f, region: body, location };
+    let condition = condition(&mut b, params[0]);
+    let mut arms = [b.region(&[], |_, _| yields), b.region(&[], |_, _| params[1..].to_vec())];
+    b.f[arms[0]].insts = insts;
+    arms.rotate_left(usize::from(!truth));
+    b.f[body].yields = b.branch(condition, arms);
+    b.f[body].params = params;
 }
 
 pub(crate) fn position(f: &Function, region: Region, inst: Inst) -> usize {

@@ -8,12 +8,13 @@
 use std::cell::LazyCell;
 
 use kerngrad_ir::*;
-use kerngrad_plan::{Expr, Step};
+use kerngrad_plan::Step;
 
 use crate::interface::{Interface, add_buffer, param_name};
 use crate::memory::{only_scalar, touches};
 use crate::prepare::{Activity, Influence};
 use crate::schedule::Program;
+use crate::steps::duplicate;
 
 fn is_extreme(f: &Function, inst: Inst) -> bool {
     use AtomicOp::{Max, Min, UMax, UMin};
@@ -44,9 +45,7 @@ pub(crate) fn settle(
         let layout = layout.expect("the root is a parameter");
         let [before, after] = [format!("{name}_before"), rehearsed]
             .map(|name| add_buffer(f, &name, Space::Global, layout.clone(), true));
-        let copy = param_name(f, before);
-        steps.push(Step::Allocate { buffer: copy.clone(), bytes: Expr::bytes(&name) });
-        steps.push(Step::Copy { from: name, to: copy, start: 0.into() });
+        steps.extend(duplicate(&name, &param_name(f, before)));
         f.rewrite(|b, inst| {
             let is_here = is_extreme(b.f, inst) && b.f.root(b.f[inst].args[0]) == root;
             is_here.then(|| store_if_winner(b, inst, before, after))

@@ -8,7 +8,7 @@ use crate::higher::singular::Earlier;
 use crate::matrix::tags;
 use crate::prepare::Activity;
 use crate::rules::{derivative_type, is_differentiable, pushforward};
-use crate::shadow::{Shadows, clear_all, static_words};
+use crate::shadow::{Shadows, clear_all};
 
 /// What travels beside the primal's values.
 #[derive(Clone, Copy, PartialEq)]
@@ -174,7 +174,5 @@ pub(crate) fn clear_struct_shadows(f: &mut Function, shadows: &Shadows) {
     let unseeded: Vec<Value> = (structs.filter_map(|&param| shadows.get(param)))
         .filter(|&shadow| f.as_variable(shadow).is_some())
         .collect();
-    insert(f, f.body, 0, f.location, |b| {
-        clear_all(b, &unseeded, |b, root| static_words(b.f, root))
-    });
+    insert(f, f.body, 0, f.location, |b| clear_all(b, &unseeded, &[]));
 }

@@ -10,7 +10,7 @@ use crate::memory::{drop_unwanted_work, outlives, touches};
 use crate::prepare::prepare;
 use crate::primal_last::{self, PostponedPrimal};
 use crate::reverse::{Job, add_reverse_sweep};
-use crate::shadow::{Shadows, clear_all, first_use, static_words, widening};
+use crate::shadow::{Shadows, clear_all, first_use, widening};
 use crate::{accumulate, forward};
 
 /// The most that a work-item's stacks may take.
@@ -176,7 +176,7 @@ fn reverse(f: &mut Function, job: &Job, temporary: &[Value]) -> Result<(), Diagn
         if temporary.iter().any(|&root| b.ty(root).space() == Some(Space::Local)) {
             b.barrier(Fenced::LOCAL);
         }
-        clear_all(b, temporary, |b, root| static_words(b.f, root));
+        clear_all(b, temporary, &[]);
     });
     Ok(())
 }

@@ -185,6 +185,7 @@ fn kind_of(f: &Function, index: usize) -> Kind {
     }
 }
 
+/// What plans and notes call a parameter. A variable has the source's name.
 pub(crate) fn param_name(f: &Function, param: Value) -> String {
     f.param_index(param)
         .map_or_else(|| name_or(f, param, "memory"), |index| f.params[index].name.clone())

@@ -14,7 +14,7 @@ use crate::memory::{drop_printing, drop_unwanted_work, float_places, outlives};
 use crate::prepare::{Activity, order_dependence, prepare};
 use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
 use crate::schedule::{Program, Slices, Tape};
-use crate::shadow::{clear_all, static_words};
+use crate::shadow::clear_all;
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{
     Derivative, Mode, Request, arguments, deterministic, extremes, forward, group_size, matrix,
@@ -218,12 +218,7 @@ impl Work<'_> {
 
     fn clear_shadows(&mut self, sizes: &[LocalSize], position: usize) {
         let (f, temporary) = (&mut self.f, &self.wiring.temporary);
-        insert(f, f.body, position, f.location, |b| {
-            clear_all(b, temporary, |b, root| match sizes.iter().find(|size| size.root == root) {
-                Some(size) => b.convert(size.words, Scalar::I32),
-                None => static_words(b.f, root),
-            });
-        });
+        insert(f, f.body, position, f.location, |b| clear_all(b, temporary, sizes));
     }
 
     fn with_sums(&mut self, steps: Vec<Step>) -> Vec<Step> {

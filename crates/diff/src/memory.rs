@@ -3,7 +3,7 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
-use crate::edit::uses_in;
+use crate::edit::{for_each, uses_in};
 
 /// One instruction's access to the memory behind one root.
 #[derive(Clone, Copy)]
@@ -137,10 +137,7 @@ pub(crate) fn share_among_group(
     body: impl FnOnce(&mut Builder, Value),
 ) {
     let bounds = [b.member(Scope::WorkGroup), count, b.members(Scope::WorkGroup)];
-    b.for_loop(counting, bounds, &[], |b, index, _| {
-        body(b, index);
-        Vec::new()
-    });
+    for_each(b, counting, bounds, body);
 }
 
 /// The floats of a layout, each with its address in the memory at `base`.

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use kerngrad_ir::*;
 
-use crate::edit::name_or;
+use crate::edit::{for_each, name_or};
+use crate::history::LocalSize;
 use crate::memory::{accessed_type, float_places, only_scalar, share_among_group, touches, word};
 use crate::prepare::Activity;
 
@@ -45,7 +46,8 @@ impl Shadows {
     pub fn add_variable(&mut self, f: &mut Function, primal: Value) -> Result<Value, Diagnostic> {
         let name = name_or(f, primal, "memory");
         let Some(space @ (Space::Private | Space::Local)) = f.ty(primal).space() else {
-            let message = format!("in a function, the program-scope variable `{name}` has no derivative");
+            let message =
+                format!("in a function, the program-scope variable `{name}` has no derivative");
             return Err(Diagnostic::new(first_use(f, primal), message)
                 .with_help("differentiate the kernel, or pass the values through a pointer"));
         };
@@ -125,10 +127,7 @@ fn clear(b: &mut Builder, root: Value, words: Value) {
         }
     } else {
         let bounds = [b.zero(Type::I32), words, b.int(Type::I32, 1)];
-        b.for_loop(Counting::default(), bounds, &[], |b, index, _| {
-            clear_word(b, index);
-            Vec::new()
-        });
+        for_each(b, Counting::default(), bounds, clear_word);
     }
 }
 
@@ -145,14 +144,13 @@ pub(crate) fn static_words(f: &mut Function, root: Value) -> Value {
     f.constant(Constant::int(Type::I32, words as i64))
 }
 
-/// Zeroes private and local shadows. `words` gives each one's length.
-pub(crate) fn clear_all(
-    b: &mut Builder,
-    shadows: &[Value],
-    words: impl Fn(&mut Builder, Value) -> Value,
-) {
+/// Zeroes private and local shadows. `sizes` has the lengths of those that are local parameters.
+pub(crate) fn clear_all(b: &mut Builder, shadows: &[Value], sizes: &[LocalSize]) {
     for &root in shadows {
-        let words = words(b, root);
+        let words = match sizes.iter().find(|size| size.root == root) {
+            Some(size) => b.convert(size.words, Scalar::I32),
+            None => static_words(b.f, root),
+        };
         clear(b, root, words);
     }
     if shadows.iter().any(|&root| b.ty(root).space() == Some(Space::Local)) {

@@ -1,9 +1,24 @@
-//! Edits to the kernels and steps of a finished derivative.
+//! The steps that plans often take, and edits to the kernels and steps of a finished derivative.
+
+use std::collections::BTreeMap;
 
 use kerngrad_ir::Function;
 use kerngrad_plan::{Argument, Expr, Fact, Grid, Step};
 
 use crate::interface::Interface;
+
+pub(crate) fn clear(buffer: &str) -> Step {
+    Step::Clear { buffer: buffer.into(), start: 0.into() }
+}
+
+pub(crate) fn copy(from: &str, to: &str) -> Step {
+    Step::Copy { from: from.into(), to: to.into(), start: 0.into() }
+}
+
+/// Makes `to` a scratch copy of `from`.
+pub(crate) fn duplicate(from: &str, to: &str) -> [Step; 2] {
+    [Step::Allocate { buffer: to.into(), bytes: Expr::bytes(from) }, copy(from, to)]
+}
 
 /// Offers every list of steps to `edit`, inner ones first.
 pub(crate) fn edit_lists(steps: &mut Vec<Step>, edit: &mut impl FnMut(&mut Vec<Step>)) {
@@ -86,6 +101,15 @@ pub(crate) fn redirect(steps: &mut Vec<Step>, from: &str, to: &str) {
             _ => Vec::new(),
         };
         names.into_iter().filter(|name| *name == from).for_each(|name| *name = to.into());
+    });
+}
+
+/// Makes each launch use the new name of its kernel.
+pub(crate) fn relaunch(steps: &mut Vec<Step>, names: &BTreeMap<String, String>) {
+    edit_each(steps, |step| {
+        if let Step::Launch { kernel, .. } = step {
+            *kernel = names[kernel].clone();
+        }
     });
 }
 

@@ -2,7 +2,7 @@
 
 use kerngrad_ir::{Builder, Function, Layout, ParamKind, Scalar, Space, Type, Value, Variable};
 
-const GLOBAL: Type = Type::Pointer(Space::Global);
+use crate::query::GLOBAL;
 
 /// Makes the by-value parameter at `position` a buffer, from which the kernel first loads it.
 pub fn pass_in_buffer(f: &mut Function, position: usize) {

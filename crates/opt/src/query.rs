@@ -5,6 +5,9 @@ use kerngrad_ir::{
 };
 use rustc_hash::FxHashSet;
 
+pub(crate) const GENERIC: Type = Type::Pointer(Space::Generic);
+pub(crate) const GLOBAL: Type = Type::Pointer(Space::Global);
+
 pub(crate) fn is_undefined(f: &Function, value: Value) -> bool {
     matches!(f[value].def, Def::Undefined)
 }
@@ -22,6 +25,17 @@ pub(crate) fn scalar_bits(f: &Function, value: Value) -> u32 {
     f.ty(value).scalar().map_or(64, |scalar| scalar.bits())
 }
 
+/// The pointer that was cast to the generic pointer `pointer`.
+pub(crate) fn specific(f: &Function, pointer: Value) -> Option<Value> {
+    let (Op::CastSpace, &[inner]) = f.definition(pointer)? else { return None };
+    (f.ty(pointer) == GENERIC).then_some(inner)
+}
+
+/// `pointer` without a cast to the generic space.
+pub(crate) fn uncast(f: &Function, pointer: Value) -> Value {
+    specific(f, pointer).unwrap_or(pointer)
+}
+
 /// The position of `value` among the results of `inst`.
 pub(crate) fn result_index(f: &Function, inst: Inst, value: Value) -> Option<usize> {
     f[inst].results.iter().position(|&result| result == value)
@@ -32,6 +46,14 @@ pub(crate) fn arm_yields(f: &Function, value: Value) -> Option<(Inst, [Value; 2]
     let inst = f.producer(value).filter(|&inst| matches!(f[inst].op, Op::If))?;
     let index = result_index(f, inst, value)?;
     Some((inst, [0, 1].map(|arm| f[f[inst].regions[arm]].yields[index])))
+}
+
+/// The condition and the two candidates of a selection, or of the result of an `If`.
+pub(crate) fn choice(f: &Function, value: Value) -> Option<(Value, [Value; 2])> {
+    match f.definition(value)? {
+        (Op::Select, &[condition, x, y]) => Some((condition, [x, y])),
+        _ => arm_yields(f, value).map(|(inst, yields)| (f[inst].args[0], yields)),
+    }
 }
 
 /// Makes the `If` give one more result.

@@ -1,6 +1,6 @@
-//! The trips of a counted loop, as values.
+//! The trips of a counted loop.
 
-use kerngrad_ir::{Builder, Counting, IntOp, Predicate, Value};
+use kerngrad_ir::{Builder, Counting, Function, Inst, IntOp, Op, Predicate, Value, ValueMap};
 
 /// How often a loop with the operands `(start, end, step, …)` runs, as an unsigned number.
 pub fn count(b: &mut Builder, counting: Counting, args: &[Value]) -> Value {
@@ -34,4 +34,32 @@ pub fn index(b: &mut Builder, args: &[Value], trip: Value) -> Value {
     } else {
         b.int_op(IntOp::WrappingAdd, &[start, distance])
     }
+}
+
+/// How often a `For` with constant bounds runs.
+pub fn constant(f: &Function, inst: Inst) -> Option<u64> {
+    let Op::For(counting) = f[inst].op else { return None };
+    let bound = |i: usize| {
+        let constant = f.as_constant(f[inst].args[i])?;
+        Some(if counting.unsigned { i128::from(constant.bits) } else { constant.signed().into() })
+    };
+    let length = u64::try_from(bound(1)? - bound(0)?).unwrap_or(0);
+    let step = u64::try_from(bound(2)?).ok().filter(|&step| step > 0)?;
+    Some(length.div_ceil(step))
+}
+
+/// Appends a copy of the body for each trip of a loop that has a [`constant`] number of them.
+/// Returns what stands for its results.
+pub fn unroll(b: &mut Builder, inst: Inst) -> Vec<Value> {
+    let (body, args) = (b.f[inst].regions[0], b.f[inst].args.clone());
+    let [start, step] = [args[0], args[2]].map(|bound| b.f.as_int(bound).unwrap_or(0));
+    let trips = constant(b.f, inst).unwrap_or(0) as i64;
+    let descending = matches!(b.f[inst].op, Op::For(counting) if counting.descending);
+    (0..trips).fold(args[3..].to_vec(), |carried, trip| {
+        let nth = if descending { trips - 1 - trip } else { trip };
+        let index = b.int(b.ty(args[0]), start.wrapping_add(nth.wrapping_mul(step)));
+        let mut map = ValueMap::default();
+        map.insert_all(&b.f[body].params, &[vec![index], carried].concat());
+        b.copy_contents(body, &mut map)
+    })
 }

@@ -1,12 +1,9 @@
 //! Program-scope variables in global memory.
 
-use kerngrad_ir::{
-    Def, Function, Module, Op, Param, ParamKind, Space, StandIn, Type, Value, ValueMap,
-};
+use kerngrad_ir::{Def, Function, Module, Op, Param, ParamKind, StandIn, Value, ValueMap};
 
 use crate::inline::inline_calls;
-
-const GLOBAL: Type = Type::Pointer(Space::Global);
+use crate::query::GLOBAL;
 
 /// Gives a flattened kernel a further buffer parameter in place of each program-scope variable that
 /// it uses, in order of name.

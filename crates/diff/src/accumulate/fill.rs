@@ -12,14 +12,14 @@ use kerngrad_ir::*;
 use kerngrad_plan::Expr;
 
 use super::Initial;
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::memory::{self, Sum};
-use super::predicate::predicate;
 use crate::Topic;
-use crate::edit::{insert, position};
+use crate::edit::{insert, position, predicate};
 use crate::index::{
     Atom, Emitter, Facts, Guard, Indexing, Overlap, Poly, Risk, Site, Trust, Unknown, covered_bytes,
 };
+use crate::interface::param_name;
 
 struct Fill {
     root: Value,
@@ -63,7 +63,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         context.filled.push((fill.root, fill.covered.clone()));
         let text = format!(
             "`{}` is stored to on every trip, zeros included, in place of a clear",
-            name(f, fill.root)
+            param_name(f, fill.root)
         );
         context.note(f[fill.sites[0].0].location, Topic::Lowered, text);
         fill.store_on_each_trip(f, &mut context.guard);
@@ -121,7 +121,7 @@ impl Fill {
     }
 
     fn store_on_each_trip(&self, f: &mut Function, guard: &mut Guard) {
-        let (body, name) = (f[self.loops[0]].regions[0], name(f, self.root).to_owned());
+        let (body, name) = (f[self.loops[0]].regions[0], param_name(f, self.root));
         for (site, offset) in &self.sites {
             let InstData { op, args, location, .. } = f[*site].clone();
             let rest = std::mem::take(&mut f[body].insts);

@@ -10,10 +10,11 @@ use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
 use super::lattice::Lattice;
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::{Buffer, Initial, memory};
 use crate::Topic;
 use crate::index::{Atom, Emitter, Guard, Id, Indexing, Poly, Site, Trust, covered_bytes};
+use crate::interface::param_name;
 
 const MAX_ELEMENT_BYTES: u64 = 64;
 
@@ -42,7 +43,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     for home in &homes {
         context.guard.include(&home.lattice.guard);
         context.require_bytes(f, home.root, &[home.lattice.bytes()]);
-        let name = name(f, home.root).to_owned();
+        let name = param_name(f, home.root);
         let text = format!("each work-item keeps its own element of `{name}` in registers");
         context.note(home.location, Topic::Lowered, text);
         home.move_in(f, &name, &mut context.guard);

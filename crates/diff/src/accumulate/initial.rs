@@ -90,14 +90,7 @@ fn prepare(indexing: &Indexing, context: &mut Context, root: Value, buffer: &Buf
             format!("`{name}` is stored to, and initialised only where the kernel leaves it alone");
         context.note(f[store].location, Topic::Lowered, text);
     }
-    let allocation =
-        buffer.scratch.clone().map(|bytes| Step::Allocate { buffer: name.clone(), bytes });
-    let filling = match buffer.initial.clone() {
-        Initial::Zero => Some(Step::Clear { buffer: name, start }),
-        Initial::CopyOf(from) => Some(Step::Copy { from, to: name, start }),
-        Initial::Given => None,
-    };
-    allocation.into_iter().chain(filling).collect()
+    buffer.setup(start)
 }
 
 /// How many bytes from the start need no initial contents, and a store that makes it so.

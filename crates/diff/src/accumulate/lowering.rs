@@ -8,6 +8,7 @@ use super::{
     home, initial, merge, owned, rank, shared, sink, strays, tiles, transpose,
 };
 use crate::index::{Geometry, Guard, Indexing, Poly, Trust};
+use crate::interface::param_name;
 use crate::{Note, Request, Topic};
 
 #[derive(Clone, Copy)]
@@ -239,7 +240,7 @@ impl<'a> Context<'a> {
             .iter()
             .find(|entry| entry.0 == root)
             .and_then(|entry| entry.1.scratch.clone());
-        let length = scratch.unwrap_or_else(|| Expr::bytes(name(f, root)));
+        let length = scratch.unwrap_or_else(|| Expr::bytes(&param_name(f, root)));
         bytes.iter().for_each(|bytes| self.guard.include(&Guard::computable(bytes)));
         let least =
             bytes.iter().map(|bytes| bytes.to_expr(f)).reduce(|a, b| a.apply(Operator::Min, b));
@@ -250,12 +251,4 @@ impl<'a> Context<'a> {
 pub fn parameter(f: &Function, name: &str) -> Value {
     let position = f.params.iter().position(|param| param.name == name);
     f.param_values()[position.expect("buffers are named after parameters")]
-}
-
-/// What notes and plans call a root.
-pub fn name(f: &Function, root: Value) -> &str {
-    match f.param_index(root) {
-        Some(index) => &f.params[index].name,
-        None => f[root].name.as_deref().unwrap_or("memory"),
-    }
 }

@@ -7,11 +7,12 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::memory::{self, Repeatable};
 use super::slice::{Role, Slice};
 use crate::Topic;
 use crate::index::{Atom, Indexing, Site};
+use crate::interface::param_name;
 
 /// About what reading and writing an element once more costs, in instructions.
 const MAX_COST: usize = 64;
@@ -35,7 +36,7 @@ pub fn into_last_loop(lowering: &mut Lowering) -> bool {
     for Move { site, slice, from, to } in &moves {
         let text = format!(
             "an update of `{}` is computed again in the loop of line {}, and made with that loop's",
-            name(f, f.root(f[*site].args[0])),
+            param_name(f, f.root(f[*site].args[0])),
             f[*to].location.line
         );
         context.note(f[*site].location, Topic::Lowered, text);

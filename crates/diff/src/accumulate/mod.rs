@@ -13,7 +13,7 @@ mod lowering;
 mod memory;
 mod merge;
 mod owned;
-mod predicate;
+
 mod rank;
 mod shared;
 mod sink;
@@ -50,6 +50,20 @@ pub struct Buffer {
     pub initial: Initial,
     /// Its bytes, if the plan allocates it and nobody reads it afterwards.
     pub scratch: Option<Expr>,
+}
+
+impl Buffer {
+    /// The steps that allocate it, and give it its initial contents from the byte `start` on.
+    pub(crate) fn setup(&self, start: Expr) -> Vec<Step> {
+        let Self { name, initial, scratch } = self.clone();
+        let allocation = scratch.map(|bytes| Step::Allocate { buffer: name.clone(), bytes });
+        let filling = match initial {
+            Initial::Zero => Some(Step::Clear { buffer: name, start }),
+            Initial::CopyOf(from) => Some(Step::Copy { from, to: name, start }),
+            Initial::Given => None,
+        };
+        allocation.into_iter().chain(filling).collect()
+    }
 }
 
 /// What a buffer must seem to hold when the kernel starts.

@@ -7,10 +7,11 @@ use kerngrad_ir::analysis::Level;
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::memory;
 use crate::Topic;
 use crate::index::{Atom, Guard, Indexing, Site, Unknown};
+use crate::interface::param_name;
 
 fn is_atomic(op: &Op) -> bool {
     matches!(op, Op::Accumulate(..) | Op::Take(_))
@@ -32,8 +33,10 @@ pub fn lower(lowering: &mut Lowering, chosen: impl Fn(&Op) -> bool) -> bool {
         {
             if let Ok(guard) = ownership(&indexing, site, &sites) {
                 context.guard.include(&guard);
-                let text =
-                    format!("`{}` needs no atomic: one work-item owns the address", name(f, root));
+                let text = format!(
+                    "`{}` needs no atomic: one work-item owns the address",
+                    param_name(f, root)
+                );
                 context.note(f[site.inst].location, Topic::Lowered, text);
                 owned.insert(site.inst);
             }
@@ -80,7 +83,7 @@ pub fn explain_the_rest(lowering: &mut Lowering) {
             context.note(
                 f[inst].location,
                 Topic::Atomic,
-                format!("`{}` is updated atomically: {reason}", name(f, root)),
+                format!("`{}` is updated atomically: {reason}", param_name(f, root)),
             );
         }
     }

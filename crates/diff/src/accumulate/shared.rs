@@ -11,12 +11,12 @@ use kerngrad_ir::analysis::Level;
 use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Operator};
 
-use super::lowering::{Context, Lowering, Pass, name};
+use super::lowering::{Context, Lowering, Pass};
 use super::memory;
 use super::owned::ownership;
 use crate::Topic;
 use crate::index::{Atom, Derived, Guard, Guarded, Id, Indexing, Site, Trust, Unknown};
-use crate::interface::add_buffer;
+use crate::interface::{add_buffer, param_name};
 use crate::memory::{only_scalar, redirect};
 use crate::schedule::group_size;
 
@@ -81,7 +81,7 @@ pub fn sum_apart(f: &mut Function, region: Region, shared: &mut [SharedSums]) {
             continue;
         }
         let layout = f.root_layout(sums.stand_in).expect("it is a parameter").clone();
-        let name = format!("{}_spare", name(f, sums.buffer));
+        let name = format!("{}_spare", param_name(f, sums.buffer));
         let spare = add_buffer(f, &name, Space::Private, layout, false);
         swap(f);
         redirect(f, sums.stand_in, spare);
@@ -146,7 +146,7 @@ impl Choice {
 
     fn apply(self, f: &mut Function, context: &mut Context) {
         let Self { buffer, scalar, space, extent, comes_round, sites } = self;
-        let name = name(f, buffer).to_owned();
+        let name = param_name(f, buffer);
         let layout = match f.root_layout(buffer) {
             Some(number @ Layout::Number { .. }) => number.clone(),
             _ => Layout::of(scalar.into()),

@@ -6,12 +6,13 @@
 
 use kerngrad_ir::*;
 
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::memory::{self, Repeatable};
 use super::owned::ownership;
 use super::slice::{Operands, Slice};
 use crate::Topic;
 use crate::index::{Indexing, Site, Trust};
+use crate::interface::param_name;
 
 pub fn defer(lowering: &mut Lowering) -> bool {
     let (indexing, context) = lowering.analyse();
@@ -34,7 +35,7 @@ pub fn defer(lowering: &mut Lowering) -> bool {
     let Some(slice) = slice(&strays).filter(|_| !strays.is_empty()) else { return false };
     context.sequel = Some(slice.kernel(f));
     for &stray in &strays {
-        let name = name(f, f.root(f[stray].args[0]));
+        let name = param_name(f, f.root(f[stray].args[0]));
         let text = format!(
             "`{name}` is updated atomically, in a launch of its own: the index may be another work-item's"
         );

@@ -11,11 +11,12 @@
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::{memory, shared, sink};
 use crate::Topic;
-use crate::edit::{insert, position};
+use crate::edit::{for_each, insert, position};
 use crate::index::{Indexing, Site, Trust};
+use crate::interface::param_name;
 
 const LANES: u32 = 32;
 /// Fewer terms save little, and more would not stay in registers.
@@ -55,7 +56,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         let Some(recipe) = recipe else { continue };
         let text = format!(
             "updates of `{}` are summed across the sub-group, {} at a time",
-            name(f, f.root(f[row.site].args[0])),
+            param_name(f, f.root(f[row.site].args[0])),
             row.terms()
         );
         context.note(f[row.site].location, Topic::Lowered, text);
@@ -180,10 +181,7 @@ impl Row {
 
     fn each_term(&self, b: &mut Builder, visit: impl FnOnce(&mut Builder, Value)) {
         let bounds = [0, self.terms(), 1].map(|bound| b.int(Type::I32, bound));
-        b.for_loop(Counting::default(), bounds, &[], |b, term, _| {
-            visit(b, term);
-            Vec::new()
-        });
+        for_each(b, Counting::default(), bounds, visit);
     }
 
     /// The number of the term of the current trips.

@@ -7,7 +7,7 @@ use super::add_value;
 use crate::custom::places::{Slot, declared_floats, is_as_declared, slot};
 use crate::custom::signature::{is_buffer, layout};
 use crate::custom::subject::Subject;
-use crate::edit::insert;
+use crate::edit::replace_from_the_start;
 use crate::memory::touches;
 
 const MAX_INPUTS: usize = 1024;
@@ -53,15 +53,13 @@ pub fn add_handles(f: &mut Function, inputs: &[Slot]) {
         Some(vec![handled(b, b.f[load].results[0], place)?])
     });
     for param in (0..own).filter(|&param| inputs.iter().any(|slot| slot.param == param)) {
-        let (value, body) = (f.param_values()[param], f.body);
         if is_buffer(f, param) {
             continue;
         }
-        let (place, start) = (Slot { param, offset: 0, ty: f.ty(value) }, f.add_region());
-        let new = handled(&mut Builder::new(f, start), value, place).unwrap_or(value);
-        f.replace_uses(body, |used| if used == value { new } else { used });
-        insert(f, body, 0, f.location, |b| {
-            b.f[start].insts.clone().into_iter().for_each(|it| b.append(it))
+        let value = f.param_values()[param];
+        replace_from_the_start(f, |b, replacements| {
+            let place = Slot { param, offset: 0, ty: b.ty(value) };
+            replacements.insert(value, handled(b, value, place).unwrap_or(value));
         });
     }
 }

@@ -1,12 +1,13 @@
 //! Fixed places behind a function's pointer parameters.
 
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 
 use super::signature::{is_buffer, layout};
 use crate::memory::{Touch, accessed_type, touches};
 
 /// The longest loop that is unrolled to fix the places that it reaches.
-const MAX_TRIPS: i64 = 16;
+const MAX_TRIPS: u64 = 16;
 const MAX_UNROLLED: usize = 1 << 14;
 
 /// A place behind a pointer parameter.
@@ -85,32 +86,9 @@ pub fn fix_places(f: &mut Function, is_chosen: impl Fn(&Touch) -> bool) {
         let loose = touches(f).into_iter().filter(|touch| is_chosen(touch) && is_loose(touch));
         let mut loops =
             loose.flat_map(|it| Vec::from_iter(nesting.loops(f, nesting.parent(it.inst))));
-        let Some((chosen, indices)) = loops.find_map(|inst| Some((inst, indices(f, inst)?))) else {
-            return;
-        };
-        f.rewrite(|b, inst| (inst == chosen).then(|| unroll(b, inst, &indices)));
+        let is_short = |&inst: &Inst| trips::constant(f, inst).is_some_and(|it| it <= MAX_TRIPS);
+        let Some(chosen) = loops.find(is_short) else { return };
+        f.rewrite(|b, inst| (inst == chosen).then(|| trips::unroll(b, inst)));
         kerngrad_opt::simplify(f);
     }
-}
-
-/// The index on each trip of a short constant loop.
-fn indices(f: &Function, inst: Inst) -> Option<Vec<i64>> {
-    let Op::For(counting) = f[inst].op else { return None };
-    let [start, end, step] = [0, 1, 2].map(|bound| f.as_int(f[inst].args[bound]));
-    let (start, end) = start.zip(end).filter(|&(start, end)| start >= 0 && end >= 0)?;
-    let all = (start..end).step_by(usize::try_from(step?).ok().filter(|&step| step > 0)?);
-    let mut indices: Vec<i64> = all.take(MAX_TRIPS as usize + 1).collect();
-    if counting.descending {
-        indices.reverse();
-    }
-    (indices.len() as i64 <= MAX_TRIPS).then_some(indices)
-}
-
-fn unroll(b: &mut Builder, inst: Inst, indices: &[i64]) -> Vec<Value> {
-    let (body, args) = (b.f[inst].regions[0], b.f[inst].args.clone());
-    indices.iter().fold(args[3..].to_vec(), |carried, &index| {
-        let (index, mut map) = (b.int(b.ty(args[0]), index), ValueMap::default());
-        map.insert_all(&b.f[body].params, &[vec![index], carried].concat());
-        b.copy_contents(body, &mut map)
-    })
 }

@@ -17,6 +17,7 @@ use super::races::Races;
 use crate::Topic;
 use crate::interface::{Interface, add_buffer, param_name};
 use crate::memory::{Touch, outlives, touches};
+use crate::steps::{clear, copy};
 
 /// The plan's name for the current pass.
 const PASS: &str = "pass";
@@ -84,10 +85,11 @@ impl Passes {
         }
         for &sum in &races.postponed {
             let (buffer, ty) = kind(f, sum);
-if ty == Type::F16 {
-let message = "an atomic sum of `half` numbers cannot be made deterministic";
-return Err(Diagnostic::new(f[sum].location, message).with_help("sum in a buffer of `float`s"));
-}
+            if ty == Type::F16 {
+                let message = "an atomic sum of `half` numbers cannot be made deterministic";
+                return Err(Diagnostic::new(f[sum].location, message)
+                    .with_help("sum in a buffer of `float`s"));
+            }
             sums.entry((buffer, ty)).or_insert_with(|| Sums::new(f, buffer, ty, &mut passes.setup));
             findings.note(f, sum, Topic::Atomic, "are summed in fixed point, with an extra pass");
         }
@@ -138,14 +140,10 @@ return Err(Diagnostic::new(f[sum].location, message).with_help("sum in a buffer 
                     .with_help("keep the values in a buffer argument"));
             }
             if interface.has_contents(&name) {
-                let copy = scratch(f, root, "saved", Type::I8, 1, &mut self.setup);
-                let copy = param_name(f, copy);
-                self.setup.push(Step::Copy {
-                    from: name.clone(),
-                    to: copy.clone(),
-                    start: 0.into(),
-                });
-                self.undo.push(Step::Copy { from: copy, to: name, start: 0.into() });
+                let saved = scratch(f, root, "saved", Type::I8, 1, &mut self.setup);
+                let saved = param_name(f, saved);
+                self.setup.push(copy(&name, &saved));
+                self.undo.push(copy(&saved, &name));
             }
         }
         Ok(waiting.iter().map(|write| write.inst).collect())
@@ -187,6 +185,6 @@ pub(super) fn zeroed_scratch(
     steps: &mut Vec<Step>,
 ) -> Value {
     let scratch = scratch(f, buffer, suffix, ty, widen, steps);
-    steps.push(Step::Clear { buffer: param_name(f, scratch), start: 0.into() });
+    steps.push(clear(&param_name(f, scratch)));
     scratch
 }

@@ -5,6 +5,7 @@ use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Fact, Operator, Step};
 
 use super::queue::{Queue, Tally, Word, update_tally};
+use crate::edit::for_each;
 use crate::interface::{Interface, add_buffer};
 use crate::schedule::for_each_index;
 
@@ -49,11 +50,10 @@ impl Queue {
                 let [first, groups] =
                     [Word::FirstGroup, Word::Groups].map(|it| entry.load(b, it as usize));
                 let bounds = [first, b.add(first, groups), b.int(Type::I64, 1)];
-                b.for_loop(Counting::default(), bounds, &[], |b, group, _| {
+                for_each(b, Counting::default(), bounds, |b, group| {
                     let (place, owner) =
                         (b.offset(owners, group, 4), b.convert(entry.index, Scalar::I32));
                     b.store(place, owner);
-                    Vec::new()
                 });
             });
         })

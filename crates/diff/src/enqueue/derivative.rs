@@ -12,14 +12,13 @@ use super::dispatch::{Dispatcher, Names};
 use super::queue::Queue;
 use super::stages::{self, Stage};
 use super::{flow, races};
-use crate::accumulate::{Buffer, Initial};
 use crate::interface::{Interface, fresh, param_name};
 use crate::memory::{drop_printing, outlives};
 use crate::prepare::order_dependence;
 use crate::recording::loads;
 use crate::schedule::Program;
 use crate::shadow::widening;
-use crate::steps::edit_each;
+use crate::steps::{copy, duplicate, edit_each};
 use crate::wiring::{Ports, connect};
 use crate::{Derivative, Mode, Request, arguments};
 
@@ -88,7 +87,7 @@ pub(crate) fn differentiate(
         steps.extend(duplicate(name, &copy));
         with.insert(name.into(), Argument::Named(copy));
     }
-    let mut sweep = Vec::from_iter(interface.buffers.iter().flat_map(initialise));
+    let mut sweep = Vec::from_iter(interface.buffers.iter().flat_map(|it| it.setup(0.into())));
     if is_forward {
         with.extend(shadows);
         sweep.extend(dispatcher.start(with));
@@ -198,7 +197,7 @@ impl<'a> Nest<'a> {
         for name in names.filter(|&name| self.reread.contains(name)) {
             let saved = fresh(f, &format!("{name}_saved"));
             save.extend(duplicate(name, &saved));
-            restore.push(Step::Copy { from: saved, to: name.into(), start: 0.into() });
+            restore.push(copy(&saved, name));
         }
         [save, restore]
     }
@@ -235,21 +234,4 @@ impl<'a> Nest<'a> {
             shadows.collect()
         })
     }
-}
-
-fn duplicate(from: &str, to: &str) -> [Step; 2] {
-    [
-        Step::Allocate { buffer: to.into(), bytes: Expr::bytes(from) },
-        Step::Copy { from: from.into(), to: to.into(), start: 0.into() },
-    ]
-}
-
-fn initialise(Buffer { name, initial, scratch }: &Buffer) -> impl Iterator<Item = Step> {
-    let allocation = scratch.clone().map(|bytes| Step::Allocate { buffer: name.clone(), bytes });
-    let (name, start) = (name.clone(), 0.into());
-    allocation.into_iter().chain(match initial.clone() {
-        Initial::Zero => Some(Step::Clear { buffer: name, start }),
-        Initial::CopyOf(from) => Some(Step::Copy { from, to: name, start }),
-        Initial::Given => None,
-    })
 }

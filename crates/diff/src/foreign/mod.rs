@@ -13,7 +13,7 @@ use crate::interface::Interface;
 use crate::memory::{drop_printing, drop_unwanted_work, float_places, outlives, redirect};
 use crate::prepare::{order_dependence, prepare};
 use crate::schedule::Program;
-use crate::shadow::{clear_all, first_use, static_words, widening};
+use crate::shadow::{clear_all, first_use, widening};
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{Derivative, Mode, Request, arguments, group_size};
 
@@ -69,12 +69,7 @@ pub fn differentiate(
     contention::make_safe(&mut f, &shadows, direction)?;
     // These come only now, since a struct is cleared as integers, which `make_safe` drops.
     insert(&mut f, body, 0, kernel.location, |b| {
-        clear_all(b, &wiring.temporary, |b, root| {
-            match sizes.iter().find(|size| size.root == root) {
-                Some(size) => b.convert(size.words, Scalar::I32),
-                None => static_words(b.f, root),
-            }
-        });
+        clear_all(b, &wiring.temporary, &sizes);
         fill_held(b, &held, &ports, &wiring);
     });
     if direction == Direction::Reverse {

@@ -3,11 +3,12 @@
 use kerngrad_ir::*;
 
 use super::cut::{self, NEVER, Node};
-use super::slice::{Extent, Slice, controls, yields_for};
+use super::slice::{Extent, Slice, yields_for};
 use super::stack::storage_bytes;
 use super::tile::{Snapshot, Tile};
 use super::{Provider, Setting};
 use crate::edit::{insert, name_or, uses_in};
+use crate::prepare::controls;
 use crate::reverse::{index, trip_counter};
 use crate::{Note, Topic};
 

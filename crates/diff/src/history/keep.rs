@@ -6,10 +6,10 @@ use kerngrad_plan::Expr;
 use rustc_hash::FxHashSet;
 
 use super::replay::Replay;
-use super::slice::controls;
 use super::stack::storage_bytes;
 use super::{Provider, Setting};
 use crate::edit::insert;
+use crate::prepare::controls;
 use crate::{Note, Topic};
 
 /// A loop is replayed into private arrays if it has at most this many trips…

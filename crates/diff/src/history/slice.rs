@@ -4,6 +4,7 @@ use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
 use super::primal::Primal;
+use crate::prepare::controls;
 
 /// The primal code that a slice may take from.
 #[derive(Clone, Copy)]
@@ -153,15 +154,6 @@ impl Search<'_> {
         self.slice.values.insert(value);
         self.include(inst);
         Some(())
-    }
-}
-
-/// What an instruction needs whichever of its results are wanted.
-pub(super) fn controls(f: &Function, inst: Inst) -> &[Value] {
-    match f[inst].op {
-        Op::For(_) => &f[inst].args[..3],
-        Op::Loop => &f[f[inst].regions[0]].yields[..1],
-        _ => &f[inst].args,
     }
 }
 

@@ -11,10 +11,11 @@ use kerngrad_plan::Expr;
 
 use super::fresh::reads_only_fresh;
 use super::primal::Primal;
-use super::slice::{Extent, Slice, controls};
+use super::slice::{Extent, Slice};
 use super::stack::Stacks;
 use super::{LocalSize, Setting};
 use crate::memory::{accessed_type, outlives, share_among_group, touches, word};
+use crate::prepare::controls;
 use crate::shadow::static_words;
 
 pub(super) struct Tile {

@@ -25,8 +25,10 @@ impl Truths {
     /// Records a condition's value, and returns simpler ones that together say the same.
     pub fn assume(&mut self, f: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
         let (mut pending, mut simplest) = (vec![(condition, truth)], Vec::new());
-        while let Some((condition, truth)) = pending.pop() {
-            let condition = self.resolve(f, condition);
+        while let Some((given, truth)) = pending.pop() {
+            let condition = self.resolve(f, given);
+            // Another choice may test the condition as it was given.
+            self.known.extend((given != condition).then_some((given, truth)));
             if self.value(f, condition) == Some(truth) {
                 continue;
             }

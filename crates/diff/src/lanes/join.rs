@@ -6,7 +6,8 @@ use kerngrad_ir::*;
 use kerngrad_plan::{Argument, Expr, Fact, Step};
 
 use super::transfers::Transfers;
-use super::{Lanes, Port, replace_from_the_start};
+use super::{Lanes, Port};
+use crate::edit::replace_from_the_start;
 use crate::interface::fresh;
 use crate::{Derivative, steps};
 

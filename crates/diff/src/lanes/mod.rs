@@ -22,6 +22,7 @@ pub(crate) use varying::Varying;
 
 use crate::Request;
 use crate::accumulate::{Buffer, Initial};
+use crate::edit::replace_from_the_start;
 use crate::interface::{Interface, fresh, param_name};
 use crate::wiring::Wiring;
 
@@ -158,15 +159,6 @@ fn pass_in_buffer(f: &mut Function, interface: &mut Interface, seed: Value) {
         };
         replacements.insert(seed, b.named(&name, value));
     });
-}
-
-/// Starts the body with what `build` makes, and has the rest use the replacements that it notes.
-fn replace_from_the_start(f: &mut Function, build: impl FnOnce(&mut Builder, &mut ValueMap)) {
-    let (body, start, mut replacements) = (f.body, f.add_region(), ValueMap::default());
-    build(&mut Builder::new(f, start), &mut replacements);
-    f.replace_uses(body, |value| replacements.get(value));
-    let built = std::mem::take(&mut f[start].insts);
-    f[body].insts.splice(..0, built);
 }
 
 fn add_lane_param(f: &mut Function, interface: &mut Interface, first: Value, lane: u32) -> Value {

@@ -7,6 +7,7 @@ use kerngrad_ir::*;
 use kerngrad_plan::{Argument, Expr, Grid, Operator, Step};
 
 use super::Lanes;
+use crate::edit::for_each;
 use crate::interface::{Interface, add_buffer};
 use crate::schedule::for_each_index;
 use crate::steps::add_kernel;
@@ -119,7 +120,7 @@ fn transfer_kernel(primal: &str, copies: bool, word: Type, count: Expr) -> (Func
     let [lanes, length] = ["lanes", "length"].map(|name| unused.add_long(&mut f, name, 0.into()));
     let grid = for_each_index(&mut f, unused, count, |b, index| {
         let bounds = [b.zero(Type::I64), lanes, b.int(Type::I64, 1)];
-        b.for_loop(Counting::default(), bounds, &[], |b, lane, _| {
+        for_each(b, Counting::default(), bounds, |b, lane| {
             let row = b.mul(lane, length);
             let own = b.add(row, index);
             let place = |b: &mut Builder, (buffer, start)| {
@@ -130,7 +131,6 @@ fn transfer_kernel(primal: &str, copies: bool, word: Type, count: Expr) -> (Func
             let value = source.map(|source| b.load(source, word)).unwrap_or_else(|| b.zero(word));
             let target = place(b, to);
             b.store(target, value);
-            Vec::new()
         });
     });
     (f, grid)

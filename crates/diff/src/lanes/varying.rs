@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::edit::name_or;
 use crate::memory::outlives;
+use crate::prepare::{controls, handed_on};
 
 /// A root stands for all of its memory at all times.
 pub(crate) struct Varying(FxHashSet<Value>);
@@ -43,33 +44,20 @@ impl Varying {
 
     /// Whether each lane must run `inst` for itself, with all that it holds.
     pub fn decides(&self, f: &Function, inst: Inst) -> bool {
-        let InstData { op, args, regions, .. } = &f[inst];
-        let deciding = match op {
-            Op::For(_) => &args[..3],
-            Op::Loop => &f[regions[0]].yields[..1],
-            _ => args,
-        };
-        deciding.iter().any(|&value| self.contains(value))
+        controls(f, inst).iter().any(|&value| self.contains(value))
     }
 
     /// Passes variation through `inst`. Returns the writes in it that each lane makes, and their roots.
     fn spread(&mut self, f: &Function, inst: Inst) -> Vec<(Inst, Value)> {
-        let InstData { op, results, regions, .. } = &f[inst];
         if self.decides(f, inst) {
-            self.0.extend(results);
+            self.0.extend(&f[inst].results);
             let writes = f.walk_from(&[inst]).into_iter().filter(|&inner| writes(&f[inner].op));
             return writes.map(|write| (write, f.root(f[write].args[0]))).collect();
         }
-        if op.is_loop() {
-            for Carried { initial, param, next, result } in f.carried(inst) {
-                if self.contains(initial) || self.contains(next) {
-                    self.0.extend([param, result]);
-                }
+        for (from, to) in handed_on(f, inst) {
+            if self.contains(from) {
+                self.0.insert(to);
             }
-        } else {
-            let handed_on = regions.iter().flat_map(|&arm| f[arm].yields.iter().zip(results));
-            let varying = Vec::from_iter(handed_on.filter(|pair| self.contains(*pair.0)));
-            self.0.extend(varying.into_iter().map(|pair| pair.1));
         }
         Vec::new()
     }

@@ -11,7 +11,7 @@ use super::{Form, Pass, USUAL_WIDTH};
 use crate::accumulate::on_callers_grid;
 use crate::interface::{Interface, fresh};
 use crate::schedule::Program;
-use crate::steps::{self, add_kernel};
+use crate::steps::{self, add_kernel, relaunch};
 use crate::{Derivative, Mode, Note, Request, arguments};
 
 pub(super) struct Assembly<'a> {
@@ -122,11 +122,7 @@ impl<'a> Assembly<'a> {
         for Binding { name, .. } in self.bindings.iter().filter(|binding| binding.written) {
             let copy = self.fresh(&format!("{name}_recorded"));
             [&mut *steps, resume].into_iter().for_each(|it| steps::redirect(it, name, &copy));
-            let allocate = Step::Allocate { buffer: copy.clone(), bytes: Expr::bytes(name) };
-            steps.splice(
-                ..0,
-                [allocate, Step::Copy { from: name.clone(), to: copy, start: 0.into() }],
-            );
+            steps.splice(..0, steps::duplicate(name, &copy));
         }
     }
 
@@ -208,12 +204,4 @@ impl<'a> Assembly<'a> {
     pub(super) fn fresh(&self, name: &str) -> String {
         fresh(self.original, name)
     }
-}
-
-fn relaunch(steps: &mut Vec<Step>, names: &BTreeMap<String, String>) {
-    steps::edit_each(steps, |step| {
-        if let Step::Launch { kernel, .. } = step {
-            *kernel = names[kernel].clone();
-        }
-    });
 }

@@ -4,6 +4,7 @@ use kerngrad_ir::*;
 use kerngrad_plan::{Expr, Step};
 
 use super::axis::{Axis, Part};
+use crate::edit::for_each;
 use crate::interface::{Interface, add_buffer};
 use crate::memory::float_places;
 use crate::schedule::for_each_index;
@@ -164,13 +165,12 @@ impl Float {
         visit: impl FnOnce(&mut Builder, Value, Value),
     ) {
         let bounds = [first, end, b.int(Type::I64, 1)];
-        b.for_loop(Counting::default(), bounds, &[], |b, seeded, _| {
+        for_each(b, Counting::default(), bounds, |b, seeded| {
             let seeded = b.named("seeded", seeded);
             let lane = b.sub(seeded, first);
             let skipped = b.mul(lane, self.units);
             let place = b.offset(self.first_lane, skipped, self.unit_bytes);
             visit(b, seeded, place);
-            Vec::new()
         });
     }
 }

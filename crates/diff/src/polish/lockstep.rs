@@ -8,7 +8,7 @@ use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
-use crate::edit::{insert, position};
+use crate::edit::{insert, position, predicate};
 use crate::{Note, Request, Topic};
 
 pub(super) fn align_descending_loops(f: &mut Function, _: &Request, notes: &mut Vec<Note>) {
@@ -61,7 +61,7 @@ fn mark_shared(f: &mut Function, inst: Inst, uniformity: &Uniformity) {
 
 fn align(f: &mut Function, inst: Inst) {
     let Op::For(Counting { unsigned, .. }) = f[inst].op else { return };
-    let (end, body, location) = (f[inst].args[1], f[inst].regions[0], f[inst].location);
+    let (end, location) = (f[inst].args[1], f[inst].location);
     let outside = Nesting::of(f).parent(inst);
     let at = position(f, outside, inst);
     f[inst].args[1] = insert(f, outside, at, location, |b| {
@@ -75,12 +75,6 @@ fn align(f: &mut Function, inst: Inst) {
         ordered(b, latest)
     });
 
-    let (own_trip, idle_trip) = (f.add_region(), f.add_region());
-    f[own_trip].insts = std::mem::take(&mut f[body].insts);
-    f[own_trip].yields = std::mem::take(&mut f[body].yields);
-    f[idle_trip].yields = f[body].params[1..].to_vec();
-    let index = f[body].params[0];
-    let b = &mut Builder { f, region: body, location };
-    let is_own = b.compare(if unsigned { Predicate::ULt } else { Predicate::Lt }, index, end);
-    b.f[body].yields = b.branch(is_own, [own_trip, idle_trip]);
+    let less = if unsigned { Predicate::ULt } else { Predicate::Lt };
+    predicate(f, inst, true, |b, index| b.compare(less, index, end));
 }

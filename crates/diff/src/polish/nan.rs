@@ -3,38 +3,26 @@
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
+use crate::prepare::{Edges, handed_on};
+
 /// The values that a NaN from a product could reach, unless something could hide it on the way.
 pub(super) fn reach_of_nans(f: &Function, insts: &[Inst]) -> Option<FxHashSet<Value>> {
-    let mut reached = FxHashSet::default();
-    loop {
-        let before = reached.len();
-        for &inst in insts {
-            let InstData { op, args, results, regions, .. } = &f[inst];
-            let flows: Vec<(Value, Value)> = match op {
-                Op::If => regions
-                    .iter()
-                    .flat_map(|&arm| f[arm].yields.iter().copied().zip(results.iter().copied()))
-                    .collect(),
-                Op::For(_) | Op::Loop => (f.carried(inst).into_iter())
-                    .flat_map(|c| [(c.initial, c.param), (c.next, c.param), (c.param, c.result)])
-                    .collect(),
-                _ if *op != Op::Scale && !args.iter().any(|arg| reached.contains(arg)) => continue,
-                _ if keeps_nans(op) && f.ty(results[0]).is_float() => {
-                    reached.insert(results[0]);
-                    continue;
-                }
-                _ => return None,
-            };
-            for (from, to) in flows {
-                if reached.contains(&from) {
-                    reached.insert(to);
-                }
-            }
-        }
-        if reached.len() == before {
-            return Some(reached);
+    let passes_nans = |inst: Inst| keeps_nans(&f[inst].op) && f.ty(f[inst].results[0]).is_float();
+    let mut edges = Edges::default();
+    for &inst in insts {
+        handed_on(f, inst).into_iter().for_each(|(from, to)| edges.add(from, to));
+        if passes_nans(inst) {
+            f[inst].args.iter().for_each(|&arg| edges.add(arg, f[inst].results[0]));
         }
     }
+    let products = insts.iter().filter(|&&inst| f[inst].op == Op::Scale);
+    let reached = edges.reach(products.map(|&inst| f[inst].results[0]));
+    let hides = |&inst: &Inst| {
+        !f[inst].op.has_regions()
+            && !passes_nans(inst)
+            && f[inst].args.iter().any(|arg| reached.contains(arg))
+    };
+    (!insts.iter().any(hides)).then_some(reached)
 }
 
 /// Those `outputs` of the straight-line `insts` whose NaN would not surely show in a later one.

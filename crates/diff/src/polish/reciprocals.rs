@@ -5,9 +5,10 @@
 //! A quotient that decides anything stays a division, so that it decides as it did in the primal.
 
 use kerngrad_ir::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::memory::touches;
+use crate::prepare::{Edges, handed_on};
 use crate::{Note, Request};
 
 const RECIPROCAL: Op = Op::Math(MathFn::Recip, Accuracy::Full);
@@ -38,32 +39,21 @@ pub(super) fn share(f: &mut Function, request: &Request, _: &mut Vec<Note>) {
 fn decisive_values(f: &Function) -> FxHashSet<Value> {
     let touches = touches(f);
     let is_read_back = |root| touches.iter().any(|touch| touch.observes && touch.root == root);
-    let mut sources: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
-    let mut pending = Vec::new();
+    let (mut sources, mut deciding) = (Edges::default(), Vec::new());
     for inst in f.walk(f.body) {
-        let InstData { op, args, results, regions, .. } = &f[inst];
-        let mut flows = |to: Value, from: &[Value]| sources.entry(to).or_default().extend(from);
+        let InstData { op, args, results, .. } = &f[inst];
         match op {
-            Op::If => {
-                let yields = regions.iter().flat_map(|&arm| results.iter().zip(&f[arm].yields));
-                yields.for_each(|(&result, &value)| flows(result, &[value]));
+            _ if op.has_regions() => {
+                handed_on(f, inst).into_iter().for_each(|(from, to)| sources.add(to, from))
             }
-            Op::For(_) | Op::Loop => f.carried(inst).into_iter().for_each(|carried| {
-                flows(carried.param, &[carried.initial, carried.next]);
-                flows(carried.result, &[carried.param]);
-            }),
             _ if op.accesses_memory() && !is_read_back(f.root(args[0])) => {}
-            _ if is_continuous(op) && f.ty(results[0]).is_float() => flows(results[0], args),
-            _ => pending.extend(args),
+            _ if is_continuous(op) && f.ty(results[0]).is_float() => {
+                args.iter().for_each(|&arg| sources.add(results[0], arg))
+            }
+            _ => deciding.extend(args),
         }
     }
-    let mut decisive = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if decisive.insert(value) {
-            pending.extend(sources.get(&value).into_iter().flatten());
-        }
-    }
-    decisive
+    sources.reach(deciding)
 }
 
 /// Whether the operation has no jump, and no edge of its domain that a quotient could sit on exactly.

@@ -41,4 +41,3 @@ fn has_barrier(ptx: &str) -> bool {
     let mut opcodes = words.filter_map(|word| word.split_once('.'));
     opcodes.any(|(opcode, _)| matches!(opcode, "bar" | "barrier" | "mbarrier"))
 }
-

@@ -16,6 +16,16 @@ pub fn handed_on(f: &Function, inst: Inst) -> Vec<(Value, Value)> {
     arms.flat_map(|yields| yields.zip(f[inst].results.iter().copied())).collect()
 }
 
+/// What an instruction needs whichever of its results are wanted. For a branch or a loop, these
+/// values steer it.
+pub fn controls(f: &Function, inst: Inst) -> &[Value] {
+    match f[inst].op {
+        Op::For(_) => &f[inst].args[..3],
+        Op::Loop => &f[f[inst].regions[0]].yields[..1],
+        _ => &f[inst].args,
+    }
+}
+
 /// A directed graph of values.
 #[derive(Default)]
 pub struct Edges(FxHashMap<Value, Vec<Value>>);

@@ -27,7 +27,7 @@ pub(crate) use bits::retype;
 pub(crate) use collectives::{Precedence, winners};
 use kerngrad_ir::{Diagnostic, Function, Inst, Value};
 use kerngrad_opt::images;
-pub(crate) use links::{Edges, handed_on};
+pub(crate) use links::{Edges, controls, handed_on};
 pub(crate) use order::Influence;
 pub use order::order_dependence;
 
@@ -75,7 +75,7 @@ pub(crate) fn prepare_again(
 
 fn retype_and_check(f: &mut Function, wrt: &[Value], of: &[Value]) -> Result<Activity, Diagnostic> {
     assembly::refuse_barriers(f)?;
-assembly::refuse_active(f, wrt, of)?;
+    assembly::refuse_active(f, wrt, of)?;
     let contents = bits::retype(f, wrt, of);
     let activity = Activity::of(f, wrt, of);
     refusals::check(f, &activity, &contents)?;

@@ -4,8 +4,7 @@
 use kerngrad_ir::*;
 
 use crate::interface::{Interface, add_buffer};
-use crate::memory::float_places;
-use crate::schedule::for_each_index;
+use crate::schedule::{add_element, for_each_index};
 
 /// `add(terms, sums, count)` adds the floats of each element.
 pub fn addition(element: &Layout) -> Function {
@@ -13,17 +12,7 @@ pub fn addition(element: &Layout) -> Function {
     let buffers = [("terms", true), ("sums", false)].map(|(name, is_const)| {
         add_buffer(&mut kernel, name, Space::Global, element.clone(), is_const)
     });
-    for_each_element(kernel, |b, index| {
-        let [terms, sums] = buffers.map(|root| {
-            let base = b.offset(root, index, element.size());
-            float_places(b, base, element)
-        });
-        for ((term, ty), (place, _)) in terms.into_iter().zip(sums) {
-            let [term, old] = [term, place].map(|pointer| b.load(pointer, ty));
-            let sum = b.add(old, term);
-            b.store(place, sum);
-        }
-    })
+    for_each_element(kernel, |b, index| add_element(b, buffers, index, element))
 }
 
 /// `fill(buffer, words…, count)` stores the words in each element.

@@ -1,11 +1,14 @@
 //! Numbers the trips of each loop, and writes its induction variables as functions of that number,
 //! so that they need no history.
+//!
+//! The simplifier has done so where it also pays in the primal. This takes the rest: any `Loop`,
+//! steps known only at run time, and shifts.
 
 use kerngrad_ir::*;
-use rustc_hash::FxHashMap;
 
 use super::Trips;
 use crate::edit::{insert, name_or};
+use crate::index::Truths;
 
 /// After this, the last value that a `Loop` carries is its [`trip_counter`].
 pub(super) fn number_trips(f: &mut Function, trips: &Trips) {
@@ -118,17 +121,17 @@ fn shift_by_any_amount(b: &mut Builder, op: IntOp, x: Value, amount: Value) -> V
 
 fn inductions(f: &Function, nesting: &Nesting, inst: Inst) -> Vec<(Carried, Progress)> {
     let body = f[inst].regions[0];
-    let mut facts = Facts::default();
-    if f[inst].op == Op::Loop {
-        facts.learn(f, f[body].yields[0], true);
-    }
+    let truths = match f[inst].op {
+        Op::Loop => Truths::of_trip(f, inst, true),
+        _ => Truths::default(),
+    };
     let is_invariant = |value| !nesting.encloses(body, nesting.home(f, value));
     let progress = |carried: Carried| {
-        let (op, &[a, b]) = f.definition(facts.resolve(f, carried.next))? else { return None };
+        let (op, &[a, b]) = f.definition(truths.resolve(f, carried.next))? else { return None };
         let commutes =
             matches!(op, Op::Add | Op::Mul | Op::Int(IntOp::WrappingAdd | IntOp::WrappingMul));
         let (a, b) = if commutes && is_invariant(a) { (b, a) } else { (a, b) };
-        if facts.resolve(f, a) != carried.param || !is_invariant(b) {
+        if truths.resolve(f, a) != carried.param || !is_invariant(b) {
             return None;
         }
         let small = f.as_int(b).and_then(|amount| u32::try_from(amount).ok());
@@ -150,57 +153,4 @@ fn inductions(f: &Function, nesting: &Nesting, inst: Inst) -> Vec<(Carried, Prog
         .filter(|carried| matches!(f.ty(carried.param), Type::I32 | Type::I64))
         .filter_map(|carried| Some((carried, progress(carried)?)))
         .collect()
-}
-
-/// The conditions that are known on a trip after which the loop goes on.
-#[derive(Default)]
-struct Facts(FxHashMap<Value, bool>);
-
-impl Facts {
-    fn learn(&mut self, f: &Function, condition: Value, holds: bool) {
-        if self.0.insert(condition, holds).is_some() {
-            return;
-        }
-        match (f.definition(condition), holds) {
-            (Some((Op::Int(IntOp::Not), &[inner])), _) => self.learn(f, inner, !holds),
-            (Some((Op::Int(IntOp::And), parts)), true)
-            | (Some((Op::Int(IntOp::Or), parts)), false) => {
-                parts.iter().for_each(|&part| self.learn(f, part, holds));
-            }
-            _ => {
-                let Some((test, [then, otherwise])) = choice(f, condition) else { return };
-                for (taken, value, other) in [(true, then, otherwise), (false, otherwise, then)] {
-                    if f.as_bool(other) == Some(!holds) {
-                        self.learn(f, test, taken);
-                        self.learn(f, value, holds);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Looks through the choices that the facts decide.
-    fn resolve(&self, f: &Function, mut value: Value) -> Value {
-        while let Some((test, [then, otherwise])) = choice(f, value) {
-            match self.0.get(&test) {
-                Some(true) => value = then,
-                Some(false) => value = otherwise,
-                None => break,
-            }
-        }
-        value
-    }
-}
-
-/// The condition and the two candidates of a value that an `If` or a `Select` gives.
-fn choice(f: &Function, value: Value) -> Option<(Value, [Value; 2])> {
-    let InstData { op, args, results, regions, .. } = &f[f.producer(value)?];
-    match op {
-        Op::Select => Some((args[0], [args[1], args[2]])),
-        Op::If => {
-            let position = results.iter().position(|&result| result == value)?;
-            Some((args[0], [0, 1].map(|arm| f[regions[arm]].yields[position])))
-        }
-        _ => None,
-    }
 }

@@ -6,7 +6,7 @@ use super::meters::{Meters, Source, gauge};
 use super::model::{self, Cost, Model, felt_by, unit_roundoff};
 use super::owners::{Inlet, Owner, Owners, inlets};
 use super::roots;
-use crate::edit::insert;
+use crate::edit::replace_from_the_start;
 use crate::memory::written_roots;
 
 /// `inexact` holds the parameters whose numbers were rounded before the launch.
@@ -66,16 +66,13 @@ struct Gauges<'a> {
 
 impl Gauges<'_> {
     fn parameters(&mut self, f: &mut Function) {
-        let (mut gauged, first) = (ValueMap::default(), f.add_region());
-        for param in f.param_values().to_vec() {
-            let Some(owner) = Owner::named(f, param) else { continue };
-            let b = &mut Builder::new(f, first);
-            let value = self.input(b, param, param, &owner);
-            gauged.insert(param, self.assigned(b, value, value, &owner));
-        }
-        f.replace_uses(f.body, |value| gauged.get(value));
-        let insts = std::mem::take(&mut f[first].insts);
-        insert(f, f.body, 0, f.location, |b| insts.into_iter().for_each(|inst| b.append(inst)));
+        replace_from_the_start(f, |b, gauged| {
+            for param in b.f.param_values().to_vec() {
+                let Some(owner) = Owner::named(b.f, param) else { continue };
+                let value = self.input(b, param, param, &owner);
+                gauged.insert(param, self.assigned(b, value, value, &owner));
+            }
+        });
     }
 
     fn instruction(&mut self, b: &mut Builder, inst: Inst) -> Vec<Value> {

@@ -3,6 +3,7 @@
 use kerngrad_plan::{Expr, Operator, Step};
 
 use super::rounds::{MAX_OUTPUTS, Rounds};
+use crate::steps::{clear, copy};
 
 /// A plan cannot leave a loop, so it skips the rounds that are not needed in blocks of this many.
 const BLOCK: i64 = 1 << 10;
@@ -76,12 +77,4 @@ fn repeat(limit: Expr, round: Vec<Step>) -> [Step; 2] {
     };
     let block = times("round", BLOCK.into(), 1, round);
     [Step::Let { name: BUSY.into(), value: 1.into() }, times("rounds", limit, BLOCK, vec![block])]
-}
-
-fn clear(buffer: &str) -> Step {
-    Step::Clear { buffer: buffer.into(), start: 0.into() }
-}
-
-fn copy(from: &str, to: &str) -> Step {
-    Step::Copy { from: from.into(), to: to.into(), start: 0.into() }
 }

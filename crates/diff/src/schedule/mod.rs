@@ -6,6 +6,7 @@ mod geometry;
 mod ordering;
 mod slices;
 mod spill;
+mod stand_ins;
 mod strips;
 mod sum;
 mod tape;
@@ -17,14 +18,15 @@ use kerngrad_opt::simplify;
 use kerngrad_plan::{Argument, Expr, Fact, Grid, Plan, Step};
 pub(crate) use slices::Slices;
 pub(crate) use strips::may_run_in_strips;
-pub(crate) use sum::for_each_index;
+pub(crate) use sum::{add_element, for_each_index};
 pub(crate) use tape::Tape;
 
 use crate::accumulate::{self, Regridding, Variant};
 use crate::deterministic::{self, Ordered};
 use crate::edit::remove_unused_params;
-use crate::interface::{Interface, param_name, fresh};
+use crate::interface::{Interface, fresh, param_name};
 use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
+use crate::steps::{add_kernel, duplicate};
 use crate::{Derivative, Note, Request, group_size, polish};
 
 /// The kernels of a derivative, as they are made.
@@ -73,13 +75,9 @@ impl<'a> Program<'a> {
         simplify(&mut kernel);
         polish::run(&mut kernel, self.request, &mut self.notes);
         remove_unused_params(&mut kernel, fixed);
-        let taken = |name: &String| self.kernels.iter().any(|other| other.name == *name);
-        let numbered = (2..).map(|number| format!("{}_{role}_{number}", self.name));
-        let mut names = std::iter::once(format!("{}_{role}", self.name)).chain(numbered);
-        kernel.name = names.find(|name| !taken(name)).expect("the names never run out");
-        let (name, arguments) = (kernel.name.clone(), interface.arguments(&kernel));
-        self.kernels.push(kernel);
-        Step::Launch { kernel: name, arguments, grid: None }
+        kernel.name = format!("{}_{role}", self.name);
+        let arguments = interface.arguments(&kernel);
+        Step::Launch { kernel: add_kernel(&mut self.kernels, kernel), arguments, grid: None }
     }
 
     /// The steps that prepare the buffers and run the fastest form of `f` that the launch allows.
@@ -176,8 +174,7 @@ impl<'a> Program<'a> {
         let mut launch = self.add(kernel, role, self.arguments, interface);
         let mut steps = Vec::new();
         for (original, copy) in copies {
-            steps.push(Step::Allocate { buffer: copy.clone(), bytes: Expr::bytes(&original) });
-            steps.push(Step::Copy { from: original.clone(), to: copy.clone(), start: 0.into() });
+            steps.extend(duplicate(&original, &copy));
             if let Step::Launch { arguments, .. } = &mut launch {
                 let passed = arguments
                     .iter_mut()

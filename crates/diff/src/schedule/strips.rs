@@ -10,6 +10,7 @@ use kerngrad_plan::{Expr, Fact, Operator};
 
 use super::finite::{FINITE_FACTORS, Factors};
 use super::geometry::Groups;
+use crate::edit::for_each;
 use crate::interface::Interface;
 use crate::{Note, Request};
 
@@ -146,11 +147,10 @@ impl Strip {
         let is_left = b.not(is_done);
         b.when(is_left, |b| {
             let bounds = [0, self.rows, 1].map(|bound| b.int(Type::I32, bound.into()));
-            b.for_loop(Counting::default(), bounds, &[], |b, row, _| {
+            for_each(b, Counting::default(), bounds, |b, row| {
                 let row = b.named("row", row);
                 let (exists, mut map) = self.enter(b, row);
                 b.when(exists, |b| _ = b.copy_contents(general, &mut map));
-                Vec::new()
             });
         });
     }

@@ -32,17 +32,22 @@ pub(super) fn kernel(
         )
     });
     let grid = for_each_index(&mut kernel, interface, count, |b, index| {
-        let [terms, sums] = [from, to].map(|root| {
-            let base = b.offset(root, index, element.size());
-            float_places(b, base, &element)
-        });
-        for ((term, ty), (place, _)) in terms.into_iter().zip(sums) {
-            let [term, old] = [term, place].map(|pointer| b.load(pointer, ty));
-            let sum = b.add(old, term);
-            b.store(place, sum);
-        }
+        add_element(b, [from, to], index, &element)
     });
     (kernel, grid)
+}
+
+/// Adds the floats of an element of the first buffer to those of the second.
+pub(crate) fn add_element(b: &mut Builder, buffers: [Value; 2], index: Value, element: &Layout) {
+    let [terms, sums] = buffers.map(|root| {
+        let base = b.offset(root, index, element.size());
+        float_places(b, base, element)
+    });
+    for ((term, ty), (place, _)) in terms.into_iter().zip(sums) {
+        let [term, old] = [term, place].map(|pointer| b.load(pointer, ty));
+        let sum = b.add(old, term);
+        b.store(place, sum);
+    }
 }
 
 /// Gives `kernel` a work-item for each index below `count`, and returns the grid to launch it on.

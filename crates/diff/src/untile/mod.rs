@@ -18,7 +18,6 @@ mod tests;
 use kerngrad_ir::*;
 use kerngrad_opt::simplify;
 use kerngrad_plan::{Expr, Operator, Step};
-use rustc_hash::FxHashMap;
 use source::Source;
 
 use crate::accumulate::is_gathered;
@@ -26,7 +25,7 @@ use crate::edit::name_or;
 use crate::index::{Facts, Geometry, Guard, Indexing, Poly, Site, Trust};
 use crate::interface::param_name;
 use crate::memory::written_roots;
-use crate::steps::{add_kernel, edit_each};
+use crate::steps::{add_kernel, relaunch};
 use crate::{Derivative, Mode, Note, Request, Topic, barriers};
 
 pub(crate) const PASS: &str = "untile";
@@ -163,17 +162,13 @@ fn either(guard: Expr, mut fast: Derivative, mut slow: Derivative) -> Derivative
         .kernels
         .into_iter()
         .map(|kernel| (kernel.name.clone(), add_kernel(&mut fast.kernels, kernel)));
-    let renamed: FxHashMap<String, String> = renamed.collect();
+    let renamed = renamed.collect();
     let parts = [
         (&mut fast.plan.steps, &mut slow.plan.steps),
         (&mut fast.plan.resume, &mut slow.plan.resume),
     ];
     for (steps, others) in parts.into_iter().filter(|(steps, _)| !steps.is_empty()) {
-        edit_each(others, |step| {
-            if let Step::Launch { kernel, .. } = step {
-                *kernel = renamed[kernel].clone();
-            }
-        });
+        relaunch(others, &renamed);
         let (then, otherwise) = (std::mem::take(steps), std::mem::take(others));
         steps.push(Step::If { condition: guard.clone(), then, otherwise });
     }

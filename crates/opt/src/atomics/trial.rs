@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use kerngrad_ir::{Function, Inst, IntOp, Op, Predicate, Region, Value};
 
-use crate::query::{Extension, arm_yields};
+use crate::query::{Extension, choice};
 
 /// The most values that a trial looks at.
 const FUEL: u32 = 400;
@@ -34,11 +34,8 @@ impl<'a> Trial<'a> {
     /// What `value` is, behind bit casts and the choices that the trial decides.
     pub fn resolve(&self, value: Value) -> Value {
         let value = unwrapped(self.f, value);
-        let choice = match self.f.definition(value) {
-            Some((Op::Select, &[condition, x, y])) => Some((condition, [x, y])),
-            _ => arm_yields(self.f, value).map(|(inst, yields)| (self.f[inst].args[0], yields)),
-        };
-        let chosen = choice
+
+        let chosen = choice(self.f, value)
             .and_then(|(condition, options)| Some(options[usize::from(!self.holds(condition)?)]));
         chosen.map_or(value, |chosen| self.resolve(chosen))
     }

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::logic::has_plain_negation;
 use super::{Expression, Folder, Learnt};
-use crate::loops::{LoopTest, constant_trips};
+use crate::loops::LoopTest;
 use crate::query::{invertible, is_undefined, opposite};
+use crate::trips;
 
 impl Folder<'_> {
     pub(super) fn control(&mut self, inst: Inst, region: Region) {
@@ -105,7 +106,7 @@ impl Folder<'_> {
         let is_loop = self.f[inst].op == Op::Loop;
         let runs_once =
             is_loop && self.decided(self.current(self.f[body].yields[0])) == Some(false);
-        match if runs_once { Some(1) } else { constant_trips(self.f, inst) } {
+        match if runs_once { Some(1) } else { trips::constant(self.f, inst) } {
             Some(0) => self.replace_results(inst, &self.f[inst].args.clone()[3..]),
             Some(1) => self.only_trip(inst, region),
             _ => {

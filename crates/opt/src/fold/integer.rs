@@ -2,10 +2,9 @@
 
 use kerngrad_ir::{Builder, IntOp, Op, Type, Value};
 
-use super::memory::specific;
 use super::sums::cancel;
 use crate::query::{
-    Displaced, distance_from_root, gcd, is_undefined, scalar_bits, signed_max, step_size,
+    Displaced, distance_from_root, gcd, is_undefined, scalar_bits, signed_max, step_size, uncast,
 };
 
 pub(super) fn binary(b: &mut Builder, op: &Op, x: Value, y: Value) -> Option<Value> {
@@ -110,7 +109,7 @@ pub(super) fn distances_in_one_root(
     p: Value,
     q: Value,
 ) -> Option<(u64, Value, Value)> {
-    let [p, q] = [p, q].map(|pointer| specific(b.f, pointer).unwrap_or(pointer));
+    let [p, q] = [p, q].map(|pointer| uncast(b.f, pointer));
     if b.f.root(p) != b.f.root(q) {
         return None;
     }

@@ -2,16 +2,9 @@
 
 use kerngrad_ir::{Builder, Constant, Function, Inst, IntOp, Op, Space, Type, Value};
 
-use crate::query::{Extension, is_undefined, is_zero, resize};
+use crate::query::{Extension, GENERIC, is_undefined, is_zero, resize, specific};
 
 const MAX_CHAIN: usize = 8;
-const GENERIC: Type = Type::Pointer(Space::Generic);
-
-/// The pointer that was cast to the generic pointer `pointer`.
-pub(super) fn specific(f: &Function, pointer: Value) -> Option<Value> {
-    let (Op::CastSpace, &[inner]) = f.definition(pointer)? else { return None };
-    (f.ty(pointer) == GENERIC).then_some(inner)
-}
 
 pub(super) fn offset(b: &mut Builder, base: Value, index: Value, stride: u64) -> Option<Value> {
     if stride == 0 || is_zero(b.f, index) || is_undefined(b.f, base) {

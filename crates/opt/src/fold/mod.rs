@@ -2,6 +2,7 @@
 //!
 //! A rule looks at one instruction and builds what replaces it. What it builds is folded in turn.
 
+mod compare;
 mod constants;
 mod control;
 mod convert;
@@ -17,6 +18,8 @@ pub(crate) use constants::holds;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use kerngrad_ir::{Builder, Def, Function, Inst, IntOp, Op, Predicate, Region, Type, Value};
 use rustc_hash::FxHashMap;
+
+use crate::query::specific;
 
 pub(crate) fn fold(f: &mut Function) -> bool {
     let body = f.body;
@@ -208,7 +211,7 @@ fn simplified(b: &mut Builder, inst: Inst) -> Option<Vec<Value>> {
         return Some(vec![b.f.constant(constant)]);
     }
     let value = match (&op, &args[..]) {
-        (&Op::Compare(predicate), &[x, y]) => logic::compare(b, predicate, x, y),
+        (&Op::Compare(predicate), &[x, y]) => compare::compare(b, predicate, x, y),
         (Op::Select, &[condition, x, y]) => logic::select(b, condition, x, y),
         (&Op::Int(op), _) if ty.is_bool() => logic::boolean(b, op, &args),
         (&Op::Convert(conversion), &[x]) => convert::convert(b, conversion, x, ty),
@@ -218,7 +221,7 @@ fn simplified(b: &mut Builder, inst: Inst) -> Option<Vec<Value>> {
         (&Op::Offset { stride }, &[base, index]) => memory::offset(b, base, index, stride),
         (Op::CastSpace, &[pointer]) => memory::cast_space(b, pointer, ty),
         (Op::PointerToInt, &[pointer]) => {
-            memory::specific(b.f, pointer).map(|pointer| b.value(Op::PointerToInt, &[pointer], ty))
+            specific(b.f, pointer).map(|pointer| b.value(Op::PointerToInt, &[pointer], ty))
         }
         (Op::IntToPointer, &[address]) => memory::int_to_pointer(b, address, ty),
         (Op::Add | Op::Sub | Op::Mul | Op::Int(_), &[x, y]) if ty.is_int() => {

@@ -17,7 +17,8 @@ impl Writes {
         let mut writes = Self::default();
         for inst in f.walk_from(&[inst]) {
             let op = &f[inst].op;
-            writes.synchronises |= matches!(op, Op::Barrier(..) | Op::Fence(..) | Op::Atomic(..) | Op::Assembly(_));
+            writes.synchronises |=
+                matches!(op, Op::Barrier(..) | Op::Fence(..) | Op::Atomic(..) | Op::Assembly(_));
             writes.calls |= matches!(op, Op::Call(_) | Op::CallDerivative(_));
             // Another stage's launch sees nothing of what this one holds in registers.
             writes.calls |= matches!(op, Op::Queue(QueueOp::Runs(_)));

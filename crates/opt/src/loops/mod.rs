@@ -69,18 +69,6 @@ fn copy_trip(
     }
 }
 
-/// How often a `For` with constant bounds runs.
-pub(crate) fn constant_trips(f: &Function, inst: Inst) -> Option<u64> {
-    let Op::For(counting) = f[inst].op else { return None };
-    let bound = |i: usize| {
-        let constant = f.as_constant(f[inst].args[i])?;
-        Some(if counting.unsigned { i128::from(constant.bits) } else { constant.signed().into() })
-    };
-    let length = u64::try_from(bound(1)? - bound(0)?).unwrap_or(0);
-    let step = u64::try_from(bound(2)?).ok().filter(|&step| step > 0)?;
-    Some(length.div_ceil(step))
-}
-
 /// How often a `For` with these bounds runs, as an unsigned number of the index's type.
 fn trips(b: &mut Builder, [start, end, step]: [Value; 3], unsigned: bool) -> Value {
     if b.f.as_int(step) == Some(1) {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use kerngrad_ir::{Builder, Def, Function, Inst, Nesting, Op, Value, ValueMap};
+use kerngrad_ir::{Def, Function, Inst, Nesting, Op, Value};
 use rustc_hash::FxHashSet;
 
-use super::constant_trips;
 use crate::query::is_private_variable;
+use crate::trips;
 
 const MAX_TRIPS: u64 = 16;
 const MAX_VARIABLE_BYTES: u64 = 256;
@@ -16,7 +16,8 @@ const MAX_INDEX_PARTS: usize = 128;
 
 pub(crate) fn unroll(f: &mut Function) -> bool {
     let chosen = choose(f);
-    !chosen.is_empty() && f.rewrite(|b, inst| chosen.contains(&inst).then(|| expand(b, inst)))
+    !chosen.is_empty()
+        && f.rewrite(|b, inst| chosen.contains(&inst).then(|| trips::unroll(b, inst)))
 }
 
 fn choose(f: &Function) -> FxHashSet<Inst> {
@@ -64,7 +65,7 @@ fn deciding_loops(f: &Function, nesting: &Nesting, index: Value) -> Option<Vec<I
             Def::Constant(_) => {}
             Def::Param(body) if f[body].params[0] == value => {
                 let inst = nesting.owner(body)?;
-                match constant_trips(f, inst) {
+                match trips::constant(f, inst) {
                     Some(..=MAX_TRIPS) => loops.push(inst),
                     // A triangular loop's turn comes once the loop around it is unrolled.
                     None if f[inst].op != Op::Loop => pending.extend(&f[inst].args[..3]),
@@ -85,19 +86,5 @@ fn deciding_loops(f: &Function, nesting: &Nesting, index: Value) -> Option<Vec<I
 fn size(f: &Function, inst: Inst, unrolled: &FxHashSet<Inst>) -> u64 {
     let inside = f[inst].regions.iter().flat_map(|&region| &f[region].insts);
     let once = inside.fold(1, |sum: u64, &inner| sum.saturating_add(size(f, inner, unrolled)));
-    once.saturating_mul(constant_trips(f, inst).filter(|_| unrolled.contains(&inst)).unwrap_or(1))
-}
-
-fn expand(b: &mut Builder, inst: Inst) -> Vec<Value> {
-    let (body, args) = (b.f[inst].regions[0], b.f[inst].args.clone());
-    let [start, step] = [args[0], args[2]].map(|bound| b.f.as_int(bound).unwrap_or(0));
-    let trips = constant_trips(b.f, inst).unwrap_or(0) as i64;
-    let descending = matches!(b.f[inst].op, Op::For(counting) if counting.descending);
-    (0..trips).fold(args[3..].to_vec(), |carried, trip| {
-        let nth = if descending { trips - 1 - trip } else { trip };
-        let index = b.int(b.ty(args[0]), start.wrapping_add(nth.wrapping_mul(step)));
-        let mut map = ValueMap::default();
-        map.insert_all(&b.f[body].params, &[vec![index], carried].concat());
-        b.copy_contents(body, &mut map)
-    })
+    once.saturating_mul(trips::constant(f, inst).filter(|_| unrolled.contains(&inst)).unwrap_or(1))
 }

@@ -6,7 +6,7 @@ use kerngrad_ir::*;
 
 use super::SCHEDULE_OPERANDS;
 use crate::inline::inline;
-use crate::query::{distance_from_root, is_undefined, is_zero, step_size};
+use crate::query::{distance_from_root, is_undefined, is_zero, step_size, uncast};
 
 /// Stands for the size of a local argument, which is known only at run time.
 const LOCAL_BYTES: u64 = 1 << 16;
@@ -45,7 +45,7 @@ pub(super) fn captures(
     }
     let arguments = &f[inst].args[SCHEDULE_OPERANDS + RANGE_WORDS..];
     let capture = |(&param, &argument): (&Value, &Value)| {
-        let (pointer, ty) = (specific(f, argument), f.ty(argument));
+        let (pointer, ty) = (uncast(f, argument), f.ty(argument));
         let root = f.root(pointer);
         match f.ty(root).space() {
             None if launcher.ty(param).is_pointer() => Ok(Capture::Local),
@@ -79,13 +79,6 @@ pub(super) fn captures(
 fn is_handle(f: &Function, pointer: Value) -> bool {
     f.ty(pointer) == Type::Pointer(Space::Private)
         && matches!(f.definition(pointer), Some((Op::IntToPointer, _)))
-}
-
-fn specific(f: &Function, pointer: Value) -> Value {
-    match f.definition(pointer) {
-        Some((Op::CastSpace, &[inner])) if f.ty(pointer).space() == Some(Space::Generic) => inner,
-        _ => pointer,
-    }
 }
 
 /// The positions of the captures that the record has a field for, in its order, with their types.
@@ -122,9 +115,7 @@ impl Stage {
         for (index, _) in recorded(&self.captures) {
             let argument = arguments[index];
             values.push(match self.captures[index] {
-                Capture::Pointer { unit, .. } => {
-                    distance_from_root(b, specific(b.f, argument), unit)
-                }
+                Capture::Pointer { unit, .. } => distance_from_root(b, uncast(b.f, argument), unit),
                 _ if b.ty(argument).is_pointer() => {
                     b.value(Op::PointerToInt, &[argument], Type::I64)
                 }

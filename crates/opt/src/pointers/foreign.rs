@@ -1,12 +1,9 @@
 //! Generic pointers that are kept in global memory, or made from integers.
 
-use kerngrad_ir::{Function, Inst, Op, Space, Type, Value};
+use kerngrad_ir::{Function, Inst, Op, Value};
 
-use super::origins::uncast;
 use super::targets::Flow;
-
-const GENERIC: Type = Type::Pointer(Space::Generic);
-const GLOBAL: Type = Type::Pointer(Space::Global);
+use crate::query::{GENERIC, GLOBAL, uncast};
 
 /// Makes them global ones, unless the kernel lets a private or local address go the same way.
 pub(crate) fn assume_global(f: &mut Function) -> bool {

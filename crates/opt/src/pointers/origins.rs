@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kerngrad_ir::{Def, Function, Op, Space, Type, Value};
+use kerngrad_ir::{Def, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
-use crate::query::{gcd, is_undefined, is_zero, step_size};
+use crate::query::{gcd, is_undefined, is_zero, step_size, uncast};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Origins {
@@ -14,14 +14,6 @@ pub(super) struct Origins {
     /// A size in bytes that divides the distance from the root; zero if that is always zero.
     pub unit: u64,
     is_unknown: bool,
-}
-
-/// `pointer` without a cast to the generic space.
-pub(super) fn uncast(f: &Function, pointer: Value) -> Value {
-    match f.definition(pointer) {
-        Some((Op::CastSpace, &[inner])) if f.ty(pointer) == Type::Pointer(Space::Generic) => inner,
-        _ => pointer,
-    }
 }
 
 /// The origins of each pointer that a selection, branch or loop gives, where all are known.

@@ -8,8 +8,8 @@ use kerngrad_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::origins::{Origins, chosen_pointers, uncast};
-use crate::query::{add_arm_yields, distance_from_root, is_undefined, is_zero};
+use super::origins::{Origins, chosen_pointers};
+use crate::query::{add_arm_yields, distance_from_root, is_undefined, is_zero, uncast};
 
 const PART_TYPES: [Type; 2] = [Type::I32, Type::I64];
 

@@ -3,12 +3,11 @@
 //! that each is traced to its root as usual.
 
 use kerngrad_ir::{
-    Builder, Def, Field, Function, GroupQuery, Layout, Op, Space, StructLayout, Type, Value,
-    Variable,
+    Builder, Def, Field, Function, GroupQuery, Layout, Op, Space, StructLayout, Value, Variable,
 };
 use rustc_hash::FxHashMap;
 
-const GENERIC: Type = Type::Pointer(Space::Generic);
+use crate::query::GENERIC;
 
 /// Afterwards only roots and the results of casts and calls have a named space.
 pub(crate) fn erase_spaces(f: &mut Function) {

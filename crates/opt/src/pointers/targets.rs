@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use kerngrad_ir::{Def, Function, Inst, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
-use super::origins::{choices, uncast};
-use crate::query::{gcd, is_undefined, is_zero};
+use super::origins::choices;
+use crate::query::{gcd, is_undefined, is_zero, uncast};
 
 /// The distances `offset + k * step` from a root, in bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]

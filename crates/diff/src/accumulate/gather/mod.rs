@@ -24,11 +24,12 @@ use riders::Rider;
 pub use stage::stage;
 
 use super::lattice::Lattice;
-use super::lowering::{Context, Lowering, Pass, name};
+use super::lowering::{Context, Lowering, Pass};
 use super::memory::{self, Repeatable};
 use super::owned::ownership;
 use super::slice::{Operands, Slice};
 use crate::index::{Atom, Guard, Id, Indexing, Site, Trust, Unknown};
+use crate::interface::param_name;
 use crate::{Note, Topic};
 
 /// About as many instructions as a GPU runs in the time of one atomic add.
@@ -85,13 +86,13 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         context.guard.include(&stencil.lattice.guard);
         context.require_bytes(f, stencil.root, &[stencil.lattice.bytes()]);
         for &site in &stencil.sites {
-            let text = format!("`{}` {GATHERED}", name(f, stencil.root));
+            let text = format!("`{}` {GATHERED}", param_name(f, stencil.root));
             context.note(f[site].location, Topic::Lowered, text);
         }
         for rider in &stencil.riders {
             context.guard.include(&rider.guard);
             let [own, host] =
-                [f.root(f[rider.inst].args[0]), stencil.root].map(|root| name(f, root));
+                [f.root(f[rider.inst].args[0]), stencil.root].map(|root| param_name(f, root));
             let text =
                 format!("updates of `{own}` are made where `{host}` is gathered, from its loads");
             context.note(f[rider.inst].location, Topic::Lowered, text);

@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 use super::pieces::{Route, Sender};
 use super::{Part, Stencil};
 use crate::accumulate::lattice::{Axis, Lattice};
-use crate::accumulate::lowering::name;
 use crate::accumulate::memory::{self, Sum};
 use crate::accumulate::slice::Role;
+use crate::edit::for_each;
 use crate::index::{Atom, Emitter, Geometry, Guard, Id, Poly, Unknown};
+use crate::interface::param_name;
 
 /// `original` is the kernel's body, which the slices are taken from. If it has an interior, and the
 /// counters of all axes are ids, returns what is at least zero for the work-items that own only the element with theirs.
@@ -20,7 +21,7 @@ pub fn emit(
     geometry: Geometry,
     guard: &mut Guard,
 ) -> Option<Vec<Poly>> {
-    b.comment(&format!("Gather {}.", name(b.f, stencil.root)));
+    b.comment(&format!("Gather {}.", param_name(b.f, stencil.root)));
     let at = vec![b.zero(Type::I32); stencil.lattice.axes.len()];
     let mut receiver = Receiver {
         stencil,
@@ -82,7 +83,7 @@ impl Receiver<'_> {
                 Some(tests) if is_own_id => tests.extend([extent - 1 - &start, spare + start]),
                 tests => *tests = None,
             }
-            repeat(b, bounds, |b, index| {
+            for_each(b, Counting::default(), bounds, |b, index| {
                 self.at[d] = index;
                 self.visit_elements(b, d);
             });
@@ -106,7 +107,7 @@ impl Receiver<'_> {
 
     fn collect(&mut self, b: &mut Builder) {
         let Stencil { root, lattice, sites, riders, parts, interior } = self.stencil;
-        let name = name(b.f, *root).to_owned();
+        let name = param_name(b.f, *root);
         let mut fields: Vec<((u64, Type), Sum)> = Vec::new();
         for (&site, point) in sites.iter().zip(&lattice.points) {
             let field = (point.within, b.ty(b.f[site].args[1]));
@@ -179,7 +180,7 @@ impl Receiver<'_> {
             return self.visit_senders(b, part, entered, emitter);
         };
         let bounds = [&0.into(), count, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-        repeat(b, bounds, |b, each| {
+        for_each(b, Counting::default(), bounds, |b, each| {
             let emitter = emitter.with_at_most(counter.clone(), each, count, self.guard);
             self.visit_free(b, part, entered, emitter);
         });
@@ -222,7 +223,7 @@ impl Receiver<'_> {
             b.when(is_here, |b| {
                 let bounds =
                     [start, end, &1.into()].map(|bound| emitter.value(b, bound, self.guard));
-                repeat(b, bounds, |b, each| {
+                for_each(b, Counting::default(), bounds, |b, each| {
                     let emitter = emitter.with_at_most(counter(), each, &sender.count, self.guard);
                     self.visit_senders(b, part, entered, emitter);
                 });
@@ -264,11 +265,4 @@ impl Receiver<'_> {
             slice.repeat(b, self.original, &mut role);
         });
     }
-}
-
-fn repeat(b: &mut Builder, bounds: [Value; 3], body: impl FnOnce(&mut Builder, Value)) {
-    b.for_loop(Counting::default(), bounds, &[], |b, index, _| {
-        body(b, index);
-        Vec::new()
-    });
 }

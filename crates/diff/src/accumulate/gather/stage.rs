@@ -16,13 +16,13 @@ use rustc_hash::FxHashSet;
 use super::{may_ride, riders};
 use crate::Topic;
 use crate::accumulate::lattice::Lattice;
-use crate::accumulate::lowering::{Context, Lowering, Pass, name};
+use crate::accumulate::lowering::{Context, Lowering, Pass};
 use crate::accumulate::memory::{self, Repeatable};
 use crate::accumulate::slice::{Operands, Slice};
 use crate::accumulate::{Buffer, Variant};
 use crate::edit::{insert, position};
 use crate::index::{Emitter, Guard, Id, Indexing, Poly, Site, Trust};
-use crate::interface::add_buffer;
+use crate::interface::{add_buffer, param_name};
 
 /// Storing a value and loading it again takes about as long as this many atomic adds.
 const ATOMICS_PER_VALUE: usize = 6;
@@ -67,7 +67,8 @@ pub fn stage(lowering: &mut Lowering) -> bool {
     }) else {
         return false;
     };
-    let text = format!("what `{}` is sent is stored, for a second launch to gather", name(f, root));
+    let text =
+        format!("what `{}` is sent is stored, for a second launch to gather", param_name(f, root));
     context.note(f[sites[0]].location, Topic::Lowered, text);
     context.buffers.retain(|entry| entry.0 != root);
     context.guard.include(&staging.guard);
@@ -135,7 +136,7 @@ impl Staging {
                 |kernel: &mut Function, access: &mut dyn FnMut(&mut Builder, Value)| {
                     let buffer = add_buffer(
                         kernel,
-                        &format!("{}_staged", name(f, root)),
+                        &format!("{}_staged", param_name(f, root)),
                         Space::Global,
                         Layout::of(ty),
                         false,
@@ -151,7 +152,7 @@ impl Staging {
                             access(b, pointer);
                         },
                     );
-                    name(kernel, buffer).to_owned()
+                    param_name(kernel, buffer)
                 };
             after_definition(&mut first, &mut |b, pointer| _ = b.store(pointer, value));
             let buffer = after_definition(&mut second, &mut |b, pointer| {

@@ -7,8 +7,7 @@
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 
-use crate::accumulate::predicate::predicate;
-use crate::edit::{insert, position};
+use crate::edit::{insert, position, predicate};
 use crate::index::Truths;
 
 /// Does it to every loop that updates, on each trip, another address common to the group.

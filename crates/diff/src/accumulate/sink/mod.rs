@@ -15,10 +15,11 @@ use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
-use super::lowering::{Lowering, Pass, name};
+use super::lowering::{Lowering, Pass};
 use super::memory::{Sum, is_nonzero};
 use crate::Topic;
 use crate::edit::{insert, position};
+use crate::interface::param_name;
 
 /// With fewer neighbours at one address, finding them costs more than it saves.
 const SMALLEST_BATCH: i64 = 16;
@@ -40,7 +41,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
         for &member in &group.members {
             let text = format!(
                 "updates of `{}` are summed {how}, then added once",
-                name(f, f.root(f[member].args[0]))
+                param_name(f, f.root(f[member].args[0]))
             );
             context.note(f[member].location, Topic::Lowered, text);
         }
@@ -58,7 +59,7 @@ pub fn lower(lowering: &mut Lowering) -> bool {
 /// Starts a sum before the group's stretch, and adds it to memory after.
 fn surround(f: &mut Function, region: Region, group: &Group) -> Sum {
     let model = f[group.members[group.members.len() - 1]].clone();
-    let (name, ty) = (name(f, f.root(model.args[0])).to_owned(), f.ty(model.args[1]));
+    let (name, ty) = (param_name(f, f.root(model.args[0])), f.ty(model.args[1]));
     let sum = insert(f, region, position(f, region, group.first), model.location, |b| {
         Sum::start(b, &name, ty)
     });

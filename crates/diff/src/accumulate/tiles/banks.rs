@@ -11,8 +11,9 @@ use kerngrad_ir::*;
 
 use super::stage;
 use crate::Topic;
-use crate::accumulate::lowering::{Context, name};
+use crate::accumulate::lowering::Context;
 use crate::accumulate::memory;
+use crate::interface::param_name;
 use crate::memory::{accessed_type, only_scalar};
 
 /// In bytes.
@@ -57,7 +58,8 @@ pub fn pad(f: &mut Function, strided: &[Strided], context: &mut Context) {
         let needed = padding.bytes() - if is_shadow { 0 } else { padding.unpadded };
         if needed <= room {
             room -= needed;
-            let text = format!("`{}` gets a gap after every {} bytes", name(f, root), padding.row);
+            let text =
+                format!("`{}` gets a gap after every {} bytes", param_name(f, root), padding.row);
             context.note(f.location, Topic::Lowered, text);
             padding.apply(f, root);
         }
@@ -91,7 +93,7 @@ impl Padding {
 
     fn apply(&self, f: &mut Function, root: Value) {
         let layout = Layout::array(Layout::of(self.word.into()), self.bytes() / self.word.bytes());
-        let (name, variable) = (name(f, root).to_owned(), Variable::new(layout));
+        let (name, variable) = (param_name(f, root), Variable::new(layout));
         let padded = f.add_variable(&name, Space::Local, Variable { align: self.gap, ..variable });
         f.rewrite(|b, inst| {
             memory::access(&b.f[inst].op)?;

@@ -3,8 +3,8 @@
 use kerngrad_ir::*;
 
 use super::walk::{Update, Walk};
-use crate::accumulate::lowering::name;
 use crate::accumulate::memory::{Sum, is_nonzero};
+use crate::interface::param_name;
 
 /// Larger steps could overflow when a block's are added up.
 const MAX_STEP: i64 = 1 << 16;
@@ -127,7 +127,7 @@ pub struct Partial<'a> {
 impl<'a> Partial<'a> {
     pub fn start(b: &mut Builder, update: &'a Update) -> Self {
         let [pointer, value] = [0, 1].map(|i| b.f[update.inst].args[i]);
-        let (name, ty) = (name(b.f, b.f.root(pointer)).to_owned(), b.ty(value));
+        let (name, ty) = (param_name(b.f, b.f.root(pointer)), b.ty(value));
         let lanes = (0..ty.lanes())
             .map(|lane| (!is_zero(b.f, value, lane)).then(|| Sum::start(b, &name, ty.element())));
         Self { update, lanes: lanes.collect() }

@@ -16,7 +16,7 @@ use super::blocks::{Partial, copy_trip};
 use super::stage::{self, Stage, own_member, record_bytes};
 use super::term::Term;
 use super::walk::{Update, Walk};
-use crate::edit::{insert, name_or, position};
+use crate::edit::{for_each, insert, name_or, position};
 use crate::index::Indexing;
 
 /// The registers, in bytes, that one work-item and the whole group may spend on staged values.
@@ -228,10 +228,9 @@ impl Swap {
     fn for_readers(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, Value)) {
         let unroll = self.is_unrolled();
         let bounds = [0, self.segment, 1].map(|bound| b.int(Type::I32, bound.into()));
-        b.for_loop(Counting { unroll, ..Counting::default() }, bounds, &[], |b, reader, _| {
+        for_each(b, Counting { unroll, ..Counting::default() }, bounds, |b, reader| {
             let reader = b.named("reader", reader);
             body(b, reader);
-            Vec::new()
         });
     }
 

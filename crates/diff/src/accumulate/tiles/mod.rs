@@ -25,10 +25,11 @@ use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
 use walk::Walk;
 
-use super::lowering::{Context, Lowering, Pass, name};
+use super::lowering::{Context, Lowering, Pass};
 use super::sink;
 use crate::Topic;
 use crate::index::{Indexing, Trust};
+use crate::interface::param_name;
 
 enum Method {
     Exchange(Exchange),
@@ -134,7 +135,7 @@ fn explain(f: &Function, walk: &Walk, method: &Method, context: &mut Context) {
         ),
     };
     for inst in updates {
-        let text = format!("updates of `{}` are {how}", name(f, f.root(f[inst].args[0])));
+        let text = format!("updates of `{}` are {how}", param_name(f, f.root(f[inst].args[0])));
         context.note(f[inst].location, Topic::Lowered, text);
     }
 }

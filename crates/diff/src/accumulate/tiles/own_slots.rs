@@ -10,10 +10,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::axes::group_size;
 use crate::Topic;
-use crate::accumulate::lowering::{Context, name};
+use crate::accumulate::lowering::Context;
 use crate::accumulate::memory;
 use crate::edit::insert;
 use crate::index::{Atom, Guard, Id, Indexing, Poly, Site, Unknown};
+use crate::interface::param_name;
 
 struct Slots {
     root: Value,
@@ -31,7 +32,7 @@ pub fn make_private(f: &mut Function, context: &mut Context) {
     for (slots, guard) in found.collect::<Vec<_>>() {
         context.guard.include(&guard);
         let text =
-            format!("`{}` is kept in registers: no place has two users", name(f, slots.root));
+            format!("`{}` is kept in registers: no place has two users", param_name(f, slots.root));
         context.note(f.location, Topic::Lowered, text);
         slots.replace(f);
     }
@@ -63,7 +64,7 @@ impl Slots {
     }
 
     fn replace(&self, f: &mut Function) {
-        let (name, mut variables) = (name(f, self.root).to_owned(), FxHashMap::default());
+        let (name, mut variables) = (param_name(f, self.root), FxHashMap::default());
         for inst in f.walk(f.body) {
             let Some(&distance) = self.distances.get(&inst) else { continue };
             variables.entry(distance).or_insert_with(|| {

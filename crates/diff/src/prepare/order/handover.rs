@@ -4,11 +4,11 @@
 use kerngrad_ir::{AtomicOp, Diagnostic, Function, Inst, InstData, Op, Ordering, Space, Value};
 use rustc_hash::FxHashSet;
 
-use super::influence::{Influence, control};
+use super::influence::Influence;
 use super::polling::racing_loads;
 use crate::memory::accessed_type;
 use crate::prepare::Activity;
-use crate::prepare::links::{atomic_only_reads, name_of};
+use crate::prepare::links::{atomic_only_reads, controls, name_of};
 
 pub fn refuse_handovers(f: &Function, activity: &Activity) -> Result<(), Diagnostic> {
     let insts = f.walk(f.body);
@@ -94,7 +94,7 @@ impl Signal {
                     && reached.contains(&f[other].args[1])
             };
             f[around].op == Op::Loop
-                && reached.contains(&control(f, around)[0])
+                && reached.contains(&controls(f, around)[0])
                 && !f.walk_from(&[around]).into_iter().any(|other| {
                     updates(other) || matches!(f[other].op, Op::Barrier(..) if is_local(f, inst))
                 })

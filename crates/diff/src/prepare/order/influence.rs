@@ -3,7 +3,7 @@
 use kerngrad_ir::{Function, ImageOp, Inst, InstData, Nesting, Op, Value};
 use rustc_hash::FxHashSet;
 
-use crate::prepare::links::{Edges, Pointees, handed_on, is_root};
+use crate::prepare::links::{Edges, Pointees, controls, handed_on, is_root};
 
 /// The address of a write is no influence on the memory here: callers treat it on its own.
 pub struct Influence<'f> {
@@ -32,7 +32,7 @@ impl<'f> Influence<'f> {
     /// The values that decide whether and how often `inst` runs.
     pub fn guards(&self, inst: Inst) -> impl Iterator<Item = Value> {
         let around = self.nesting.ancestors(self.nesting.parent(inst));
-        around.flat_map(|around| control(self.f, around)).copied()
+        around.flat_map(|around| controls(self.f, around)).copied()
     }
 
     /// Whether the address that `inst` accesses is among the values `reached`.
@@ -72,7 +72,7 @@ impl<'f> Influence<'f> {
         let written = || args[1..].iter().copied().chain(self.guards(inst)).collect::<Vec<_>>();
         match op {
             Op::If | Op::For(_) | Op::Loop => {
-                connect(control(f, inst), &[results.as_slice(), &f[regions[0]].params].concat());
+                connect(controls(f, inst), &[results.as_slice(), &f[regions[0]].params].concat());
             }
             // A root stands for its contents, which are no influence on an address inside it.
             Op::Offset { .. } if is_root(f, args[0]) => connect(&args[1..], results),
@@ -84,14 +84,5 @@ impl<'f> Influence<'f> {
             connect(&written(), &self.roots(inst));
         }
         edges
-    }
-}
-
-/// The values that steer a branch or loop.
-pub fn control(f: &Function, inst: Inst) -> &[Value] {
-    match f[inst].op {
-        Op::If => &f[inst].args,
-        Op::For(_) => &f[inst].args[..3],
-        _ => &f[f[inst].regions[0]].yields[..1],
     }
 }
