@@ -3,7 +3,8 @@
 use kerngrad_ir::*;
 
 use crate::Request;
-use crate::memory::{Touch, accessed_type, redirect, touches, written_roots};
+use crate::declared::has_flexible_floats;
+use crate::memory::{Touch, redirect, touches, written_roots};
 
 /// The floating-point buffers that the kernel reads.
 pub fn default_wrt(kernel: &Function) -> Vec<usize> {
@@ -82,22 +83,13 @@ fn check_differentiable(f: &Function, index: usize, holds_floats: bool) -> Resul
             "`of` takes buffers of floats; `wrt` takes those and floats passed by value",
         ));
     }
-    // Sums, matrices and recordings visit the floats that an element declares.
     if f.root_layout(f.param_values()[index]).is_some_and(has_flexible_floats) {
         let message = format!("`{name}` ends in an array of floats whose length is not declared");
         return Err(Diagnostic::new(f.location, message)
             .with_help("pass that array as a buffer of its own"));
     }
-    Ok(())
-}
 
-fn has_flexible_floats(layout: &Layout) -> bool {
-    match layout {
-        Layout::Array(element, 0) => element.has_float(),
-        Layout::Array(element, _) => has_flexible_floats(element),
-        Layout::Struct(it) => it.fields.iter().any(|field| has_flexible_floats(&field.layout)),
-        _ => false,
-    }
+    Ok(())
 }
 
 fn merge(f: &mut Function, later: usize, first: usize) -> Result<(), Diagnostic> {
@@ -113,23 +105,6 @@ fn merge(f: &mut Function, later: usize, first: usize) -> Result<(), Diagnostic>
     redirect(f, from, to);
     if let ParamKind::Buffer { is_const, .. } = &mut f.params[first].kind {
         *is_const &= !is_written;
-    }
-    Ok(())
-}
-
-/// Refuses a buffer whose floats are read or written as floats of another width: its derivative
-/// would not be one by, or of, the declared elements.
-pub(crate) fn check_widths(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
-    for touch in touches(f).iter().filter(|touch| roots.contains(&touch.root)) {
-        let accessed = accessed_type(f, touch.inst).and_then(Type::scalar).filter(|s| s.is_float());
-        if let (Some(accessed), Some(layout)) = (accessed, f.root_layout(touch.root))
-            && !layout.any_scalar(&|declared| declared == accessed)
-        {
-            let name = crate::edit::name_or(f, touch.root, "the buffer");
-            let message = format!("`{name}` is not declared to hold the {accessed} accessed here");
-            return Err(Diagnostic::new(f[touch.inst].location, message)
-                .with_help("declare the parameter with the type that the kernel uses"));
-        }
     }
     Ok(())
 }

@@ -17,8 +17,8 @@ use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::clear_all;
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{
-    Derivative, Mode, Request, arguments, deterministic, extremes, forward, group_size, matrix,
-    trees, untile, winners,
+    Derivative, Mode, Request, arguments, declared, deterministic, extremes, forward, group_size,
+    matrix, trees, untile, winners,
 };
 
 /// Differentiates a flattened kernel, whose images and program-scope variables are buffers by now.
@@ -54,7 +54,7 @@ pub fn differentiate(kernel: &Function, request: &Request) -> Result<Derivative,
     let settling = extremes::settle(&mut f, &wrt, &of, &interface, &mut program)?;
 
     let activity = prepare(&mut f, &wrt, &of)?;
-    arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
+    declared::check(&f, &[&wrt[..], &of].concat(), &activity)?;
     arguments::check_writes(&f)?;
     if request.deterministic && !settling.is_empty() {
         deterministic::check_rehearsal(&f)?;

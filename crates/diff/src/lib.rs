@@ -8,6 +8,7 @@ mod arguments;
 mod barriers;
 pub mod callable;
 mod custom;
+mod declared;
 mod deterministic;
 mod edit;
 pub mod enqueue;

@@ -12,12 +12,15 @@ use super::places::{Slot, declared_floats, slot};
 use super::rule::{Fitted, blank_like};
 use super::signature::{Line, is_buffer, layout, returned_floats};
 use super::subject::{Subject, stand_in};
+use crate::declared;
 use crate::edit::insert;
 use crate::memory::touches;
+use crate::prepare::Activity;
 
 pub fn surrogates(subject: &Subject, rule: Function) -> Result<Surrogates, Diagnostic> {
     let mut fitted = Fitted::new(subject, rule, Direction::Reverse)?;
     refuse_reads_of_results(subject, &fitted)?;
+    refuse_undeclared_inputs(&subject.f)?;
     let outputs = subject.outputs();
     let add_seed = |&ty| {
         let param = Param { name: "seed".into(), kind: ParamKind::Value { unsigned: false } };
@@ -153,4 +156,12 @@ fn refuse_reads_of_results(
         }
     }
     Ok(())
+}
+
+/// The cotangent of a struct that is passed by value is read back one declared float at a time.
+fn refuse_undeclared_inputs(f: &Function) -> Result<(), Diagnostic> {
+    let params = f.param_values();
+    let by_value = (0..params.len()).filter(|&index| !is_buffer(f, index));
+    let by_value = Vec::from_iter(by_value.map(|index| params[index]));
+    declared::check(f, &by_value, &Activity::of(f, &by_value, params))
 }

@@ -15,7 +15,7 @@ use crate::prepare::{order_dependence, prepare};
 use crate::schedule::Program;
 use crate::shadow::{clear_all, first_use, widening};
 use crate::wiring::{Ports, Wiring, connect};
-use crate::{Derivative, Mode, Request, arguments, group_size};
+use crate::{Derivative, Mode, Request, arguments, declared, group_size};
 
 /// What an engine is asked to differentiate.
 pub struct Task<'f> {
@@ -48,7 +48,7 @@ pub fn differentiate(
     let mut program = Program::new(&f, request, kernel.params.len());
 
     let activity = prepare(&mut f, &wrt, &of)?;
-    arguments::check_widths(&f, &[&wrt[..], &of].concat())?;
+    declared::check(&f, &[&wrt[..], &of].concat(), &activity)?;
     if let Some(refusal) =
         order_dependence(&f, &activity, &of).filter(|_| direction == Direction::Reverse)
     {

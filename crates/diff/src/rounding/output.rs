@@ -10,7 +10,7 @@ use super::{Model, STRIPES, Source, gauges};
 use crate::interface::{Interface, add_buffer, param_name};
 use crate::prepare::{order_dependence, prepare, retype};
 use crate::schedule::Program;
-use crate::{Derivative, Mode, Request, arguments, differentiate, extremes};
+use crate::{Derivative, Mode, Request, declared, differentiate, extremes};
 
 pub(super) struct Work<'a> {
     pub request: &'a Request,
@@ -164,7 +164,7 @@ fn only_float(f: &Function, output: Value) -> Result<Scalar, Diagnostic> {
 fn expose_writes(f: &mut Function, meters: &[Value], output: Value) -> Result<(), Diagnostic> {
     let mut trial = f.clone();
     let activity = prepare(&mut trial, meters, &[output])?;
-    arguments::check_widths(&trial, &[output])?;
+    declared::check(&trial, &[output], &activity)?;
     if let Some(refusal) = order_dependence(&trial, &activity, &[output]) {
         return Err(refusal.with_help("a bound takes several runs: find the positions by a scan"));
     }

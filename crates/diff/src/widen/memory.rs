@@ -9,8 +9,9 @@ use std::sync::Arc;
 use kerngrad_ir::*;
 
 use super::{has_narrow_lanes, is_narrow, wide_type};
+use crate::declared::declares;
 use crate::edit::name_or;
-use crate::memory::{accessed_type, only_scalar};
+use crate::memory::accessed_type;
 
 /// The factor that makes room for a double in the place of the layout's smallest float.
 fn factor(layout: &Layout) -> u64 {
@@ -45,39 +46,6 @@ pub(super) fn obstacle(f: &Function, inst: Inst) -> Option<String> {
         _ => !has_narrow_lanes(ty),
     };
     (!is_safe).then(|| format!("`{}` is not declared to hold the {ty} here", name(args[0])))
-}
-
-/// Whether every lane of the access is at a number of its own type, whatever the indices are.
-fn declares(layout: &Layout, address: &Address, ty: Type) -> bool {
-    let Type::Number(scalar, lanes) = ty else { return false };
-    let strides = Vec::from_iter(address.terms.iter().map(|&(_, stride)| stride));
-    let offset = |lane| address.constant.wrapping_add(i64::from(lane) * scalar.bytes() as i64);
-    // An integer at the very start may be walking the whole struct, word by word.
-    let is_inside = |stride: &u64| !stride.is_multiple_of(layout.size());
-    let starts = address.constant.checked_rem_euclid(layout.size() as i64) == Some(0);
-    let may_walk = !scalar.is_float() && starts && strides.iter().any(is_inside);
-    !may_walk && (0..lanes).all(|lane| holds(layout, offset(lane), &strides, scalar))
-}
-
-/// `layout` repeats, as the element of a buffer or of an array that C keeps its index inside.
-fn holds(layout: &Layout, offset: i64, strides: &[u64], scalar: Scalar) -> bool {
-    if let Some(only) = only_scalar(layout) {
-        return only == scalar;
-    }
-    let Some(offset) = offset.checked_rem_euclid(layout.size() as i64) else { return false };
-    let inner = strides.iter().copied().filter(|stride| !stride.is_multiple_of(layout.size()));
-    let inner = Vec::from_iter(inner);
-    match layout {
-        Layout::Array(element, _) => holds(element, offset, &inner, scalar),
-        Layout::Struct(members) => members.fields.iter().any(|field| {
-            let (within, size) = (offset - field.offset as i64, field.layout.size());
-            let stays = inner.iter().all(|&stride| stride < size) && !members.is_union;
-            (0..size as i64).contains(&within)
-                && (inner.is_empty() || (stays && !matches!(field.layout, Layout::Number { .. })))
-                && holds(&field.layout, within, &inner, scalar)
-        }),
-        Layout::Number { .. } | Layout::Pointer(_) => false,
-    }
 }
 
 /// Stretches every root that holds narrow floats, and all addresses in it.

@@ -211,6 +211,17 @@ fn signatures_that_no_derivative_could_serve() {
     for mode in [Mode::Forward, Mode::Jacobian] {
         assert!(refusal(Source::cuda(flexible), Request::new(mode)).contains("is not declared"));
     }
+    let overlaid =
+        "typedef union { struct { float a; int n; } p; struct { int m; float b; } q; } U;
+        kernel void k(U u, global float* y) { y[0] = u.q.b * u.q.b; }";
+    let request = || Request::new(Mode::Reverse).wrt(["u"]);
+    assert!(refusal(Source::opencl(overlaid), request()).contains("has a union"));
+    kernel(&overlaid.replace("} q;", "} q; float all[3];")).derivative(&request()).unwrap();
+    let ruled = "typedef union { struct { float a; int n; } p; struct { int m; float b; } q; } U;
+        float f(U u) { return u.q.b * u.q.b; }
+        void f_pullback(U u, float d, U* d_u) { d_u->q.b += 2 * u.q.b * d; }
+        kernel void k(global float* x, global float* y) { U u; u.q.b = x[0]; y[0] = f(u); }";
+    assert!(refusal(Source::opencl(ruled), Request::new(Mode::Reverse)).contains("has a union"));
     let vast = "__attribute__((reqd_work_group_size(65536, 65536, 1)))
         kernel void k(global float* x, global float* y) { y[get_global_id(0)] = x[0] * x[1]; }";
     assert!(refusal(Source::opencl(vast), Request::new(Mode::Reverse)).contains("no device runs"));
