@@ -52,7 +52,7 @@ def result_specs(call: Call, inputs: Sequence[Any], outputs: Sequence[Spec]) -> 
 
 def empty(spec: Spec, device: torch.device) -> Tensor:
     """Allocates a result."""
-    return torch.empty(spec.shape, dtype=getattr(torch, spec.dtype), device=device)
+    return torch.empty(size=spec.shape, dtype=getattr(torch, spec.dtype), device=device)
 
 
 def empty_results(call: Call) -> list[Tensor]:
