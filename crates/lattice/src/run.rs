@@ -120,13 +120,13 @@ pub(crate) fn each(
     let outcome = program.launch(lattice, &mut fields, &arguments);
     let verdict = outcome.and_then(|()| trace.checks.verify(&fields));
     for (position, pair) in trace.fields.iter().zip(fields).enumerate() {
-        match pair {
-            (Some(field), Some(written)) if program.function.writes(position) => {
-                field.restore(written)
+        let (Some(field), Some(own)) = pair else { continue };
+        if program.function.writes(position) {
+            field.restore(own);
+            if field.shape().scalar.is_float() {
+                history::note_output(&field.stamp, step.as_ref(), position);
             }
-            _ => {}
         }
     }
-    step.into_iter().for_each(|step| history::note_outputs(&step, &trace.fields));
     verdict
 }

@@ -1,21 +1,16 @@
 //! Which field something is, and which of its contents.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
 
-use crate::history::{self, Origin};
+use crate::history::{self, Origin, Writer};
+use crate::lattice::lock;
 
 pub(crate) struct Stamp {
     id: u64,
-    contents: Arc<Contents>,
-}
-
-#[derive(Default)]
-struct Contents {
-    version: AtomicU64,
-    /// Whether a recorded loop made them.
-    is_recorded: AtomicBool,
+    /// Their version, and what made them.
+    contents: Arc<Mutex<(u64, Writer)>>,
 }
 
 /// A number above all that it gave before.
@@ -45,24 +40,27 @@ impl Stamp {
     }
 
     pub fn version(&self) -> u64 {
-        self.contents.version.load(Relaxed)
+        lock(&self.contents).0
+    }
+
+    pub fn writer(&self) -> Writer {
+        lock(&self.contents).1.clone()
     }
 
     pub fn origin(&self) -> Origin {
-        history::origin(self).unwrap_or(Origin::Given { id: self.id, version: self.version() })
+        history::origin(self).unwrap_or_else(|| {
+            let (version, writer) = lock(&self.contents).clone();
+            Origin::Given { id: self.id, version, writer }
+        })
     }
 
     pub fn written(&mut self) {
-        self.contents.version.fetch_add(1, Relaxed);
-        self.contents.is_recorded.store(false, Relaxed);
+        let mut contents = lock(&self.contents);
+        *contents = (contents.0 + 1, Writer::Unknown);
     }
 
-    pub fn mark_recorded(&self) {
-        self.contents.is_recorded.store(true, Relaxed);
-    }
-
-    pub fn is_recorded(&self) -> bool {
-        self.contents.is_recorded.load(Relaxed)
+    pub fn set_writer(&self, writer: Writer) {
+        lock(&self.contents).1 = writer;
     }
 
     pub fn read_on_host(&self) {

@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 
 use kerngrad_ir::{Builder, Function, Type, Value};
 
+use super::force::force;
 use super::partials::pullback;
 use super::parts;
 use crate::element::Shape;
 use crate::lower::{Input, Inputs, Output, SiteFunction};
 use crate::site::Offset;
-use crate::trace::{Term, Trace};
 use crate::{Lattice, Result};
 
 /// Which adjoint of a site function is wanted.
@@ -192,27 +192,4 @@ impl Reader<'_> {
         }
         input
     }
-}
-
-/// The force on the field `links`, given its gradient.
-fn force(
-    b: &mut Builder,
-    inputs: &mut Inputs,
-    gradient: &[Value],
-    links: usize,
-    shape: Shape,
-) -> Result<Vec<Value>> {
-    let trace = Trace::of(|| {
-        let [gradient, link] = ["gradient", "link"].map(|name| Term::read_own(name, shape));
-        link.times(gradient.adjoint()).in_lie_algebra(!shape.is_number()).write_own("force");
-    })?;
-    let projection = SiteFunction::of(&trace.graph, 0);
-    let args = Vec::from_iter(projection.parameters().map(|(input, ty)| match input {
-        Input::Field { field: 0, component, .. } => gradient[component],
-        Input::Field { component, .. } => {
-            inputs.get(b, Output { field: links, component }.earlier(), ty)
-        }
-        _ => unreachable!("the projection reads only its two fields"),
-    }));
-    Ok(kerngrad_opt::inline(b, &projection.body, &args))
 }

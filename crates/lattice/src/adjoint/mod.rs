@@ -1,5 +1,7 @@
 //! Reverse mode over a history of loops: one adjoint kernel for each, from the last to the first.
 
+mod audit;
+mod force;
 mod gather;
 mod partials;
 mod parts;
@@ -12,12 +14,26 @@ use kerngrad_ir::Constant;
 
 use crate::field::RawField;
 use crate::history::{Key, Origin, Step, ancestry};
-use crate::lattice::lock;
-use crate::{Error, Result, reduce};
+use crate::{Result, reduce};
+
+/// A field or parameter to differentiate by.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub(crate) key: Key,
+    /// Whether a recording wrote or cloned it last.
+    pub(crate) is_recorded: bool,
+}
 
 pub(crate) struct Wanted {
-    pub groups: Vec<Vec<Key>>,
+    /// The sum must depend on some member of each.
+    pub groups: Vec<Vec<Variable>>,
     pub is_force: bool,
+}
+
+impl Wanted {
+    fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.groups.iter().flatten()
+    }
 }
 
 /// The cotangent of each origin so far. One that is missing is zero.
@@ -35,10 +51,10 @@ impl std::fmt::Debug for Gradients {
 
 /// The gradient of a weighted sum of real scalars.
 pub(crate) fn backward(seeds: &[(&Origin, f64)], wanted: &Wanted) -> Result<Gradients> {
-    let mut active = BTreeSet::from_iter(wanted.groups.iter().flatten().map(|key| key.0));
+    let mut active = BTreeSet::from_iter(wanted.variables().map(|variable| variable.key.0));
     let mut steps =
         Vec::from_iter(ancestry(seeds.iter().map(|seed| seed.0), |_| false).into_values());
-    check(seeds, &steps, wanted)?;
+    audit::audit(seeds, &steps, wanted)?;
     let mut first_readers = BTreeMap::new();
     steps.retain(|step| {
         let is_active = step.inputs().any(|input| active.contains(&input.key().0));
@@ -60,44 +76,6 @@ pub(crate) fn backward(seeds: &[(&Origin, f64)], wanted: &Wanted) -> Result<Grad
         gradients.step(step, is_active, is_last).map_err(|error| error.at(step.location))?;
     }
     Ok(gradients)
-}
-
-/// Refuses a gradient that would be other than it seems.
-fn check(seeds: &[(&Origin, f64)], steps: &[&Step], wanted: &Wanted) -> Result<()> {
-    let mut versions = BTreeMap::<Key, BTreeSet<u64>>::new();
-    for origin in steps.iter().flat_map(|step| step.inputs()).chain(seeds.iter().map(|it| it.0)) {
-        if let Origin::Given { version, .. } = origin {
-            versions.entry(origin.key()).or_default().insert(*version);
-        }
-    }
-    if let Some((step, field)) = steps.iter().find_map(|step| Some((step, step.orphan?))) {
-        let name = &step.program.function.fields[field].0;
-        let message = format!("the sum was made outside the recording that wrote `{name}`");
-        let help = "make it inside `record`, or read a clone to leave the recorded loops out";
-        return Err(Error::refused(message).with_help(help).at(step.location));
-    }
-    let keys = || wanted.groups.iter().flatten();
-    let mut escaped = steps.iter().filter_map(|step| step.escaped.as_ref());
-    if escaped.any(|escaped| keys().any(|key| lock(escaped).contains(&key.0))) {
-        let message = "during the recording, the host read a value that depends on this variable";
-        return Err(Error::refused(message).with_help(
-            "use a sum in later loops as `total[x]`, take values and gradients after `record`, \
-             or wrap what is only reported in `unrecorded`",
-        ));
-    }
-    if keys().any(|key| versions.get(key).is_some_and(|versions| versions.len() > 1)) {
-        return Err(Error::refused("the field was changed between two of its uses, unrecorded")
-            .with_help("run all the loops that lead to the sum inside one `record`"));
-    }
-    let is_read =
-        |group: &Vec<Key>| group.is_empty() || group.iter().any(|it| versions.contains_key(it));
-    if !wanted.groups.iter().all(is_read) {
-        return Err(Error::usage("the sum does not depend on this variable").with_help(
-            "run the loops that lead from it to the sum inside `record`; \
-             a field that they write counts as it was before them",
-        ));
-    }
-    Ok(())
 }
 
 impl Gradients {

@@ -1,14 +1,11 @@
 //! `if` and `for`. What the host can decide runs as in Rust, and the rest becomes a region.
 
-use std::iter::{Chain, Once, once};
 use std::marker::PhantomData;
-use std::ops::Range;
 
 use super::merge::{Arm, Join, Variable};
-use super::{LeftTraced, Plain, RightTraced};
 use crate::trace::Term;
 use crate::trace::graph::Operation;
-use crate::{Expr, Operand, Real};
+use crate::{Expr, Operand};
 
 #[diagnostic::on_unimplemented(message = "a condition must be a `bool`, not `{Self}`")]
 pub trait Condition {
@@ -131,72 +128,4 @@ impl<T: ?Sized> Slot<T> {
 
 fn store(variables: &[Term], values: Vec<Term>) {
     variables.iter().zip(values).for_each(|(variable, value)| variable.set(value));
-}
-
-#[diagnostic::on_unimplemented(message = "a loop cannot count from `{Self}` to `{End}`")]
-pub trait Bounds<End, Kind> {
-    type Trips: Iterator;
-    type Condition: Condition + Copy;
-
-    fn trips(self, end: End, inclusive: bool) -> (Self::Trips, Self::Condition);
-}
-
-impl<T: PartialOrd + Copy> Bounds<T, Plain> for T
-where
-    Range<T>: Iterator<Item = T>,
-{
-    type Trips = Chain<Range<T>, std::option::IntoIter<T>>;
-    type Condition = bool;
-
-    fn trips(self, end: T, inclusive: bool) -> (Self::Trips, bool) {
-        ((self..end).chain((inclusive && self <= end).then_some(end)), true)
-    }
-}
-
-/// Opens the region when it is asked for its one trip.
-pub struct TracedTrips<R>(Once<[Term; 2]>, PhantomData<R>);
-
-impl<R: Real> Iterator for TracedTrips<R> {
-    type Item = Expr<R>;
-
-    fn next(&mut self) -> Option<Expr<R>> {
-        self.0.next().map(|bounds| Expr::of(Term::new(Operation::For, &bounds, R::SHAPE)))
-    }
-}
-
-impl<R: Real + Ord, End: Operand<Value = R>> Bounds<End, LeftTraced> for Expr<R> {
-    type Trips = TracedTrips<R>;
-    type Condition = Expr<bool>;
-
-    fn trips(self, end: End, inclusive: bool) -> (Self::Trips, Expr<bool>) {
-        let end = end.term();
-        let end = if inclusive { end.plus(end.number(1.0)) } else { end };
-        (TracedTrips(once([self.term(), end]), PhantomData), true.into())
-    }
-}
-
-impl<R: Real + Ord> Bounds<Expr<R>, RightTraced> for R {
-    type Trips = TracedTrips<R>;
-    type Condition = Expr<bool>;
-
-    fn trips(self, end: Expr<R>, inclusive: bool) -> (Self::Trips, Expr<bool>) {
-        Expr::from(self).trips(end, inclusive)
-    }
-}
-
-pub fn trips<Start: Bounds<End, Kind>, End, Kind>(
-    start: Start,
-    end: End,
-    inclusive: bool,
-) -> (Start::Trips, Control<Start::Condition>) {
-    let (trips, condition) = start.trips(end, inclusive);
-    (trips, branch(&condition))
-}
-
-pub fn trips_on_host<Start: Bounds<End, Kind, Condition: Known>, End, Kind>(
-    start: Start,
-    end: End,
-    inclusive: bool,
-) -> Start::Trips {
-    start.trips(end, inclusive).0
 }

@@ -9,13 +9,15 @@ mod control;
 mod hints;
 mod merge;
 mod operators;
+mod ranges;
 mod variables;
 
 use std::panic::Location;
 
-pub use control::{branch, on_host, release, trips, trips_on_host};
+pub use control::{branch, on_host, release};
 pub use hints::*;
 pub use operators::*;
+pub use ranges::{trips, trips_on_host};
 pub use variables::{Keep, Lift, UpdateAt, assign, probe};
 
 use crate::trace::Trace;

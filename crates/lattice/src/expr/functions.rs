@@ -83,9 +83,11 @@ impl<R: Real> Expr<R> {
         self.apply(MathFn::Fmax, IntOp::SMax, &[other.term()])
     }
 
-    /// The nearest number from `low` to `high`.
+    /// The nearest number from `low` to `high`. NaN stays NaN.
     pub fn clamp(self, low: impl Operand<Value = R>, high: impl Operand<Value = R>) -> Self {
-        self.max(low).min(high)
+        let (own, low, high) = (self.term(), low.term(), high.term());
+        let capped = high.compare(Predicate::Lt, own).select(high, own);
+        Self::of(own.compare(Predicate::Lt, low).select(low, capped))
     }
 
     /// The remainder that is not negative.

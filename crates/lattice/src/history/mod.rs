@@ -4,9 +4,9 @@ mod recording;
 
 use std::collections::BTreeMap;
 use std::panic::Location;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-pub(crate) use recording::{Escaped, escape, is_recording, note_outputs, origin, set_origin};
+pub(crate) use recording::{Summary, escape, is_recording, note_output, origin, set_origin};
 pub use recording::{record, unrecorded};
 
 use crate::field::RawField;
@@ -18,9 +18,22 @@ use crate::{Lattice, Result, reduce};
 #[derive(Clone)]
 pub(crate) enum Origin {
     /// A field or scalar of which nothing earlier is known.
-    Given { id: u64, version: u64 },
+    Given { id: u64, version: u64, writer: Writer },
     /// A field that a step wrote, or its total if the step is a sum.
     Output(Arc<Step>, usize),
+}
+
+/// What last wrote a field. No derivative follows it, but it can show that one would be incomplete.
+#[derive(Clone, Default)]
+pub(crate) enum Writer {
+    /// The host, or a loop that was `unrecorded` on purpose.
+    #[default]
+    Unknown,
+    /// A loop on a thread that had no recording. Times are ids.
+    Loop {
+        time: u64,
+    },
+    Recording(Arc<Summary>),
 }
 
 /// Tells origins apart, but not the versions of one. Steps and fields draw from the same ids.
@@ -53,9 +66,9 @@ pub(crate) struct Step {
     pub origins: Vec<Option<Origin>>,
     pub arguments: Vec<Captured>,
     pub checks: Checks,
-    pub escaped: Option<Escaped>,
-    /// A field that it reads after the end of the recording that wrote it.
-    pub orphan: Option<usize>,
+    pub recording: Option<Arc<Summary>>,
+    /// It lives as long as the call of `unrecorded` that this is part of.
+    pub seal: Option<Weak<()>>,
     pub location: &'static Location<'static>,
     total: OnceLock<Result<Vec<u64>>>,
 }
@@ -70,7 +83,6 @@ impl Step {
         let fields = trace.fields.iter().enumerate();
         let read = fields.map(|(at, field)| field.as_ref().filter(|_| program.function.reads(at)));
         let floats = read.clone().map(|field| field.filter(|it| it.shape().scalar.is_float()));
-        let orphan = floats.clone().position(|it| it.is_some_and(|it| it.stamp.is_recorded()));
         Arc::new(Self {
             id: fresh_id(),
             lattice: lattice.clone(),
@@ -79,11 +91,16 @@ impl Step {
             origins: floats.map(|field| field.map(|it| it.stamp.origin())).collect(),
             arguments: trace.arguments.clone(),
             checks: trace.checks.clone(),
-            escaped: recording::escaped(),
-            orphan: orphan.filter(|_| !is_recording()),
+            recording: recording::summary(),
+            seal: recording::seal(),
             location,
             total: OnceLock::new(),
         })
+    }
+
+    /// Whether the `unrecorded` that made it has returned, and so left it a constant.
+    pub fn is_sealed(&self) -> bool {
+        self.seal.as_ref().is_some_and(|seal| seal.strong_count() == 0)
     }
 
     pub fn fields(&self) -> Vec<Option<RawField>> {

@@ -1,28 +1,40 @@
 //! The recording that a thread has under way.
 
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Origin, Step, ancestry};
-use crate::field::RawField;
+use super::{Origin, Step, Writer, ancestry};
 use crate::lattice::lock;
-use crate::stamp::Stamp;
+use crate::stamp::{Stamp, fresh_id};
 
-/// The ids of all that the host has seen a function of, during one recording. What it did with
-/// that is unknown, so their gradients are refused.
-pub(crate) type Escaped = Arc<Mutex<FxHashSet<u64>>>;
+/// What outlives a recording.
+pub(crate) struct Summary {
+    /// An id from when it began.
+    pub start: u64,
+    /// The ids of all that the fields that it wrote or cloned depend on.
+    pub sources: Mutex<FxHashSet<u64>>,
+    /// The ids of all that the host has seen a function of. What it did with that is unknown, so
+    /// their gradients are refused.
+    pub escaped: Mutex<FxHashSet<u64>>,
+}
 
-#[derive(Default)]
 struct Recording {
     /// For each field that it wrote or cloned, the version that has this origin.
     origins: FxHashMap<u64, (u64, Origin)>,
-    escaped: Escaped,
+    summary: Arc<Summary>,
+}
+
+#[derive(Default)]
+struct Scope {
+    recording: Option<Recording>,
+    /// Of the innermost call of `unrecorded`.
+    seal: Option<Weak<()>>,
 }
 
 thread_local! {
-    static CURRENT: RefCell<Option<Recording>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Scope> = RefCell::default();
 }
 
 /// Calls `loops`, and lets the gradients of the sums that it makes pass through the loops that it
@@ -44,29 +56,39 @@ thread_local! {
 /// # Ok::<(), kerngrad_lattice::Error>(())
 /// ```
 pub fn record<T>(loops: impl FnOnce() -> T) -> T {
-    if is_recording() { loops() } else { within(Some(Recording::default()), loops) }
+    if is_recording() {
+        return loops();
+    }
+    let (sources, escaped, origins) = Default::default();
+    let summary = Arc::new(Summary { start: fresh_id(), sources, escaped });
+    within(Scope { recording: Some(Recording { origins, summary }), seal: seal() }, loops)
 }
 
 /// Calls `work` as if no [recording](record) were under way. What it computes or reads is a constant
-/// to the gradient, as suits a test of convergence or a report of progress.
+/// to gradients that are taken after it, as suits a test of convergence or a report of progress.
 pub fn unrecorded<T>(work: impl FnOnce() -> T) -> T {
-    within(None, work)
+    let seal = Arc::new(());
+    within(Scope { recording: None, seal: Some(Arc::downgrade(&seal)) }, work)
 }
 
-fn within<T>(recording: Option<Recording>, work: impl FnOnce() -> T) -> T {
+fn within<T>(scope: Scope, work: impl FnOnce() -> T) -> T {
     /// Comes back even if the work panics.
-    struct Outer(Option<Recording>);
+    struct Outer(Scope);
     impl Drop for Outer {
         fn drop(&mut self) {
-            CURRENT.set(self.0.take());
+            CURRENT.set(std::mem::take(&mut self.0));
         }
     }
-    let _outer = Outer(CURRENT.replace(recording));
+    let _outer = Outer(CURRENT.replace(scope));
     work()
 }
 
 fn with<T>(change: impl FnOnce(&mut Recording) -> T) -> Option<T> {
-    CURRENT.with_borrow_mut(|recording| recording.as_mut().map(change))
+    CURRENT.with_borrow_mut(|scope| scope.recording.as_mut().map(change))
+}
+
+pub(super) fn seal() -> Option<Weak<()>> {
+    CURRENT.with_borrow(|scope| scope.seal.clone())
 }
 
 pub(crate) fn is_recording() -> bool {
@@ -79,33 +101,34 @@ pub(crate) fn origin(stamp: &Stamp) -> Option<Origin> {
 }
 
 pub(crate) fn set_origin(stamp: &Stamp, origin: Origin) {
-    with(|recording| {
-        if matches!(origin, Origin::Output(..)) {
-            stamp.mark_recorded();
-        }
-        recording.origins.insert(stamp.id(), (stamp.version(), origin))
+    with(|Recording { origins, summary }| {
+        note_ancestors(&mut lock(&summary.sources), &origin);
+        stamp.set_writer(Writer::Recording(summary.clone()));
+        origins.insert(stamp.id(), (stamp.version(), origin))
     });
 }
 
-/// Takes the step's fields as its launch has left them.
-pub(crate) fn note_outputs(step: &Arc<Step>, fields: &[Option<RawField>]) {
-    for (at, field) in fields.iter().enumerate() {
-        let output = field.as_ref().filter(|_| step.program.function.writes(at));
-        if let Some(output) = output.filter(|it| it.shape().scalar.is_float()) {
-            set_origin(&output.stamp, Origin::Output(step.clone(), at));
-        }
+/// Notes that a loop has written a field. It has a step if it is recorded.
+pub(crate) fn note_output(stamp: &Stamp, step: Option<&Arc<Step>>, position: usize) {
+    match step {
+        Some(step) => set_origin(stamp, Origin::Output(step.clone(), position)),
+        None if seal().is_none() => stamp.set_writer(Writer::Loop { time: fresh_id() }),
+        None => {}
     }
 }
 
-pub(super) fn escaped() -> Option<Escaped> {
-    with(|recording| recording.escaped.clone())
+pub(super) fn summary() -> Option<Arc<Summary>> {
+    with(|recording| recording.summary.clone())
 }
 
 /// Notes that the host has read a value.
 pub(crate) fn escape(origin: &Origin) {
-    let Some(escaped) = escaped() else { return };
-    let mut escaped = lock(&escaped);
-    let steps = ancestry([origin], |id| escaped.contains(&id));
+    with(|recording| note_ancestors(&mut lock(&recording.summary.escaped), origin));
+}
+
+/// Adds its id, and those of all that it depends on.
+fn note_ancestors(ids: &mut FxHashSet<u64>, origin: &Origin) {
+    let steps = ancestry([origin], |id| ids.contains(&id));
     let inputs = steps.values().flat_map(|step| step.inputs());
-    escaped.extend(inputs.chain([origin]).map(|origin| origin.key().0));
+    ids.extend(inputs.chain([origin]).map(|origin| origin.key().0));
 }

@@ -21,7 +21,9 @@ pub(super) fn product(
 ) -> Vec<Value> {
     let (left_width, right_width) = (left_shape.width(), right_shape.width());
     // The constant zeros of a tensor, such as a gamma matrix, cost nothing.
-    let is_sparse = left.len() > 1 || right.len() > 1;
+    // A factor that is all zero stays, so that a sum still depends on the other when a coupling is off.
+    let vanishes = [left, right].iter().any(|all| all.iter().all(|&it| is_zero(b, it)));
+    let is_sparse = (left.len() > 1 || right.len() > 1) && !vanishes;
     let component = |at: usize| {
         let (entry, part) = (at / shape.width(), at % shape.width());
         let (row, col) = (entry / shape.cols, entry % shape.cols);

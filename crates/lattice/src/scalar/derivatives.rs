@@ -5,9 +5,9 @@ use std::panic::Location;
 use kerngrad_ir::Constant;
 
 use super::{Part, Scalar};
-use crate::adjoint::{Gradients, Wanted, backward};
+use crate::adjoint::{Gradients, Variable, Wanted, backward};
 use crate::field::RawField;
-use crate::history::{self, Key};
+use crate::history::{self, Key, Writer};
 use crate::trace::from_bits;
 use crate::{Complex, Element, Error, Field, Float, Matrix, Numeric, Result};
 
@@ -36,9 +36,10 @@ impl<R: Float> Scalar<R> {
     fn derivative<V: Variables>(&self, by: V, is_force: bool) -> Result<V::Gradient> {
         let caller = Location::caller();
         let gradient = self.parts().and_then(|parts| {
-            parts.iter().for_each(|part| history::escape(&part.origin));
-            let seeds = Vec::from_iter(parts.iter().map(|part| (&part.origin, part.weight)));
-            by.take(&backward(&seeds, &Wanted { groups: by.keys()?, is_force })?)
+            let seeds = parts.iter().filter_map(|part| Some((part.followed()?, part.weight)));
+            let seeds = Vec::from_iter(seeds);
+            seeds.iter().for_each(|(origin, _)| history::escape(origin));
+            by.take(&backward(&seeds, &Wanted { groups: by.groups()?, is_force })?)
         });
         gradient.map_err(|error| error.at(caller))
     }
@@ -57,7 +58,7 @@ pub trait Variables {
 
     /// In groups, of each of which the sum must depend on some member.
     #[doc(hidden)]
-    fn keys(&self) -> Result<Vec<Vec<Key>>>;
+    fn groups(&self) -> Result<Vec<Vec<Variable>>>;
 
     #[doc(hidden)]
     fn take(&self, gradients: &Gradients) -> Result<Self::Gradient>;
@@ -84,8 +85,9 @@ impl<L: Links, const N: usize> Links for [L; N] {}
 impl<T: Element<Real: Float>> Variables for Field<T> {
     type Gradient = Self;
 
-    fn keys(&self) -> Result<Vec<Vec<Key>>> {
-        Ok(vec![vec![(self.raw.stamp.id(), 0)]])
+    fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+        let is_recorded = matches!(self.raw.stamp.writer(), Writer::Recording(_));
+        Ok(vec![vec![Variable { key: (self.raw.stamp.id(), 0), is_recorded }]])
     }
 
     fn take(&self, gradients: &Gradients) -> Result<Self> {
@@ -109,8 +111,8 @@ impl<T: Element<Real: Float>> Scalar<T> {
 impl<T: Element<Real: Float>> Variables for Scalar<T> {
     type Gradient = T;
 
-    fn keys(&self) -> Result<Vec<Vec<Key>>> {
-        Ok(vec![vec![self.key()?]])
+    fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+        Ok(vec![vec![Variable { key: self.key()?, is_recorded: false }]])
     }
 
     fn take(&self, gradients: &Gradients) -> Result<T> {
@@ -123,8 +125,8 @@ impl<T: Element<Real: Float>> Variables for Scalar<T> {
 impl<V: Variables + ?Sized> Variables for &V {
     type Gradient = V::Gradient;
 
-    fn keys(&self) -> Result<Vec<Vec<Key>>> {
-        V::keys(self)
+    fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+        V::groups(self)
     }
 
     fn take(&self, gradients: &Gradients) -> Result<V::Gradient> {
@@ -135,8 +137,8 @@ impl<V: Variables + ?Sized> Variables for &V {
 impl<V: Variables> Variables for [V] {
     type Gradient = Vec<V::Gradient>;
 
-    fn keys(&self) -> Result<Vec<Vec<Key>>> {
-        Ok(vec![self.iter().map(V::keys).collect::<Result<Vec<_>>>()?.concat().concat()])
+    fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+        Ok(vec![self.iter().map(V::groups).collect::<Result<Vec<_>>>()?.concat().concat()])
     }
 
     fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
@@ -147,8 +149,8 @@ impl<V: Variables> Variables for [V] {
 impl<V: Variables> Variables for Vec<V> {
     type Gradient = Vec<V::Gradient>;
 
-    fn keys(&self) -> Result<Vec<Vec<Key>>> {
-        self.as_slice().keys()
+    fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+        self.as_slice().groups()
     }
 
     fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
@@ -159,8 +161,8 @@ impl<V: Variables> Variables for Vec<V> {
 impl<V: Variables, const N: usize> Variables for [V; N] {
     type Gradient = [V::Gradient; N];
 
-    fn keys(&self) -> Result<Vec<Vec<Key>>> {
-        self.as_slice().keys()
+    fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+        self.as_slice().groups()
     }
 
     fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {
@@ -174,8 +176,8 @@ macro_rules! tuples {
         impl<$($part: Variables),*> Variables for ($($part),*) {
             type Gradient = ($($part::Gradient),*);
 
-            fn keys(&self) -> Result<Vec<Vec<Key>>> {
-                Ok([$(self.$index.keys()?),*].concat())
+            fn groups(&self) -> Result<Vec<Vec<Variable>>> {
+                Ok([$(self.$index.groups()?),*].concat())
             }
 
             fn take(&self, gradients: &Gradients) -> Result<Self::Gradient> {

@@ -11,7 +11,7 @@ use std::panic::Location;
 pub use derivatives::{Links, Variables};
 use kerngrad_ir::Constant;
 
-use crate::history::{self, Origin, Step};
+use crate::history::{self, Origin, Step, Writer};
 use crate::run::Program;
 use crate::stamp::fresh_id;
 use crate::trace::{self, Captured, Term, Trace, bits_of, from_bits};
@@ -55,6 +55,14 @@ struct Part {
 }
 
 impl Part {
+    /// Its origin, unless derivatives are to take it for a constant.
+    fn followed(&self) -> Option<&Origin> {
+        match &self.origin {
+            Origin::Output(step, _) if step.is_sealed() => None,
+            origin => Some(origin),
+        }
+    }
+
     fn bits(&self) -> Result<Vec<u64>> {
         match &self.origin {
             Origin::Given { .. } => Ok(self.given.clone()),
@@ -66,7 +74,10 @@ impl Part {
 impl<T: Element> Scalar<T> {
     /// A parameter to differentiate by. A plain captured value does for any other purpose.
     pub fn new(value: T) -> Self {
-        Self::single(Ok(Origin::Given { id: fresh_id(), version: 0 }), bits_of(&value))
+        Self::single(
+            Ok(Origin::Given { id: fresh_id(), version: 0, writer: Writer::Unknown }),
+            bits_of(&value),
+        )
     }
 
     fn single(origin: Result<Origin>, given: Vec<u64>) -> Self {
@@ -97,7 +108,7 @@ impl<T: Element> Scalar<T> {
     pub fn value(&self) -> Result<T> {
         let (parts, ty) = (self.parts()?, T::SHAPE.scalar.into());
         if T::SHAPE.scalar.is_float() {
-            parts.iter().for_each(|part| history::escape(&part.origin));
+            parts.iter().filter_map(Part::followed).for_each(history::escape);
         }
         if let [only @ Part { weight: 1.0, .. }] = parts {
             return Ok(from_bits(&only.bits()?));
@@ -113,7 +124,7 @@ impl<T: Element> Scalar<T> {
     fn term(&self) -> Result<Term> {
         let mut terms = Vec::new();
         for part in self.parts()? {
-            let origin = T::SHAPE.scalar.is_float().then(|| part.origin.clone());
+            let origin = part.followed().filter(|_| T::SHAPE.scalar.is_float()).cloned();
             let term = Term::captured(T::SHAPE, Captured { bits: part.bits()?, origin });
             terms.push(if part.weight == 1.0 {
                 term

@@ -167,3 +167,18 @@ fn a_body_may_let_go_of_a_field_before_its_kernel_runs() -> Result<()> {
     assert_exact(&shared.lock().unwrap(), |_| 7.0);
     Ok(())
 }
+
+#[test]
+fn a_range_may_end_at_the_greatest_integer_and_clamp_keeps_nan() -> Result<()> {
+    let lattice = builder(&[4]).build()?;
+    let mut field = Field::from_fn(&lattice, |[x, ..]| if x == 0 { f32::NAN } else { 9.0 })?;
+    each!(lattice, |x| {
+        field[x] = field[x].clamp(-1.0, 0.0);
+        for index in i32::MAX - x.coordinate(0)..=i32::MAX {
+            field[x] += (i32::MAX - index + 1) as f32;
+        }
+    })?;
+    assert!(field.get([0])?.is_nan());
+    assert_eq!([field.get([1])?, field.get([3])?], [3.0, 10.0]);
+    Ok(())
+}

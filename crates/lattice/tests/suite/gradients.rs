@@ -145,6 +145,8 @@ fn a_variable_that_is_read_to_no_effect_has_the_gradient_zero() -> Result<()> {
     });
     assert_eq!((steps.value()?, steps.gradient(&idle)?), (2.0, 0.0));
     assert_exact(&steps.gradient(&phi)?, |_| 0.0);
+    let off = Complex::new(0.0_f32, 0.0);
+    assert_exact(&sum!(lattice, |x| (off * phi[x]).re()).gradient(&phi)?, |_| 0.0);
     assert_eq!((idle.clone() * 3.0 + sum!(lattice, |_| 1.0_f32)).gradient(&idle)?, 3.0);
     Ok(())
 }

@@ -91,3 +91,20 @@ fn a_long_history_is_walked_and_dropped_without_recursion() -> Result<()> {
     assert_exact(&sum.gradient(&source)?, |_| 5000.0);
     Ok(())
 }
+
+#[test]
+fn what_is_unrecorded_is_a_constant_and_a_recording_may_start_where_another_ended() -> Result<()> {
+    let lattice = builder(&[4]).build()?;
+    let mut state = Field::from_fn(&lattice, |_| 1.0)?;
+    for start in [1.0, 4.0] {
+        let total = record(|| -> Result<_> {
+            let size = unrecorded(|| state.sum());
+            assert_eq!(size.value()?, 4.0 * start);
+            each!(lattice, |x| state[x] *= size[x])?;
+            unrecorded(|| state.sum().gradient(&state).map(|it| assert_exact(&it, |_| 1.0)))?;
+            Ok(state.sum() + size)
+        })?;
+        assert_exact(&total.gradient(&state)?, |_| 4.0 * start);
+    }
+    Ok(())
+}

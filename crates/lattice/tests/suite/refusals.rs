@@ -77,9 +77,33 @@ fn a_gradient_that_would_mislead_is_refused() -> Result<()> {
         Ok(b.sum())
     })?;
     assert_refused(through_host.gradient(&a), "the host read a value that depends on");
+    Ok(())
+}
 
-    record(|| each!(lattice, |x| b[x] = 2.0 * a[x]))?;
-    assert_refused(a.inner(&b).gradient(&a), "the sum was made outside the recording that wrote");
+#[test]
+fn a_gradient_that_would_miss_recorded_loops_is_refused() -> Result<()> {
+    let lattice = builder(&[4]).build()?;
+    let (a, mut b) = (Field::from_fn(&lattice, |_| 2.0)?, Field::<f64>::new(&lattice)?);
+    let double = |b: &mut Field<f64>| each!(lattice, |x| b[x] = 2.0 * a[x]);
+    record(|| double(&mut b))?;
+    assert_refused(a.inner(&b).gradient(&a), "is read outside the recording that wrote it");
+    assert_refused(record(|| a.inner(&b)).gradient(&a), "is read outside the recording");
     assert_exact(&a.inner(&b.clone()).gradient(&a)?, |_| 4.0);
+    assert_exact(&a.inner(&b).gradient(&b)?, |_| 2.0);
+
+    let (copy, total) = record(|| {
+        let copy = a.clone();
+        let total = a.inner(&copy);
+        (copy, total)
+    });
+    assert_refused(total.gradient([&a, &copy]), "by a field that a recording computed");
+
+    let elsewhere = record(|| {
+        std::thread::scope(|scope| scope.spawn(|| double(&mut b)).join().unwrap())?;
+        Ok::<_, Error>(a.inner(&b))
+    })?;
+    assert!(
+        elsewhere.gradient(&a).unwrap_err().message().starts_with("another thread's loop wrote")
+    );
     Ok(())
 }
