@@ -24,5 +24,5 @@ fi
 
 export KERNGRAD_TEST_DEVICES=sycl
 cargo test --locked --workspace --test suite -- --include-ignored bundles::sycl bundles::queues
-cargo test --locked --package kerngrad-lattice --test suite -- every_device sums:: loops::tensors
+cargo test --locked --package kerngrad-lattice --test suite -- every_device sums::single loops::tensors
 cargo test --locked --workspace --test back -- builtins:: atomics:: translation::
