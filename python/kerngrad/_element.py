@@ -104,6 +104,9 @@ class Element:
         numbers = list(flattened(value))
         if len(numbers) != len(self.numbers):
             raise usage(f"{name} was given {value!r}", f"pass {self.in_python}")
+        if any(hasattr(it, "__dlpack__") and not isinstance(it, np.ndarray) for it in numbers):
+            # Their values would be read back, and their derivatives lost.
+            raise usage(f"{name} is a tuple of arrays", "stack them into one array")
         data = bytearray(self.size)
         for (offset, dtype), number in zip(self.numbers, numbers, strict=True):
             # The signs of a struct's integers are not known.

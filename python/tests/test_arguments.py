@@ -100,6 +100,9 @@ def test_vectors_and_halves():
         project(np.zeros((4, 3), np.float32), axis, weight)
     with pytest.raises(kerngrad.ArgumentError, match="(?s)`axis` was given.*3 numbers"):
         project(p, (1, 2), weight)
+    tensor = type("Tensor", (), {"__dlpack__": None, "__float__": lambda _: 1.0})()
+    with pytest.raises(kerngrad.ArgumentError, match="`axis` is a tuple of arrays"):
+        project(p, (1, 2, tensor), weight)
 
 
 def test_a_half_by_value_has_derivatives_in_float():
