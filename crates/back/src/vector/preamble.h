@@ -90,6 +90,11 @@ typedef long long kg_longs __attribute__((vector_size(KG_REGISTER), may_alias));
        kg_rows % kg_call->groups[1], kg_rows / kg_call->groups[1]}; \
        kg_first < kg_end; kg_first++, kg_next_group(kg_group, kg_call->groups))
 #define KG_FORGET_MEMORY() __asm__ volatile("" ::: "memory")
+#if KG_X86
+#define KG_END_STREAMS() __asm__ volatile("sfence" ::: "memory")
+#else
+#define KG_END_STREAMS()
+#endif
 
 // One bit for each active lane.
 static inline unsigned kg_bits(kg_mask mask) {

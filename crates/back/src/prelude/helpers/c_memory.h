@@ -73,6 +73,19 @@ static void @store_longs(char* at, @v x, kg_mask mask) {
 #endif
 }
 
+//@ stream type
+// A buffer that caches cannot hold is written past them, which saves reading what is replaced.
+// clang would merge its own non-temporal store with the plain one.
+static void @stream(char* at, @v x, size_t buffer_bytes) {
+#if KG_X86
+  if (buffer_bytes >= 32 << 20 && (size_t)at % 64 == 0) {
+    KG_EACH_PART(x) __asm__("vmovntps %1, %0" : "=m"(KG_PART(kg_floats, *at)) : "v"(KG_PART(kg_floats, x)));
+    return;
+  }
+#endif
+  *(@v_loose*)at = x;
+}
+
 //@ load_spaced type
 static @v @load_spaced(const char* at, long long step) {
   @v x = {0};

@@ -38,6 +38,7 @@ impl Printer<'_> {
             ));
             it.arguments(it.lowered.signature.len());
             it.block("KG_EACH_GROUP", "", |it| _ = it.group_region(f.body, &[]));
+            it.end_streams();
         });
         let fields = String::from_iter(self.fields.values().map(|field| format!("  {field}\n")));
         let frame =

@@ -23,6 +23,9 @@ impl Printer<'_> {
         if matches!(op, Op::Load(access) | Op::Store(access) if access.volatile) {
             self.line("KG_FORGET_MEMORY();");
         }
+        if self.row_of_record(inst) {
+            return;
+        }
         match *op {
             Op::Load(_) => self.load(args[0], results[0]),
             Op::Store(_) => self.store(args[0], args[1]),

@@ -11,6 +11,7 @@ mod group;
 mod math;
 mod memory;
 mod printf;
+mod records;
 
 use std::collections::BTreeMap;
 
@@ -36,6 +37,7 @@ pub fn kernel(lowered: &Lowered, prelude: &mut Prelude) -> String {
         prelude,
         crossing: meetings.crossing(f),
         used: f.walk(f.body).into_iter().flat_map(|inst| f.uses(inst)).collect(),
+        rows: records::rows(lowered),
         meetings,
         names: Names::default(),
         named: FxHashMap::default(),
@@ -54,6 +56,7 @@ struct Printer<'a> {
     meetings: Meetings,
     crossing: FxHashSet<Value>,
     used: FxHashSet<Value>,
+    rows: FxHashMap<Inst, records::Row>,
     names: Names,
     named: FxHashMap<Value, String>,
     /// The declaration of each name in a gang's frame, which holds what outlives a segment.
