@@ -7,6 +7,7 @@ mod compare;
 mod compile_time;
 mod generated;
 mod lanes;
+mod lattice;
 mod markdown;
 mod reference;
 mod report;
@@ -70,6 +71,10 @@ struct Options {
     /// In place of the usual table, times the compiler, with an empty cache and a full one
     #[arg(long, conflicts_with_all = ["width", "json", "markdown", "chart", "from"])]
     compile: bool,
+    /// In place of the usual table, times SU(3) products and forces on a lattice
+    #[arg(long, conflicts_with_all = ["workloads", "disable", "autotune", "deterministic", "patience"])]
+    #[arg(conflicts_with_all = ["width", "compile", "json", "markdown", "chart", "from"])]
+    lattice: bool,
     #[arg(long = compile_time::ONCE, hide = true)]
     compile_once: bool,
     /// Also writes the results to this file
@@ -92,6 +97,14 @@ impl Options {
         let is_named = |workload: &Workload| self.workloads.iter().any(|it| it == workload.name);
         WORKLOADS.iter().filter(|it| self.workloads.is_empty() || is_named(it)).collect()
     }
+
+    fn size_on(&self, device: &Device) -> Size {
+        self.size.unwrap_or(match device.info().class {
+            Class::Gpu => Size::Gpu,
+            Class::Cpu => Size::Cpu,
+            Class::Other => Size::Check,
+        })
+    }
 }
 
 struct Bench {
@@ -107,17 +120,12 @@ struct Bench {
 impl Bench {
     fn new(options: &Options) -> Result<Self, Box<dyn Error>> {
         let device = Device::open(options.device.as_deref())?;
-        let suitable = match device.info().class {
-            Class::Gpu => Size::Gpu,
-            Class::Cpu => Size::Cpu,
-            Class::Other => Size::Check,
-        };
         let patience = Duration::from_secs(options.patience);
         Ok(Self {
             queue: Queue::open(&device.info().selector())?,
             drivers: reference::drivers_for(&device)?,
             device: device.info().clone(),
-            size: options.size.unwrap_or(suitable),
+            size: options.size_on(&device),
             timing: Timing { repeats: options.repeats, patience },
             passes: Passes {
                 disabled: options.disable.clone(),
@@ -215,6 +223,11 @@ fn run(options: Options) -> Result<bool, Box<dyn Error>> {
     }
     if options.compile_once {
         return options.chosen().into_iter().try_for_each(compile_time::once).map(|()| true);
+    }
+    if options.lattice {
+        let device = Device::open(options.device.as_deref())?;
+        let queue = Queue::open(&device.info().selector())?;
+        return lattice::measure(&queue, options.size_on(&device), options.repeats);
     }
     if let Some(width) = options.width {
         return lanes::measure(&Bench::new(&options)?, &options.chosen(), width);

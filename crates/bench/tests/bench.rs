@@ -59,3 +59,9 @@ fn seeds_in_one_launch_match_separate_launches() {
         2
     );
 }
+
+#[test]
+fn the_lattice_benchmark_finds_its_results_right() {
+    let text = bench(&[&"--device=cpu", &"--size=check", &"--repeats=0", &"--lattice"]);
+    assert!(text.contains("generated ÷ faster staples") && !text.contains("NaN"), "{text}");
+}

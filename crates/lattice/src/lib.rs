@@ -66,4 +66,7 @@ pub use kerngrad_lattice_macros::per_site;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/lattice.md")]
+#[doc = include_str!("../../../docs/lattice-fields.md")]
+#[doc = include_str!("../../../docs/gauge-fields.md")]
+#[cfg_attr(feature = "mpi", doc = include_str!("../../../docs/lattice-mpi.md"))]
 struct Manual;
