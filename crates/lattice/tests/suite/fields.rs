@@ -1,6 +1,7 @@
 //! Lattices, fields and their views.
 
 use kerngrad_lattice::{Complex, ErrorKind, Field, Lattice, LatticeBuilder, Matrix, Su3};
+use kerngrad_lattice::{Expr, Site, Vector, each, sum};
 
 use crate::common::{builder, lattices};
 
@@ -98,4 +99,18 @@ fn matrices_become_special_unitary() {
         let det: Complex<f64> = (0..3).map(|i| u[(0, i)] * minor((i + 1) % 3, (i + 2) % 3)).sum();
         assert!((det - 1.0).norm() < 1e-14);
     }
+}
+
+/// The `cpu` device writes an output of 32 MiB or more past its caches.
+#[test]
+fn a_field_larger_than_the_caches_is_written_whole() {
+    let lattice = builder(&[512, 1024]).build().unwrap();
+    let mut field = Field::<Vector<i64, 9>>::new(&lattice).unwrap();
+    let entry =
+        |x: Site, i| ((x.coordinate(0) + 512 * x.coordinate(1)) * 9 + i as i32).cast::<i64>();
+    each!(lattice, |x| field[x] = Expr::vector(|i| entry(x, i))).unwrap();
+    let wrong = sum!(lattice, |x| (field[x] - Expr::vector(|i| entry(x, i))).norm2());
+    let count = 9 * lattice.volume() as i64;
+    let total: i64 = field.sum().value().unwrap().0.iter().sum();
+    assert_eq!((wrong.value().unwrap(), total), (0, count * (count - 1) / 2));
 }

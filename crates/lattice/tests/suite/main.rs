@@ -1,4 +1,4 @@
-//! Tests of the public interface. Each runs on every device, and again across MPI ranks.
+//! Tests of the public interface. They run on every device, and can run across MPI ranks.
 
 mod common;
 mod control;
@@ -13,5 +13,6 @@ mod model;
 mod mpirun;
 mod recordings;
 mod refusals;
+mod spread;
 mod stencils;
 mod sums;

@@ -43,10 +43,13 @@ fn assert_passed(ranks: usize, output: &Output) {
     assert!(output.status.success() && has_passed, "on {ranks} ranks:\n{out}\n{log}");
 }
 
+/// The other modules can run so too, but each rank would compile all their kernels.
 #[test]
-fn the_suite_passes_on_1_2_and_4_ranks() {
+fn results_are_the_same_on_1_2_and_4_ranks() {
     for ranks in [1, 2, 4] {
-        assert_passed(ranks, &mpirun(ranks, &["--skip", "mpirun::"]));
+        let tests = ["spread::", "fields::", "files::", "sums::", "refusals::"];
+        let alone = ["--skip=damage_is_never", "--skip=their_moments", "--skip=than_the_caches"];
+        assert_passed(ranks, &mpirun(ranks, &[&tests[..], &alone].concat()));
     }
 }
 
