@@ -19,12 +19,17 @@ const FLAGS: &[&str] = &[
 /// portable branch.
 const HIDDEN_EXTENSIONS: &str = "-cl-ext=-cl_amd_media_ops,-cl_amd_media_ops2,\
     -cl_intel_device_side_avc_motion_estimation,-cl_khr_gl_msaa_sharing,\
+    -cl_intel_bfloat16_conversions,-cl_intel_required_subgroup_size,\
+    -cl_intel_split_work_group_barrier,-cl_intel_subgroup_buffer_prefetch,\
+    -cl_intel_subgroup_local_block_io,-cl_khr_subgroup_named_barrier,\
+    -__opencl_c_ext_image_unorm_int_2_101010,-__opencl_c_ext_image_unsigned_10x6_12x4_14x2,\
     -cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,\
     -cl_khr_integer_dot_product,-__opencl_c_integer_dot_product_input_4x8bit,\
     -__opencl_c_integer_dot_product_input_4x8bit_packed,\
     -cl_khr_kernel_clock,-__opencl_c_kernel_clock_scope_device,\
     -__opencl_c_kernel_clock_scope_work_group,-__opencl_c_kernel_clock_scope_sub_group";
-const INTEL_SUB_GROUPS: &str = ",-cl_intel_subgroups,-cl_intel_subgroups_short";
+const INTEL_SUB_GROUPS: &str = ",-cl_intel_subgroups,-cl_intel_subgroups_short,\
+    -cl_intel_subgroups_char,-cl_intel_subgroups_long";
 
 /// Prefixes of built-ins that the quick set of declarations, or OpenCL C 1.2, lacks.
 const LATER_BUILT_INS: &[&str] = &[
