@@ -37,6 +37,7 @@ pub(crate) fn settle(
         return Ok(Vec::new());
     }
     refuse_unsteady_values(f, &roots)?;
+    refuse_tickets(f, &roots)?;
     // The two launches must round alike, or no work-item might hold the final value.
     f.may_contract = false;
     let (mut steps, finals) = program.rehearse(f.clone(), "extremes", &roots, interface);
@@ -121,4 +122,26 @@ fn store_if_winner(b: &mut Builder, inst: Inst, before: Value, after: Value) -> 
     let wins = b.and(is_last, is_new);
     b.when(wins, |b| _ = b.store(pointer, value));
     vec![b.f.undefined(ty)]
+}
+
+/// Nor might one if integer atomics decide who offers what, and where.
+fn refuse_tickets(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
+    let (insts, influence) = (f.walk(f.body), Influence::of(f));
+    let is_contest = |inst: Inst| is_extreme(f, inst) && roots.contains(&f.root(f[inst].args[0]));
+    let ticket = |&inst: &Inst| match (&f[inst].op, &f[inst].results[..]) {
+        (Op::Atomic(AtomicOp::Load, _), _) => None,
+        (Op::Atomic(..), &[result]) if f.ty(result).is_int() && !is_contest(inst) => Some(result),
+        _ => None,
+    };
+    let reached = influence.reach(&Vec::from_iter(insts.iter().filter_map(ticket)));
+    let is_decided = |inst: Inst| {
+        influence.is_placed_by(inst, &reached)
+            || influence.guards(inst).chain([f[inst].args[1]]).any(|it| reached.contains(&it))
+    };
+    insts.into_iter().find(|&inst| is_contest(inst) && is_decided(inst)).map_or(Ok(()), |inst| {
+        let message = "the winner of this atomic minimum or maximum cannot be found again: it \
+                       depends on the result of another atomic, which varies";
+        Err(Diagnostic::new(f[inst].location, message)
+            .with_help("store the values, and take their minimum or maximum in a second kernel"))
+    })
 }

@@ -26,18 +26,23 @@ pub fn refuse_active(f: &Function, wrt: &[Value], of: &[Value]) -> Result<(), Di
     })
 }
 
-/// No pass would know that work-items meet there, and the reverse sweep would not wait.
+/// No pass would know that work-items meet there: the reverse sweep would not wait, and a warp might
+/// be split.
 pub fn refuse_barriers(f: &Function) -> Result<(), Diagnostic> {
-    let waits = |&inst: &Inst| matches!(&f[inst].op, Op::Assembly(text) if has_barrier(text));
+    let waits = |&inst: &Inst| matches!(&f[inst].op, Op::Assembly(text) if is_meeting(text));
     f.walk(f.body).into_iter().find(waits).map_or(Ok(()), |inst| {
-        let message = "this assembly is not understood, and its barrier has no reverse";
+        let message =
+            "this assembly is not understood, and the meeting of its threads has no reverse";
         Err(Diagnostic::new(f[inst].location, message)
-            .with_help("use `__syncthreads()` or `__syncwarp()`"))
+            .with_help("use `__syncthreads()`, `__syncwarp()` or the warp's functions"))
     })
 }
 
-fn has_barrier(ptx: &str) -> bool {
+fn is_meeting(ptx: &str) -> bool {
     let words = ptx.split(|c: char| c.is_whitespace() || ";:{}".contains(c));
     let mut opcodes = words.filter_map(|word| word.split_once('.'));
-    opcodes.any(|(opcode, _)| matches!(opcode, "bar" | "barrier" | "mbarrier"))
+    opcodes.any(|(opcode, modifiers)| {
+        matches!(opcode, "bar" | "barrier" | "mbarrier" | "activemask" | "shfl" | "vote")
+            || modifiers.split('.').any(|modifier| modifier == "sync")
+    })
 }

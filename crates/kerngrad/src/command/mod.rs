@@ -82,8 +82,8 @@ fn execute(command: Command) -> Result<()> {
 
 fn list_devices() -> Result<()> {
     let devices = Device::all();
-    if devices.is_empty() {
-        output::warn("no device found: install an OpenCL driver, such as PoCL, or NVIDIA's driver");
+    if let Err(error) = kerngrad::Queue::open("cpu") {
+        output::warn(error.message());
     }
     output::print_lines(devices.iter().map(|device| {
         let class = if device.is_gpu() { ", GPU" } else { "" };

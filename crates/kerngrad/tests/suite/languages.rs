@@ -146,6 +146,10 @@ fn what_cannot_be_right_is_refused_at_its_line() {
         ),
         ("has no derivative", r#"asm("mul.rz.f32 %0, %1, %1;" : "=f"(y[i]) : "f"(x[i]));"#),
         ("has no reverse", r#"y[i] = x[i]; asm("bar.sync 1, 64;"); y[i + 64] = y[63 - i];"#),
+        (
+            "has no reverse",
+            r#"int m; asm("redux.sync.add.s32 %0, %1, -1;" : "=r"(m) : "r"(1)); y[i] = x[m];"#,
+        ),
         ("may write to", r#"asm("st.async.f32 [%0], %1;" :: "l"(y), "f"(1.0f));"#),
         ("virtual", "struct V { virtual __device__ float f() { return 1; } } v; *y = v.f() * *x;"),
         (

@@ -199,6 +199,20 @@ fn a_commutative_fold_forgets_the_order() {
 }
 
 #[test]
+fn extremes_that_a_second_run_would_not_repeat() {
+    for mode in [Mode::Forward, Mode::Split] {
+        for statement in [
+            "MAX(y, a * x[atomic_inc(n)]); // here",
+            "MAX(y + atomic_inc(n) % 4, a); // here",
+            "if (atomic_inc(n) < 3) MAX(y, a); // here",
+        ] {
+            assert_refused(mode, "another atomic", statement);
+        }
+        assert_accepted(mode, "atomic_inc(n); MAX(y, a);");
+    }
+}
+
+#[test]
 fn signatures_that_no_derivative_could_serve() {
     let refusal = |source: Source, request: Request| {
         let kernel = source.build().and_then(|bundle| bundle.kernel("k")).unwrap();
