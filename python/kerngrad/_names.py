@@ -55,8 +55,14 @@ def indices(role: str, known: Sequence[str], names: Names) -> Indices:
 
 def floats(arrays: Sequence[Any]) -> Indices:
     """Finds the floats among a framework's arrays."""
-    names = (str(it.dtype) if hasattr(it, "dtype") and not is_number(it) else "" for it in arrays)
+    names = (str(it.dtype) if _is_array(it) else "" for it in arrays)
     return tuple(index for index, name in enumerate(names) if "float" in name)
+
+
+def _is_array(value: Any) -> bool:
+    # `jax.jit` turns a Python number into a weakly typed scalar.
+    was_number = getattr(value, "weak_type", False) and value.shape == ()
+    return hasattr(value, "dtype") and not (is_number(value) or was_number)
 
 
 def float_outputs(bound: Bound) -> Indices:

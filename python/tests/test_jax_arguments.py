@@ -31,6 +31,15 @@ def test_numbers_and_numpy_s_arrays_are_operands():
     assert len({text.split('name = "mix-')[1][:40] for text in lowered}) == 1
 
 
+def test_a_call_without_jit_follows_its_numbers():
+    x = random(N)
+    for times, a in [(1, 0.5), (2, -1.5), (1, 0.5)]:
+        assert_close(powers(x, times, x), powers_in_jax(x, times, x))
+        assert_close(mix(x, x, a), mix_in_jax(x, x, a))
+    with jax.disable_jit():
+        assert_close(mix(x, x, 3.0), mix_in_jax(x, x, 3.0))
+
+
 def test_a_traced_integer_bounds_a_loop():
     gradient = lambda it: jax.grad(lambda x, times: it(x, times, x)[0].sum())  # noqa: E731
     compiled = jax.jit(gradient(powers))
@@ -90,6 +99,7 @@ def test_subnormal_floats_are_not_flushed():
         (lambda x: mix(x, np.zeros(N), 1.0), "`w` is float64"),
         (lambda x: mix(x, 1.0, 1.0), "`w` takes an array"),
         (lambda x: mix(x, [x[0]] * N, 1.0), "`w` is a list of arrays"),
+        (lambda x: mix(x, jax.random.key(0), 1.0), "`w` is a key.*\n.*key_data"),
         (lambda x: mix(x, x, x), "`a` is passed by value"),
         (lambda x: mix(x, x, "one"), "`a` is passed by value"),
         (lambda x: powers(x, 2.5, x), "`times` is passed by value"),
@@ -130,7 +140,7 @@ def test_a_refusal_keeps_its_source_line():
     assert refusal.value.line == 3
 
 
-@pytest.mark.parametrize("mode", [jax.jacrev])
+@pytest.mark.parametrize("mode", [jax.jacfwd, jax.jacrev])
 @pytest.mark.parametrize("is_recorded", [False, True])
 def test_outputs_in_the_order_of_an_atomic_have_no_derivative(mode, is_recorded):
     # The derivative is another launch, which could hand the places out differently.

@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from jax.experimental import serialize_executable
 from jax_kernels import N, assert_close, elementwise, mix, mix_in_jax, random
 from manual import run_examples, run_python
 
@@ -85,6 +86,15 @@ def test_a_program_outlives_its_function():
     compiled = jax.jit(function).lower(random(N)).compile()
     del function
     assert_close(compiled(random(N)), 5 * random(N))
+
+
+def test_a_serialised_executable_runs_and_an_export_is_refused():
+    args, device = (random(N), random(N, seed=1), 2.0), jax.devices("cpu")[:1]
+    stored = serialize_executable.serialize(jax.jit(mix).lower(*args).compile())
+    loaded = serialize_executable.deserialize_and_load(*stored, "cpu", device)
+    assert_close(loaded(*args), mix_in_jax(*args))
+    with pytest.raises(ValueError, match="Cannot serialize code with custom calls"):
+        jax.export.export(jax.jit(mix))(*args)
 
 
 def test_threads_share_a_program():

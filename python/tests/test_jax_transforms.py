@@ -162,6 +162,8 @@ def test_the_function_s_own_derivatives_take_arrays():
     (x, w, a), seed, v = arguments(), random(N, seed=2), random(N, seed=3)
     pullback = lambda x, a: jax.vjp(lambda x, a: mix_in_jax(x, w, a), x, a)[1](seed)  # noqa: E731
     assert_close(mix.vjp(x, w, 1.3, wrt=["a", "x"])[1](seed), pullback(x, a)[::-1])
+    by_default = jax.jit(lambda *args: mix.vjp(*args)[1](seed))(x, w, 1.3)
+    assert_close(by_default, jax.vjp(mix_in_jax, x, w, a)[1](seed)[:2])
     due = jax.jvp(mix_in_jax, (x, w, a), (v, 0 * w, jnp.float32(2)))
     assert_close(jax.jit(lambda x: mix.jvp((x, w, 1.3), {"x": v, "a": 2.0}))(x), due)
     due = jax.jvp(pullback, (x, a), (v, jnp.float32(2)))[1]

@@ -42,6 +42,22 @@ def as_operands(
     return Call(function, tuple(inputs)), operands
 
 
+def plain_constants(function: Function, args: Sequence[Any]) -> tuple[int, ...] | None:
+    """Gives the positions of the constants, if `jit` would pass every argument on as it is."""
+    constants = []
+    for index, value in enumerate(args):
+        if type(value) in (int, float):
+            dtype = function._by_value[index]
+            if dtype == "float32" and type(value) is float and not function._is_static(index):
+                continue
+            if type(value) is float or (dtype or "").startswith("float"):
+                return None
+            constants.append(index)
+        elif isinstance(value, jax.core.Tracer) or not isinstance(value, jax.Array):
+            return None
+    return tuple(constants)
+
+
 def as_seeds(call: Call, seeds: Sequence[Any]) -> list[Any]:
     """Gives the seeds of a derivative as its operands."""
     bound = call.bound
@@ -72,6 +88,8 @@ def _describe(function: Function, index: int, value: Any) -> Any:
         return VALUE
     if isinstance(value, tuple | list):
         raise usage(f"`{name}` is a {type(value).__name__} of arrays", "join them with `jnp.stack`")
+    if not isinstance(value.dtype, np.dtype):
+        raise usage(f"`{name}` is a {value.dtype}", "pass a key's bits, from `jax.random.key_data`")
     if not all(isinstance(extent, int) for extent in value.shape):
         raise usage(f"`{name}` has the symbolic shape {value.shape}", "trace it for each size")
     spec = Spec(value.shape, name_of(value.dtype))
