@@ -10,7 +10,7 @@ DEMO := examples/pendulum.cl
 DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
 	--arg dt=0.01 --arg steps=100
 
-.PHONY: demo test test-sycl lint bench install-c setup setup-test
+.PHONY: demo test test-sycl lint bench bench-frameworks install-c setup setup-test
 
 demo: setup
 	cargo build --locked --profile $(PROFILE) --package kerngrad
@@ -38,6 +38,11 @@ lint: setup-test
 # For example: make bench ARGS="--device opencl --size cpu wave spmv"
 bench: setup
 	cargo run --locked --profile $(PROFILE) --package kerngrad-bench -- $(ARGS)
+
+# Backward passes beside JAX's and PyTorch's own, on a GPU if there is one: see docs/performance.md.
+bench-frameworks: setup-test
+	scripts/build-python.sh $(PROFILE) --locked --package kerngrad-python
+	$(WITH_TOOLS) PYTHONPATH=python python python/benchmarks/frameworks.py $(ARGS)
 
 # The C API, under PREFIX: see docs/c-api.md.
 install-c:

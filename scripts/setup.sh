@@ -44,6 +44,10 @@ has_libclang() {
     first_file /usr/lib/llvm-*/lib/libclang-[0-9]*.so* /usr/lib*/libclang.so* >/dev/null
 }
 
+has_python_headers() {
+  [ -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h" ]
+}
+
 oclgrind_driver() {
   first_file /usr/lib*/oclgrind/liboclgrind-rt-icd.so /usr/lib/*/oclgrind/liboclgrind-rt-icd.so \
     /usr/lib*/liboclgrind-rt-icd.so /usr/local/lib*/liboclgrind-rt-icd.so
@@ -58,6 +62,9 @@ missing() {
   first_file "$vendors"/pocl*.icd >/dev/null || echo pocl-opencl-icd
   oclgrind_driver >/dev/null || echo oclgrind
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
+  # `torch.compile` builds modules of its own.
+  has c++ || echo g++
+  has_python_headers || echo python3-dev
   has pkg-config || echo pkgconf
   { has mpicc && has mpirun; } || echo libopenmpi-dev openmpi-bin
   has_libclang || echo libclang-dev
