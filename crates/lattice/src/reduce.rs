@@ -3,6 +3,7 @@
 //! Each pass adds runs of blocks, number by number. The host adds the lanes of the last block, and
 //! then the ranks. There are no atomics, so the bits are the same on every run.
 
+use std::fmt::Display;
 use std::sync::Mutex;
 
 use kerngrad::{Argument, Arguments, Buffer, Kernel, Queue, Range};
@@ -23,26 +24,28 @@ const ROWS: usize = 4;
 pub(crate) type Folds = Mutex<FxHashMap<(Scalar, Scalar), Kernel>>;
 
 /// The bits of each component of the sum. It is formed in 64 bits, if the device has them.
-pub(crate) fn total(field: &RawField) -> Result<Vec<u64>> {
+///
+/// Ranks compare the `name`, so that they do not add up the parts of different sums.
+pub(crate) fn total(field: &RawField, name: &dyn Display) -> Result<Vec<u64>> {
     let scalar = field.shape().scalar;
     if scalar.is_int() {
-        let totals = add_lanes(field, fold::<i64>(field, Scalar::I64)?)?;
+        let totals = add_lanes(field, name, fold::<i64>(field, Scalar::I64)?)?;
         return Ok(totals.into_iter().map(|it| Constant::int(scalar.into(), it).bits).collect());
     }
     let lanes = match field.lattice().queue().device().has_double() {
         true => fold::<f64>(field, Scalar::F64)?,
         false => fold::<f32>(field, Scalar::F32)?.into_iter().map(f64::from).collect(),
     };
-    Ok(add_lanes(field, lanes)?
+    Ok(add_lanes(field, name, lanes)?
         .into_iter()
         .map(|it| Constant::float(scalar.into(), it).bits)
         .collect())
 }
 
-fn add_lanes<T: Summand>(field: &RawField, block: Vec<T>) -> Result<Vec<T>> {
+fn add_lanes<T: Summand>(field: &RawField, name: &dyn Display, block: Vec<T>) -> Result<Vec<T>> {
     let lanes = block.chunks(field.lattice().lanes());
     let mut totals = Vec::from_iter(lanes.filter_map(|it| it.iter().copied().reduce(T::plus)));
-    field.lattice().sum_over_ranks(&mut totals)?;
+    field.lattice().ranks().sum(name, &mut totals)?;
     Ok(totals)
 }
 

@@ -142,7 +142,8 @@ impl Gradients {
                 self.fields.insert(key, result);
             } else {
                 let ty = result.shape().scalar.into();
-                let totals = reduce::total(&result)?.into_iter();
+                let name = format_args!("a gradient of the loop at {}", step.location);
+                let totals = reduce::total(&result, &name)?.into_iter();
                 self.add(key, totals.filter_map(|bits| Constant { ty, bits }.real()).collect());
             }
         }

@@ -68,7 +68,7 @@ impl<T: Element> Field<T> {
         let (lattice, caller) = (self.lattice(), Location::caller());
         let site = lattice.site(site.as_ref()).map_err(|error| error.at(caller))?;
         let own = self.read()?[lattice.geometry().index(site)];
-        let purpose = format!("getting {} bytes at the site {site:?}", size_of::<T>());
+        let purpose = format!("getting {} bytes at the site {site:?} for {caller}", size_of::<T>());
         let all = lattice.ranks().gather(&purpose, bytemuck::bytes_of(&own).into())?;
         Ok(bytemuck::pod_read_unaligned(&all[lattice.geometry().owner(site)]))
     }

@@ -118,7 +118,8 @@ impl Step {
             let mut fields = self.fields();
             self.program.launch(&self.lattice, &mut fields, &arguments)?;
             self.checks.verify(&fields)?;
-            fields.pop().flatten().map_or(Ok(Vec::new()), |terms| reduce::total(&terms))
+            let name = format_args!("the sum at {}", self.location);
+            fields.pop().flatten().map_or(Ok(Vec::new()), |terms| reduce::total(&terms, &name))
         };
         self.total.get_or_init(|| run().map_err(|error| error.at(self.location))).clone()
     }

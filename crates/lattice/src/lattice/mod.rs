@@ -143,11 +143,6 @@ impl Lattice {
         &self.0.kernels
     }
 
-    /// Replaces each number by its sum over the ranks, which has the same bits on all of them.
-    pub(crate) fn sum_over_ranks<T: crate::ranks::Summand>(&self, terms: &mut [T]) -> Result<()> {
-        self.ranks().sum(terms)
-    }
-
     /// Checks the user's coordinates, which may go on with zeros up to four.
     pub(crate) fn site(&self, coordinates: &[usize]) -> Result<Point> {
         let site = grids::padded(coordinates, 0);

@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Result};
 /// The processes that a lattice is spread over. Clones are the same processes.
 ///
 /// All of them must run the same loops, reductions and file operations in the same order. If one
-/// stops or strays, the others get an error in place of waiting for it.
+/// stops, or sends a message of another step, the others get an error.
 #[derive(Clone)]
 pub struct Ranks(Option<Arc<dyn Transport>>);
 
@@ -120,11 +120,12 @@ impl Ranks {
     }
 
     /// Adds in the order of the ranks, so that the result is reproducible and the same on each.
-    pub(crate) fn sum<T: Summand>(&self, terms: &mut [T]) -> Result<()> {
+    pub(crate) fn sum<T: Summand>(&self, name: &dyn fmt::Display, terms: &mut [T]) -> Result<()> {
         if self.count() == 1 {
             return Ok(());
         }
-        let purpose = format!("summing {} `{}`", terms.len(), std::any::type_name::<T>());
+        let purpose =
+            format!("adding up {name} ({} × `{}`)", terms.len(), std::any::type_name::<T>());
         let all = self.gather(&purpose, bytemuck::cast_slice(terms).into())?;
         for (rank, bytes) in all.iter().enumerate() {
             let theirs = bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned);

@@ -9,8 +9,9 @@ use std::sync::Mutex;
 use kerngrad::Buffer;
 use rustc_hash::FxHashMap;
 
+use super::Offset;
+use super::moves::Move;
 use super::tables::Ghosts;
-use super::{Offset, moves};
 use crate::element::Shape;
 use crate::lattice::geometry::Point;
 use crate::lattice::lock;
@@ -63,7 +64,7 @@ impl Halo {
     /// The elements of `field` that other ranks read.
     pub fn pack(&self, lattice: &Lattice, shape: Shape, field: &Buffer<u8>) -> Result<Vec<u8>> {
         let packed = self.sent.staging(lattice, shape)?;
-        moves::pack(lattice, shape, &self.sent.slots, field, &packed)?;
+        Move::Pack.ghosts(lattice, shape, &self.sent.slots, [field, &packed])?;
         Ok(packed.read()?)
     }
 
@@ -77,7 +78,7 @@ impl Halo {
     ) -> Result<()> {
         let packed = self.received.staging(lattice, shape)?;
         packed.write(elements)?;
-        moves::unpack(lattice, shape, &self.received.slots, field, &packed)
+        Move::Unpack.ghosts(lattice, shape, &self.received.slots, [field, &packed])
     }
 }
 

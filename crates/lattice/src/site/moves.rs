@@ -49,8 +49,9 @@ kernel NAME(%field: *global WORD restrict, %packed: *global WORD restrict, \
 }";
 
 #[derive(Clone, Copy)]
-enum Move {
+pub(super) enum Move {
     Copy,
+    /// Copies the elements in some slots to a buffer, one after another.
     Pack,
     Unpack,
 }
@@ -91,7 +92,7 @@ impl Move {
         }
     }
 
-    fn ghosts(
+    pub fn ghosts(
         self,
         lattice: &Lattice,
         shape: Shape,
@@ -119,26 +120,4 @@ pub(crate) fn copy(
     let [from, to] = [from, to].map(Argument::untyped_buffer);
     let arguments = Arguments::new().arg("from", from).arg("to", to);
     Move::Copy.launch(queue, shape, slots * shape.components(), arguments)
-}
-
-/// Copies the elements in `slots` to `packed`, one after another.
-pub(super) fn pack(
-    lattice: &Lattice,
-    shape: Shape,
-    slots: &Buffer<i32>,
-    field: &Buffer<u8>,
-    packed: &Buffer<u8>,
-) -> Result<()> {
-    Move::Pack.ghosts(lattice, shape, slots, [field, packed])
-}
-
-/// The inverse of [`pack`].
-pub(super) fn unpack(
-    lattice: &Lattice,
-    shape: Shape,
-    slots: &Buffer<i32>,
-    field: &Buffer<u8>,
-    packed: &Buffer<u8>,
-) -> Result<()> {
-    Move::Unpack.ghosts(lattice, shape, slots, [field, packed])
 }

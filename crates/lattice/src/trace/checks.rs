@@ -45,7 +45,7 @@ impl Checks {
         let Some(failures) = self.field.and_then(|field| fields[field].as_ref()) else {
             return Ok(());
         };
-        if reduce::total(failures)? == [0] {
+        if reduce::total(failures, &"the failures of a loop")? == [0] {
             return Ok(());
         }
         let (lattice, numbers) = (failures.lattice(), Field::<i32>::from_raw(failures.clone()));

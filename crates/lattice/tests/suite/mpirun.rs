@@ -96,6 +96,28 @@ fn ranks_that_stray_are_told() {
 }
 
 #[test]
+fn a_sum_that_one_rank_asks_for_is_not_added_to_the_next() {
+    fails_on_four_ranks(
+        |ranks| {
+            let field = Field::from_fn(&lattice(ranks, &[8, 8])?, |_| 1.0)?;
+            let report = field.sum();
+            if ranks.rank() == 0 {
+                report.value()?;
+            }
+            field.sum().value().map(drop)
+        },
+        // Those that are not told at once learn that a rank has stopped.
+        |rank, error| {
+            assert_eq!(error.kind(), ErrorKind::Ranks);
+            assert!(
+                rank != 0 || error.message().contains("rank 0 is adding up the sum at"),
+                "{error}"
+            );
+        },
+    );
+}
+
+#[test]
 fn ranks_must_build_the_same_lattice_and_divide_it() {
     fails_on_four_ranks(
         |ranks| {
