@@ -94,7 +94,18 @@ impl Expr {
     /// Whether all the conditions hold.
     pub fn all(conditions: impl IntoIterator<Item = Self>) -> Self {
         let open = conditions.into_iter().filter(|condition| *condition != Self::Number(1));
-        open.reduce(|a, b| a.apply(Operator::And, b)).unwrap_or(Self::Number(1))
+        Self::combine(Operator::And, open.collect()).unwrap_or(Self::Number(1))
+    }
+
+    /// The terms, if there are any, under an associative operator. Many make a balanced tree, since
+    /// readers of JSON limit its depth.
+    pub fn combine(operator: Operator, mut terms: Vec<Self>) -> Option<Self> {
+        const LONGEST_CHAIN: usize = 16;
+        if terms.len() <= LONGEST_CHAIN {
+            return terms.into_iter().reduce(|a, b| a.apply(operator, b));
+        }
+        let later = Self::combine(operator, terms.split_off(terms.len() / 2))?;
+        Some(Self::combine(operator, terms)?.apply(operator, later))
     }
 
     pub fn evaluate<E>(&self, lookup: &impl Fn(&Fact) -> Result<i64, E>) -> Result<i64, E> {

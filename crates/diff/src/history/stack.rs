@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use kerngrad_ir::*;
-use kerngrad_plan::Expr;
+use kerngrad_plan::{Expr, Operator};
 
 pub(crate) struct Stack {
     pub scalar: Scalar,
@@ -14,19 +14,24 @@ pub(crate) struct Stack {
     pub storage: Value,
     /// The variable that holds the number of slots in use.
     pub top: Value,
-    /// A bound on that number, if the host can know one.
-    pub slots: Option<Expr>,
+    /// A bound on what each push adds to that number, if the host can know them all.
+    pushes: Option<Vec<Expr>>,
     /// The first place whose values are pushed.
     pub location: Location,
 }
 
 impl Stack {
+    /// A bound on the number of slots in use.
+    pub fn slots(&self) -> Option<Expr> {
+        Some(Expr::combine(Operator::Add, self.pushes.clone()?).unwrap_or(0.into()))
+    }
+
     /// Leaves the stacks in private memory, if their bounds are static and fit in `limit` bytes.
     /// Otherwise returns the place that pushes to the first that does not fit.
     pub fn make_private(f: &mut Function, stacks: &[Self], limit: u64) -> Result<(), Location> {
         let (mut layouts, mut left) = (Vec::new(), limit);
         for stack in stacks {
-            let Some(Expr::Number(slots)) = stack.slots else { return Err(stack.location) };
+            let Some(Expr::Number(slots)) = stack.slots() else { return Err(stack.location) };
             let layout = Layout::array(Layout::of(stack.scalar.into()), slots.max(1) as u64);
             left = left.checked_sub(layout.size()).ok_or(stack.location)?;
             layouts.push(layout);
@@ -58,7 +63,7 @@ impl Stacks {
                     scalar,
                     storage,
                     top,
-                    slots: Some(0.into()),
+                    pushes: Some(Vec::new()),
                     location: b.location,
                 });
                 self.0.len() - 1
@@ -71,7 +76,10 @@ impl Stacks {
         let stored = to_storage(b, value);
         for lane in b.lanes(stored) {
             let stack = self.of(b, storage_scalar(b.ty(value)));
-            stack.slots = stack.slots.take().zip(times).map(|(slots, more)| slots + more.clone());
+            match (&mut stack.pushes, times) {
+                (Some(pushes), Some(times)) => pushes.push(times.clone()),
+                _ => stack.pushes = None,
+            }
             let (slot, one) = (b.load(stack.top, Type::I64), b.int(Type::I64, 1));
             let place = b.offset(stack.storage, slot, stack.scalar.bytes());
             b.store(place, lane);

@@ -23,7 +23,7 @@ impl Tape {
 
         let mut sizings = Vec::new();
         let bounds: Option<Vec<Expr>> =
-            self.columns.iter().map(|column| column.stack.slots.clone()).collect();
+            self.columns.iter().map(|column| column.stack.slots()).collect();
         if let Some(bounds) = &bounds {
             let bytes = self.item_bytes(bounds.iter().cloned()) * group_size() * groups();
             sizings
@@ -62,7 +62,7 @@ impl Tape {
 
     /// Bounds that are plain numbers hold for any launch, and spare it the wait for a check.
     fn may_overflow(&self) -> bool {
-        let is_fixed = |column: &Column| matches!(column.stack.slots, Some(Expr::Number(_)));
+        let is_fixed = |column: &Column| matches!(column.stack.slots(), Some(Expr::Number(_)));
         self.is_overestimated || !self.columns.iter().all(is_fixed)
     }
 
