@@ -1,7 +1,8 @@
 //! Who reads and writes which memory.
 
+use kerngrad_ir::analysis::Roots;
 use kerngrad_ir::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::{for_each, uses_in};
 
@@ -34,6 +35,30 @@ pub(crate) fn touches(f: &Function) -> Vec<Touch> {
     touches
 }
 
+/// Some touches, to be looked up by the memory that they may reach.
+#[derive(Default)]
+pub(crate) struct ByRoot<'a> {
+    roots: Roots,
+    touches: FxHashMap<Value, Vec<&'a Touch>>,
+}
+
+impl<'a> ByRoot<'a> {
+    pub fn of(f: &Function, touches: impl Iterator<Item = &'a Touch>) -> Self {
+        let mut this = Self::default();
+        for touch in touches {
+            this.roots.insert(f, touch.root);
+            this.touches.entry(touch.root).or_default().push(touch);
+        }
+        this
+    }
+
+    /// Those that may reach the memory of `root`, the latest of each root first.
+    pub fn reaching(&self, f: &Function, root: Value) -> impl Iterator<Item = &'a Touch> {
+        let roots = [root].into_iter().chain(self.roots.aliases(f, root));
+        roots.filter_map(|root| self.touches.get(&root)).flat_map(|it| it.iter().rev().copied())
+    }
+}
+
 pub(crate) fn written_roots(f: &Function) -> Vec<Value> {
     let written = touches(f).into_iter().filter(|touch| touch.writes);
     let mut roots: Vec<Value> = written.map(|touch| touch.root).collect();
@@ -56,13 +81,12 @@ pub(crate) fn outlives(f: &Function, root: Value) -> bool {
 /// Removes the writes to `unwanted` roots that no read can follow. Returns whether there were any.
 pub(crate) fn drop_unread_writes(f: &mut Function, unwanted: impl Fn(Value) -> bool) -> bool {
     let (touches, nesting) = (touches(f), Nesting::of(f));
-    let reads: Vec<&Touch> = touches.iter().filter(|touch| touch.observes).collect();
+    let reads = ByRoot::of(f, touches.iter().filter(|touch| touch.observes));
     let is_read = |write: &Touch| {
-        reads.iter().rev().any(|read| {
+        reads.reaching(f, write.root).any(|read| {
             // An atomic also sees what other work-items do further on in the program.
             let is_atomic = matches!(f[read.inst].op, Op::Atomic(..) | Op::Take(_));
-            f.roots_may_alias(write.root, read.root)
-                && (is_atomic || nesting.may_follow(f, write.inst, read.inst))
+            is_atomic || nesting.may_follow(f, write.inst, read.inst)
         })
     };
     let dropped: FxHashSet<Inst> = (touches.iter())

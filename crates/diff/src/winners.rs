@@ -68,11 +68,12 @@ struct Contest {
 
 impl Contest {
     fn of(f: &Function, inst: Inst, carried: Carried) -> Option<Self> {
-        let (nesting, body) = (Nesting::of(f), f[inst].regions[0]);
+        let body = f[inst].regions[0];
         let (mut choices, mut running) = (Vec::new(), vec![carried.param]);
         let (mut candidate, mut region) = (carried.next, Some(body));
-        while let Some(choice) =
-            f.producer(candidate).filter(|&choice| Some(nesting.parent(choice)) == region)
+        while let Some(choice) = f
+            .producer(candidate)
+            .filter(|choice| region.is_some_and(|it| f[it].insts.contains(choice)))
             && let Some(alternatives) = alternatives(f, choice, candidate)
             && let Some(keeps) = alternatives.iter().position(|&value| value == carried.param)
         {
@@ -90,7 +91,7 @@ impl Contest {
         if choices.is_empty() || !f.walk(body).into_iter().all(only_decides) {
             return None;
         }
-        let slice = Slice::of_value(f, &nesting, &Repeatable::of(f), candidate, body)?;
+        let slice = Slice::of_value(f, &Nesting::of(f), &Repeatable::of(f), candidate, body)?;
         Some(Self { inst, carried, choices, candidate, slice })
     }
 

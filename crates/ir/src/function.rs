@@ -183,7 +183,10 @@ impl Function {
 
     /// The position of `value` among the function's parameters.
     pub fn param_index(&self, value: Value) -> Option<usize> {
-        self.param_values().iter().position(|&param| param == value)
+        let Def::Param(_) = self.values.get(value)?.def else { return None };
+        let params = self.param_values();
+        // Unless a pass has moved them, they are in the order of their creation.
+        params.binary_search(&value).ok().or_else(|| params.iter().position(|&it| it == value))
     }
 
     pub fn add_variable(&mut self, name: &str, space: Space, variable: Variable) -> Value {

@@ -64,7 +64,7 @@ impl Function {
     }
 
     /// Whether no other parameter or variable reaches this root's memory.
-    fn is_exclusive(&self, root: Value) -> bool {
+    pub(crate) fn is_exclusive(&self, root: Value) -> bool {
         match self.param_index(root).map(|index| &self.params[index].kind) {
             Some(&ParamKind::Buffer { restrict, .. }) => {
                 restrict || (self.is_kernel && self.ty(root).space() == Some(Space::Local))

@@ -1,5 +1,6 @@
 //! Small helpers for reading and writing accesses.
 
+use kerngrad_ir::analysis::Roots;
 use kerngrad_ir::*;
 
 /// The distinct roots that the chosen operations access, in order.
@@ -18,18 +19,17 @@ pub fn is_accumulate(op: &Op) -> bool {
 
 /// Which instructions give the same result whenever they are repeated on the same operands.
 pub struct Repeatable {
-    written: Vec<Value>,
+    written: Roots,
 }
 
 impl Repeatable {
     pub fn of(f: &Function) -> Self {
-        Self { written: roots(f, |op| op.effects().writes) }
+        Self { written: Roots::of(f, roots(f, |op| op.effects().writes)) }
     }
 
     pub fn contains(&self, f: &Function, inst: Inst) -> bool {
         let InstData { op, args, .. } = &f[inst];
-        let may_change =
-            || self.written.iter().any(|&root| f.roots_may_alias(root, f.root(args[0])));
+        let may_change = || self.written.reaches(f, f.root(args[0]));
         op.is_pure() || (matches!(op, Op::Load(access) if !access.volatile) && !may_change())
     }
 }

@@ -87,7 +87,7 @@ impl Provider<'_> {
                 Some(replay.for_each_trip(f, self.mirrors))
             }
             _ => {
-                let span = worthwhile_span(f, inst, &replay, bytes);
+                let span = worthwhile_span(f, &self.uniformity, inst, &replay, bytes);
                 self.history.long_loops.extend(span.map(|span| (inst, span)));
                 None
             }
@@ -133,7 +133,13 @@ impl Provider<'_> {
 }
 
 /// The span at which checkpoints would beat taping `bytes` on each trip, if they would.
-fn worthwhile_span(f: &Function, inst: Inst, replay: &Replay, bytes: u64) -> Option<u32> {
+fn worthwhile_span(
+    f: &Function,
+    uniformity: &Uniformity,
+    inst: Inst,
+    replay: &Replay,
+    bytes: u64,
+) -> Option<u32> {
     let span = 1 << (SPAN_BYTES / bytes).clamp(1, LONGEST_SPAN).ilog2();
     let body = f.walk(f[inst].regions[0]);
     if span < SHORTEST_SPAN
@@ -142,7 +148,6 @@ fn worthwhile_span(f: &Function, inst: Inst, replay: &Replay, bytes: u64) -> Opt
     {
         return None;
     }
-    let uniformity = Uniformity::of(f);
     let operations = |inner: Inst| match f[inner].op {
         // Reading a stream again costs as much as the tape that it would save.
         Op::Load(_) if uniformity.value(f[inner].args[0]) == Level::Varying => {

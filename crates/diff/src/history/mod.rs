@@ -16,6 +16,7 @@ mod slice;
 mod stack;
 mod tile;
 
+use kerngrad_ir::analysis::Uniformity;
 use kerngrad_ir::{Builder, Function, Inst, Type, Value};
 use kerngrad_plan::Expr;
 use primal::Primal;
@@ -65,6 +66,7 @@ struct Provider<'a> {
     job: &'a Job<'a>,
     mirrors: &'a Mirrors,
     primal: Primal<'a>,
+    uniformity: Uniformity,
     pins: pin::Pins,
     tiles: Vec<tile::Tile>,
     stacks: stack::Stacks,
@@ -92,6 +94,7 @@ pub(crate) fn provide(
         job,
         mirrors,
         primal,
+        uniformity: Uniformity::of(f),
         pins: pin::Pins::default(),
         tiles,
         stacks: stack::Stacks::default(),

@@ -5,7 +5,7 @@ use kerngrad_plan::Expr;
 use rustc_hash::FxHashMap;
 
 use super::Setting;
-use crate::memory::{Touch, outlives, touches};
+use crate::memory::{ByRoot, Touch, outlives, touches};
 use crate::reverse::Trips;
 
 pub(super) struct Primal<'a> {
@@ -28,18 +28,17 @@ impl<'a> Primal<'a> {
             }
         }
         let touches = touches(f);
-        let writes: Vec<&Touch> = touches.iter().filter(|touch| touch.writes).collect();
+        let writes = ByRoot::of(f, touches.iter().filter(|touch| touch.writes));
         let survives = |read: &&Touch| {
             // Between the two launches of split mode, only what the kernel never writes is safe.
             let is_split = setting == Setting::Split;
             let is_lost = is_split && f.ty(read.root).space() == Some(Space::Local);
-            let overwrites = |write: &&Touch| {
-                f.roots_may_alias(read.root, write.root)
-                    && (is_split
-                        || nesting.may_follow(f, read.inst, write.inst)
-                        || is_shared_update(f, write))
+            let overwrites = |write: &Touch| {
+                is_split
+                    || nesting.may_follow(f, read.inst, write.inst)
+                    || is_shared_update(f, write)
             };
-            !read.writes && !is_lost && !writes.iter().rev().any(overwrites)
+            !read.writes && !is_lost && !writes.reaching(f, read.root).any(overwrites)
         };
         let reloads = (touches.iter().filter(survives))
             .filter(|read| matches!(f[read.inst].op, Op::Load(_) | Op::Image(_)))

@@ -19,6 +19,7 @@ mod poly;
 mod range;
 mod reading;
 mod sites;
+mod users;
 
 pub use atom::{Atom, Derived, Id, Unknown};
 pub use conditions::{Truths, choice};

@@ -1,5 +1,6 @@
 //! The accesses of a function to each buffer and variable.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use kerngrad_ir::analysis::{Level, Uniformity};
@@ -8,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::epochs::Epochs;
 use super::overlap::Meeting;
+use super::users::Users;
 use super::{Facts, Geometry, Guard, Guarded, Id, Overlap, Place, Poly, Risk, Unknown};
 use crate::memory::accessed_type;
 
@@ -32,6 +34,7 @@ pub struct Indexing<'f> {
     pub geometry: Geometry,
     pub nesting: Nesting,
     pub uniformity: Uniformity,
+    users: OnceCell<Users>,
     local_epochs: Epochs<'f>,
     global_epochs: Epochs<'f>,
 }
@@ -43,9 +46,14 @@ impl<'f> Indexing<'f> {
             geometry,
             nesting: Nesting::of(f),
             uniformity: Uniformity::of(f),
+            users: OnceCell::new(),
             local_epochs: Epochs::of(f, Space::Local),
             global_epochs: Epochs::of(f, Space::Global),
         }
+    }
+
+    pub fn users(&self) -> &Users {
+        self.users.get_or_init(|| Users::of(self.f))
     }
 
     pub fn place(&self, region: Region) -> Place<'f> {
@@ -56,23 +64,17 @@ impl<'f> Indexing<'f> {
     /// ways: through another pointer, by a volatile access, or as bytes.
     pub fn sites(&self, root: Value) -> Option<Vec<Site>> {
         let f = self.f;
-        let reaches = |value| f.ty(value).is_pointer() && f.roots_may_alias(f.root(value), root);
-        let mut found = Vec::new();
-        for inst in f.walk(f.body) {
-            match (&f[inst].op, accessed_type(f, inst).filter(|_| !is_volatile(&f[inst].op))) {
-                (Op::Offset { .. }, _) => {}
-                // A test for null touches nothing.
-                (Op::Compare(_), _) if f.uses(inst).any(|it| f.as_constant(it).is_some()) => {}
-                _ if !f.uses(inst).any(reaches) => {}
-                (_, Some(ty)) if f.root(f[inst].args[0]) == root && !ty.is_pointer() => {
-                    found.push((inst, ty))
-                }
-                _ => return None,
-            }
-        }
-        if !f.is_kernel || f.root_layout(root).is_none() || found.len() > MAX_SITES {
+        let users = self.users().direct(root);
+        let is_traced = f.is_kernel && f.root_layout(root).is_some();
+        let is_aliased = || self.users().through_aliases(f, root).next().is_some();
+        if !is_traced || users.len() > MAX_SITES || is_aliased() {
             return None;
         }
+        let access = |&inst: &Inst| {
+            let ty = accessed_type(f, inst).filter(|_| !is_volatile(&f[inst].op))?;
+            (f.root(f[inst].args[0]) == root && !ty.is_pointer()).then_some((inst, ty))
+        };
+        let found = users.iter().map(access).collect::<Option<Vec<_>>>()?;
         let mut places = FxHashMap::default();
         let sites = found.into_iter().map(|(inst, ty)| {
             let (place, facts) =

@@ -3,6 +3,7 @@
 //! A mirror loads its seeds after it has recomputed the primal, so it would wait for memory twice.
 //! A load of memory that the kernel never writes may move up its region as far as its address can.
 
+use kerngrad_ir::analysis::Roots;
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
@@ -13,7 +14,7 @@ use crate::{Note, Request};
 const EARLY_BYTES: u64 = 64;
 
 pub(super) fn hoist(f: &mut Function, _: &Request, _: &mut Vec<Note>) {
-    let written = written_roots(f);
+    let written = Roots::of(f, written_roots(f));
     let regions: Vec<Region> =
         f.walk(f.body).into_iter().flat_map(|inst| f[inst].regions.clone()).collect();
     for region in regions.into_iter().chain([f.body]) {
@@ -28,7 +29,7 @@ pub(super) fn hoist(f: &mut Function, _: &Request, _: &mut Vec<Note>) {
 
 /// Reorders straight-line code: the loads that need only integer arithmetic, and that arithmetic,
 /// come first.
-fn loads_first(f: &Function, run: &[Inst], written: &[Value]) -> Vec<Inst> {
+fn loads_first(f: &Function, run: &[Inst], written: &Roots) -> Vec<Inst> {
     let mut late: FxHashSet<Value> = FxHashSet::default();
     let (mut loads, mut bytes) = (FxHashSet::default(), 0);
     for &inst in run {
@@ -36,7 +37,7 @@ fn loads_first(f: &Function, run: &[Inst], written: &[Value]) -> Vec<Inst> {
         let is_ready = !args.iter().any(|arg| late.contains(arg));
         let can_move = match op {
             Op::Load(access) if is_ready && !access.volatile => {
-                let is_fixed = |root| !written.iter().any(|&other| f.roots_may_alias(root, other));
+                let is_fixed = |root| !written.reaches(f, root);
                 let is_global = f.ty(args[0]).space() == Some(Space::Global);
                 bytes += f.ty(results[0]).bytes();
                 is_global && bytes <= EARLY_BYTES && is_fixed(f.root(args[0])) && loads.insert(inst)

@@ -4,12 +4,7 @@
 //! private memory, and only the state between spans is left to keep.
 
 use kerngrad_ir::*;
-
-/// The loop that replaces `inst`, and how many of the old trips one of its own covers.
-pub(super) struct Spans {
-    pub outer: Inst,
-    pub span: u32,
-}
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Remainder {
@@ -19,25 +14,24 @@ pub(super) enum Remainder {
     Tested,
 }
 
+/// Cuts each loop into spans of its own length, and gives the loop that replaces each. None of them
+/// may lie in another.
 pub(super) fn cut_into_spans(
     f: &mut Function,
-    inst: Inst,
-    span: u32,
+    spans: &[(Inst, u32)],
     remainder: Remainder,
-) -> Spans {
-    let mut outer = inst;
-    f.rewrite(|b, other| {
-        if other != inst {
-            return None;
-        }
-        let results;
-        (outer, results) = match b.f[inst].op {
+) -> FxHashMap<Inst, Inst> {
+    let (spans, mut outer) = (FxHashMap::from_iter(spans.iter().copied()), FxHashMap::default());
+    f.rewrite(|b, inst| {
+        let span = *spans.get(&inst)?;
+        let (replacement, results) = match b.f[inst].op {
             Op::For(counting) => cut_counted(b, inst, counting, span, remainder),
             _ => cut_open(b, inst, span),
         };
+        outer.insert(inst, replacement);
         Some(results)
     });
-    Spans { outer, span }
+    outer
 }
 
 fn last_inst(b: &Builder) -> Inst {

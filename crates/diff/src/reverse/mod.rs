@@ -7,7 +7,7 @@ mod postpone;
 
 use adjoint::Adjoints;
 pub(crate) use adjoint::Mirrors;
-use checkpoint::{Remainder, Spans, cut_into_spans};
+use checkpoint::{Remainder, cut_into_spans};
 pub(crate) use induction::{index, trip_counter, trip_number};
 use kerngrad_ir::*;
 use kerngrad_plan::Expr;
@@ -68,14 +68,16 @@ pub(crate) fn add_reverse_sweep(f: &mut Function, job: &Job) -> History {
             cut_for_private_memory(f, inst);
             "the loop is replayed from checkpoints in private memory".to_owned()
         } else {
-            spans.push((inst, cut_into_spans(f, inst, span, Remainder::Peeled)));
+            spans.push((inst, span));
             format!("the loop is checkpointed every {span} trips, and replayed into registers")
         };
         notes.push(Note { location, topic: Topic::Recomputed, text });
     }
+    let outer = cut_into_spans(f, &spans, Remainder::Peeled);
     let mut trips = bound_trips(f);
-    for (inst, Spans { outer, span }) in spans {
-        trips.extend(old_trips.get(&inst).map(|old| (outer, old.clone() / i64::from(span))));
+    for (inst, span) in spans {
+        let bound = old_trips.get(&inst).map(|old| old.clone() / i64::from(span));
+        trips.extend(outer.get(&inst).copied().zip(bound));
     }
     let mut history = reverse(f, job, &trips);
     history.notes.extend(notes);
@@ -86,7 +88,7 @@ fn cut_for_private_memory(f: &mut Function, mut inst: Inst) {
     // Each replay must take the same exits, which it might not if it were rounded differently.
     f.may_contract &= f[inst].op != Op::Loop;
     for _ in 0..PRIVATE_LEVELS {
-        inst = cut_into_spans(f, inst, PRIVATE_SPAN, Remainder::Tested).outer;
+        inst = cut_into_spans(f, &[(inst, PRIVATE_SPAN)], Remainder::Tested)[&inst];
     }
 }
 

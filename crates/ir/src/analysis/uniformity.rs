@@ -1,7 +1,9 @@
 //! Which values and which control flow work-items have in common.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
+use super::Roots;
 use crate::*;
 
 /// The widest set of work-items that agree on something.
@@ -24,7 +26,7 @@ impl From<Scope> for Level {
 
 /// A snapshot: values and regions that the body did not hold when it was made are `Varying`.
 pub struct Uniformity {
-    values: FxHashMap<Value, Level>,
+    values: SecondaryMap<Value, Option<Level>>,
     regions: FxHashMap<Region, Level>,
 }
 
@@ -39,7 +41,7 @@ impl Uniformity {
 
     /// Who agrees on `value`, among those that compute it on the same trips of the loops around it.
     pub fn value(&self, value: Value) -> Level {
-        self.values.get(&value).copied().unwrap_or(Level::Varying)
+        self.values[value].unwrap_or(Level::Varying)
     }
 
     /// Who reaches `region` together, trip for trip, given that all of them enter the function.
@@ -54,9 +56,9 @@ struct Solver<'f> {
     found: Uniformity,
     /// Who agrees on the contents of each private root.
     contents: FxHashMap<Value, Level>,
-    written: FxHashSet<Value>,
+    written: Roots,
     /// Roots that work-items may write while others read them.
-    contended: FxHashSet<Value>,
+    contended: Roots,
     /// Whether work-items may order their accesses by other means than barriers.
     has_hidden_order: bool,
     changed: bool,
@@ -66,10 +68,10 @@ impl<'f> Solver<'f> {
     fn new(f: &'f Function) -> Self {
         let mut solver = Self {
             f,
-            found: Uniformity { values: FxHashMap::default(), regions: FxHashMap::default() },
+            found: Uniformity { values: SecondaryMap::new(), regions: FxHashMap::default() },
             contents: FxHashMap::default(),
-            written: FxHashSet::default(),
-            contended: FxHashSet::default(),
+            written: Roots::default(),
+            contended: Roots::default(),
             has_hidden_order: !f.is_kernel,
             changed: true,
         };
@@ -90,10 +92,10 @@ impl<'f> Solver<'f> {
             }
         }
         if op.accesses_memory() && op.effects().writes {
-            self.written.insert(f.root(args[0]));
+            self.written.insert(f, f.root(args[0]));
         }
         if matches!(op, Op::Atomic(..) | Op::Accumulate(..) | Op::Take(_)) {
-            self.contended.insert(f.root(args[0]));
+            self.contended.insert(f, f.root(args[0]));
         }
         self.has_hidden_order |= match op {
             Op::Atomic(_, ordering) => *ordering != Ordering::Relaxed,
@@ -102,7 +104,7 @@ impl<'f> Solver<'f> {
     }
 
     fn level(&mut self, value: Value) -> Level {
-        *self.found.values.entry(value).or_insert_with(|| by_type(self.f.ty(value)))
+        *self.found.values[value].get_or_insert_with(|| by_type(self.f.ty(value)))
     }
 
     fn least(&mut self, values: impl IntoIterator<Item = Value>) -> Level {
@@ -111,7 +113,7 @@ impl<'f> Solver<'f> {
 
     fn lower(&mut self, value: Value, level: Level) {
         if level < self.level(value) {
-            self.found.values.insert(value, level);
+            self.found.values[value] = Some(level);
             self.changed = true;
         }
     }
@@ -197,13 +199,14 @@ impl<'f> Solver<'f> {
     fn load(&mut self, pointer: Value, control: Level) -> Level {
         let f = self.f;
         let root = f.root(pointer);
-        let any_of = |roots: &FxHashSet<Value>| roots.iter().any(|&r| f.roots_may_alias(r, root));
         match f.ty(pointer).space() {
             Some(Space::Private) => self.private_contents(root).min(self.indices(pointer)),
             Some(Space::Constant) => self.level(pointer),
-            _ if self.has_hidden_order || any_of(&self.contended) => Level::Varying,
+            _ if self.has_hidden_order || self.contended.reaches(f, root) => Level::Varying,
             // A write between two members' reads of one address would race with one of them.
-            _ if any_of(&self.written) => self.level(pointer).min(control).min(Level::WorkGroup),
+            _ if self.written.reaches(f, root) => {
+                self.level(pointer).min(control).min(Level::WorkGroup)
+            }
             _ => self.level(pointer),
         }
     }

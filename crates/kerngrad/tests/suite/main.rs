@@ -22,6 +22,7 @@ mod jacobian;
 mod kernels;
 mod languages;
 mod library;
+mod limits;
 mod manual;
 mod names;
 mod opencl2;

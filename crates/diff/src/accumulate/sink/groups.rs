@@ -1,5 +1,7 @@
 //! Finds the accumulations that can wait and be made as one.
 
+use std::collections::BTreeSet;
+
 use kerngrad_ir::analysis::Level;
 use kerngrad_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,7 +37,7 @@ pub fn find(indexing: &Indexing, context: &Context) -> Vec<Group> {
     };
     let inner = f.walk(f.body).into_iter().flat_map(|inst| f[inst].regions.clone());
     for region in [f.body].into_iter().chain(inner) {
-        roots.iter().for_each(|&root| finder.search(region, root));
+        finder.roots_in(region).into_iter().for_each(|root| finder.search(region, root));
     }
     finder.groups
 }
@@ -66,13 +68,21 @@ struct Finder<'a> {
 type Member = (Inst, Inst);
 
 impl Finder<'_> {
+    /// The roots that are accumulated to in `region`.
+    fn roots_in(&self, region: Region) -> BTreeSet<Value> {
+        let f = self.indexing.f;
+        let insts = f.walk(region).into_iter().filter(|&inst| memory::is_accumulate(&f[inst].op));
+        insts.map(|inst| f.root(f[inst].args[0])).collect()
+    }
+
     fn search(&mut self, region: Region, root: Value) {
         let f = self.indexing.f;
-        let mut open: Vec<((Value, Type), Vec<Member>)> = Vec::new();
+        let (mut open, mut places) = (Vec::<Vec<Member>>::new(), FxHashMap::default());
         for &outer in &f[region].insts {
             let inside = f.walk_from(&[outer]);
             if inside.iter().any(|&inst| self.cannot_pass(inst, root)) {
-                open.drain(..).for_each(|(_, members)| self.close(region, root, &members));
+                open.drain(..).for_each(|members| self.close(region, root, &members));
+                places = FxHashMap::default();
                 continue;
             }
             for inst in inside.into_iter().filter(|inst| !self.taken.contains(inst)) {
@@ -87,14 +97,12 @@ impl Finder<'_> {
                 else {
                     continue;
                 };
-                let key = (number, f.ty(args[1]));
-                match open.iter_mut().find(|(other, _)| *other == key) {
-                    Some((_, members)) => members.push((inst, outer)),
-                    None => open.push((key, vec![(inst, outer)])),
-                }
+                let place = *places.entry((number, f.ty(args[1]))).or_insert(open.len());
+                open.resize_with(open.len().max(place + 1), Vec::new);
+                open[place].push((inst, outer));
             }
         }
-        open.into_iter().for_each(|(_, members)| self.close(region, root, &members));
+        open.into_iter().for_each(|members| self.close(region, root, &members));
     }
 
     /// An accumulation cannot wait past an observer, nor past what lets another work-item's run.

@@ -9,11 +9,13 @@ mod addresses;
 mod converge;
 mod groups;
 
+use std::iter::repeat;
+
 pub use converge::leave_branches;
 use groups::Group;
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lowering::{Lowering, Pass};
 use super::memory::{Sum, is_nonzero};
@@ -49,9 +51,10 @@ pub fn lower(lowering: &mut Lowering) -> bool {
     let f = &mut lowering.f;
     let sums: Vec<Sum> =
         groups.iter().zip(regions).map(|(group, region)| surround(f, region, group)).collect();
+    let sum_of = groups.iter().zip(sums).flat_map(|(it, sum)| it.members.iter().zip(repeat(sum)));
+    let sum_of = FxHashMap::from_iter(sum_of);
     f.rewrite(|b, inst| {
-        let group = groups.iter().position(|group| group.members.contains(&inst))?;
-        sums[group].add(b, b.f[inst].args[1]);
+        sum_of.get(&inst)?.add(b, b.f[inst].args[1]);
         Some(Vec::new())
     })
 }
