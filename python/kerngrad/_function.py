@@ -24,6 +24,7 @@ from ._names import (
     seeds_of,
     unpacked,
 )
+from ._samples import check_unchanged, samples
 from ._single import Single
 from ._spec import Described, Spec
 from ._trace import CURRENT, Trace
@@ -85,7 +86,7 @@ class Function(ABC):
 
         That function reads the inputs again, so they must not be changed before it is called.
         """
-        args = self._arguments(args)
+        args, split = self._arguments(args), None
         if _frameworks.adapter(args) is not None:
             outputs, of = self._outputs(args)
             variables = floats(args) if wrt is None else indices("input", self.inputs, wrt)
@@ -95,10 +96,19 @@ class Function(ABC):
             call.bound.check_variables(variables, of)
             if call.bound.prefers_split(variables, of):
                 outputs, tape = call.run(call.bound.operation("split", variables, of))
-                reversal = call.bound.reversal(tape, variables, of)
-                return packed(outputs), lambda it: call.run_on(reversal, [], seeds_of(it, of))[0]
-            outputs = call.run(call.bound.operation("primal"))[0]
-        return packed(outputs), lambda it: self._apply("vjp", variables, of, args, seeds_of(it, of))
+                split = call, call.bound.reversal(tape, variables, of)
+            else:
+                outputs = call.run(call.bound.operation("primal"))[0]
+        before = samples(args)
+
+        def pullback(cotangents: Any) -> tuple[Any, ...]:
+            check_unchanged(self.inputs, args, before)
+            seeds = seeds_of(cotangents, of)
+            if split is None:
+                return self._apply("vjp", variables, of, args, seeds)
+            return split[0].run_on(split[1], [], seeds)[0]
+
+        return packed(outputs), pullback
 
     def jvp(self, args: Sequence[Any], tangents: Mapping[str, Any]) -> tuple[Any, Any]:
         """Gives the outputs, and their derivatives along the `tangents` of some inputs."""

@@ -170,3 +170,15 @@ def test_source_and_explanation():
     assert "y[i] = sin(a * x[i])" in blend.explain()
     again = kerngrad.function(blend.source(None), inputs=ALL, outputs=dict(y=4, z=4), global_size=4)
     close(again(x, w, 0.7), blend_formula(x, w, 0.7))
+
+
+@pytest.mark.parametrize("size", [1, 100, 5000])
+def test_a_pullback_refuses_an_input_that_was_updated(size):
+    source = "kernel void k(global float* x, global float* y) { *y = *x * *x; }"
+    square = kerngrad.function(source, inputs=["x"], outputs={"y": 1}, global_size=1)
+    x = np.full(size, 3, np.float32)
+    y, pullback = square.vjp(x)
+    assert pullback(np.ones_like(y))[0][0] == 6
+    x -= 1
+    with pytest.raises(kerngrad.ArgumentError, match="`x` has changed"):
+        pullback(np.ones_like(y))
