@@ -4,7 +4,9 @@ Without a GPU, the protocols are tested on host memory, with the `cpu` device be
 """
 
 import gc
+import sys
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -105,6 +107,40 @@ def test_what_is_lent_is_held_until_the_work_is_done(log):
     assert lent() is None
 
 
+@kerngrad.recording()
+def swings(x, w):
+    return swing(swing(x, w, 0.1), w, 0.1)
+
+
+def test_a_taped_pullback_keeps_its_inputs_and_forgets_its_seeds(log):
+    _, pullback = swings.vjp(Interfaced(x, 70), Interfaced(w, 80))
+    pullback(Interfaced(u, 90))
+    seed = v.copy()
+    lent = weakref.ref(seed)
+    log.clear()
+    pullback(Packed(seed))
+    assert log == ["70 runs", "80 waits for 70"]
+    del seed
+    cuda._queue(70).is_idle = True
+    pullback(Interfaced(u))
+    assert lent() is None
+
+
+def test_a_taped_pullback_keeps_cupy_s_stream_alive(log, monkeypatch):
+    current = [Stream(70, log)]
+    cupy = SimpleNamespace(
+        ndarray=Interfaced,
+        empty=lambda shape, dtype: Interfaced(np.empty(shape, dtype), 70),
+        cuda=SimpleNamespace(get_current_stream=lambda: current[0]),
+    )
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    _, pullback = swings.vjp(Interfaced(x, 70), Interfaced(w, 70))
+    stream = weakref.ref(current.pop())
+    assert stream() is not None
+    del pullback
+    assert stream() is None
+
+
 @pytest.mark.parametrize("wrap", [Interfaced, Packed])
 def test_mistakes_are_named(log, wrap, monkeypatch):
     for given, out, message in [
@@ -118,6 +154,30 @@ def test_mistakes_are_named(log, wrap, monkeypatch):
     monkeypatch.setattr(cuda_driver, "device_of", lambda address: "cuda:1")
     with pytest.raises(kerngrad.ArgumentError, match="`x` is on cuda:1, but .* on cuda:0"):
         swing(wrap(x), wrap(w), 0.1)
+
+
+@pytest.mark.parametrize("protocol", ["interface", "dlpack"])
+def test_each_protocol_on_a_gpu_follows_the_work_of_the_array_s_stream(protocol):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("PyTorch finds no CUDA device")
+
+    def disguised(tensor):
+        """A tensor itself would run as PyTorch's operator."""
+        if protocol == "dlpack":
+            device = tensor.__dlpack_device__
+            return SimpleNamespace(__dlpack__=tensor.__dlpack__, __dlpack_device__=device)
+        interface = tensor.__cuda_array_interface__ | {"version": 3, "stream": stream.cuda_stream}
+        return SimpleNamespace(__cuda_array_interface__=interface)
+
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        given = torch.tensor(np.array([x, w, u, v]), device="cuda")
+        # The first round loads the kernels, which may wait.
+        for late in torch.zeros((2, *given.shape), dtype=given.dtype, device="cuda"):
+            torch.cuda._sleep(500_000_000)
+            arrays = [disguised(it) for it in late.copy_(given)]
+            gradients = blend.vjp(*arrays[:2], 0.7)[1](arrays[2:])
+            close(flat(it.get() for it in gradients), flat([u, v]) @ JACOBIAN)
 
 
 def test_cupy_on_a_gpu_is_queued_on_its_current_stream():

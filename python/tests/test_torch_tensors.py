@@ -228,3 +228,10 @@ def test_scratch_comes_from_the_caching_allocator_and_returns():
     torch.autograd.grad(y, x, seed)
     assert torch.cuda.max_memory_allocated() > before + x.nbytes
     assert torch.cuda.memory_allocated() == before
+
+
+@on_each_device
+def test_a_tape_is_freed_while_an_exception_unwinds(device):
+    x = random(4, device=device).requires_grad_()
+    with pytest.raises(KeyError):
+        swings(x, 0.1, 7) + {}["missing"]

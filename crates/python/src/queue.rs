@@ -122,8 +122,13 @@ unsafe impl kerngrad::Allocator for Callbacks {
     unsafe fn free(&self, block: Handle, _: usize) {
         let Handle::Pointer(block) = block else { return };
         Python::try_attach(|py| {
+            // A tape may be dropped while an exception unwinds, and a call would lose that.
+            let unwinding = PyErr::take(py);
             if let Err(error) = self.free.call1(py, (block.addr(),)) {
                 error.write_unraisable(py, None);
+            }
+            if let Some(error) = unwinding {
+                error.restore(py);
             }
         });
     }

@@ -72,8 +72,11 @@ class Cuda(Place):
         self.queue = _queue(self._stream)
         cupy: Any = sys.modules.get("cupy")
         self._cupy = cupy if cupy and any(isinstance(it, cupy.ndarray) for it in arrays) else None
+        # CuPy destroys a stream with its last reference, and a pullback may come later.
+        self._stream_owner = self._cupy and self._cupy.cuda.get_current_stream()
         self._lent: list[_native.Tensor] = []
-        self._others: set[_native.Queue] = set()
+        self._others: list[_native.Queue] = []
+        self._first_run: tuple[int, int] | None = None
 
     def view(self, name: str, value: Any) -> View:
         return self._take(name, value)[0]
@@ -90,12 +93,15 @@ class Cuda(Place):
         return CudaArray(spec, self.queue, self._stream)
 
     def finish(self) -> None:
-        for queue in self._others:
+        for queue in set(self._others):
             queue.wait_for(self.queue.event())
         with _LENT_LOCK:
             _LENT[:] = [it for it in _LENT if not it[0].is_complete()]
             if self._lent:
                 _LENT.append((self.queue.event(), list(self._lent)))
+        # A pullback reads the first run's arrays again. Its seeds, and their streams, may then go.
+        lent, others = self._first_run = self._first_run or (len(self._lent), len(self._others))
+        del self._lent[lent:], self._others[others:]
 
     def _take(self, name: str, value: Any) -> tuple[View, bool]:
         self.check_here(name, value)
@@ -121,7 +127,7 @@ class Cuda(Place):
             raise not_contiguous(name)
         stream = _usable(interface.get("stream") or self._stream)
         if stream != self._stream:
-            self._others.add(other := _queue(stream))
+            self._others.append(other := _queue(stream))
             self.queue.wait_for(other.event())
         address, is_read_only = interface["data"]
         return Spec(shape, name_of(dtype)), address or 0, is_read_only
