@@ -13,6 +13,7 @@ use crate::lattice::lock;
 use crate::lower::SiteFunction;
 use crate::lower::kernel::LoopKernel;
 use crate::reduce::Folds;
+use crate::site::moves::Moves;
 use crate::trace::Trace;
 use crate::trace::graph::Graph;
 use crate::{Error, Lattice, Result};
@@ -23,6 +24,7 @@ pub(crate) struct Kernels {
     loops: Mutex<FxHashMap<Graph, Arc<Program>>>,
     built: Mutex<Vec<Kernel>>,
     pub folds: Folds,
+    pub moves: Moves,
 }
 
 /// A site function, with its kernel and its adjoints once they are needed.

@@ -41,7 +41,7 @@ impl Storage {
     /// The same contents in device memory of their own.
     pub fn duplicate(&self) -> Result<Self> {
         let copy = Self::undefined(&self.lattice, self.shape)?;
-        self.copy_sites(&self.device(0)?, &copy.device(0)?)?;
+        moves::copy(&self.lattice, self.shape, &self.device(0)?, &copy.device(0)?)?;
         Ok(copy)
     }
 
@@ -53,7 +53,7 @@ impl Storage {
             (Some(device), _) if device.len() >= bytes => device.clone(),
             (Some(small), _) => {
                 let large = lattice.reused(self.shape, bytes)?;
-                self.copy_sites(small, &large)?;
+                moves::copy(lattice, self.shape, small, &large)?;
                 large
             }
             (None, Some(host)) => self.upload(host, lattice.reused(self.shape, bytes)?)?,
@@ -82,11 +82,6 @@ impl Storage {
 
     pub fn host_zeros(&self) -> Vec<u64> {
         vec![0; (self.lattice.geometry().sites() * self.shape.bytes()).div_ceil(8)]
-    }
-
-    fn copy_sites(&self, from: &Buffer<u8>, to: &Buffer<u8>) -> Result<()> {
-        let slots = self.lattice.blocks() * self.lattice.lanes();
-        moves::copy(self.lattice.queue(), self.shape, slots, from, to)
     }
 
     fn upload(&self, host: &[u64], device: Buffer<u8>) -> Result<Buffer<u8>> {

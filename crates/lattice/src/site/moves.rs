@@ -2,12 +2,16 @@
 
 use std::sync::OnceLock;
 
-use kerngrad::{Argument, Arguments, Buffer, Kernel, Queue, Range};
+use kerngrad::{Argument, Arguments, Buffer, Kernel, Range};
 
 use crate::element::Shape;
 use crate::{Lattice, Result};
 
 const GROUP: usize = 64;
+
+/// Each move for both sizes of number. They are not static, since a kernel keeps alive every context
+/// that it has run in.
+pub(crate) type Moves = [OnceLock<Result<Kernel>>; 6];
 
 const COPY: &str = "
 kernel copy_field(%from: *global WORD const restrict, %to: *global WORD restrict, %count: i64) {
@@ -68,10 +72,9 @@ impl Move {
     }
 
     /// Numbers move as integers of their size, so one kernel serves two types.
-    fn kernel(self, shape: Shape) -> Result<&'static Kernel> {
-        static KERNELS: [OnceLock<Result<Kernel>>; 6] = [const { OnceLock::new() }; 6];
-        let is_long = shape.scalar.bytes() == 8;
-        let kernel = KERNELS[2 * self as usize + usize::from(is_long)].get_or_init(|| {
+    fn kernel(self, lattice: &Lattice, shape: Shape) -> Result<&Kernel> {
+        let (moves, is_long) = (&lattice.kernel_cache().moves, shape.scalar.bytes() == 8);
+        let kernel = moves[2 * self as usize + usize::from(is_long)].get_or_init(|| {
             let (word, bytes) = if is_long { ("i64", "8") } else { ("i32", "4") };
             let text = self.text().replace("WORD", word).replace("BYTES", bytes);
             Ok(Kernel::from_ir(text.parse().expect("the text is valid IR"))?)
@@ -79,7 +82,13 @@ impl Move {
         kernel.as_ref().map_err(Clone::clone)
     }
 
-    fn launch(self, queue: &Queue, shape: Shape, count: usize, arguments: Arguments) -> Result<()> {
+    fn launch(
+        self,
+        lattice: &Lattice,
+        shape: Shape,
+        count: usize,
+        arguments: Arguments,
+    ) -> Result<()> {
         if count == 0 {
             return Ok(());
         }
@@ -88,7 +97,7 @@ impl Move {
         // SAFETY: the callers give buffers that hold every slot, and no slot is written twice.
         #[expect(unsafe_code, reason = "the driver runs the kernel unchecked")]
         unsafe {
-            Ok(self.kernel(shape)?.launch(queue, &range, &arguments)?)
+            Ok(self.kernel(lattice, shape)?.launch(lattice.queue(), &range, &arguments)?)
         }
     }
 
@@ -105,19 +114,19 @@ impl Move {
             .arg("slots", slots)
             .arg("lanes", lattice.lanes() as i32)
             .arg("components", shape.components() as i32);
-        self.launch(lattice.queue(), shape, slots.len(), arguments)
+        self.launch(lattice, shape, slots.len(), arguments)
     }
 }
 
-/// Copies so many slots, which are whole blocks of both fields.
+/// Copies the blocks of the rank's own sites.
 pub(crate) fn copy(
-    queue: &Queue,
+    lattice: &Lattice,
     shape: Shape,
-    slots: usize,
     from: &Buffer<u8>,
     to: &Buffer<u8>,
 ) -> Result<()> {
     let [from, to] = [from, to].map(Argument::untyped_buffer);
     let arguments = Arguments::new().arg("from", from).arg("to", to);
-    Move::Copy.launch(queue, shape, slots * shape.components(), arguments)
+    let numbers = lattice.blocks() * lattice.lanes() * shape.components();
+    Move::Copy.launch(lattice, shape, numbers, arguments)
 }
