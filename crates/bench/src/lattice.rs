@@ -14,6 +14,8 @@ type Links = [Field<Su3>; 4];
 const BETA: f64 = 5.7;
 /// For the difference of two results, relative to their size.
 const TOLERANCE: f64 = 1e-12;
+/// A GPU idles while the host traces the first of them, but works while it traces the others.
+const CALLS_ON_A_GPU: u32 = 10;
 
 /// Prints a table, and tells whether every result was right.
 pub fn measure(queue: &Queue, size: Size, repeats: u32) -> Result<bool, Box<dyn Error>> {
@@ -90,16 +92,17 @@ fn medians<const N: usize>(
     repeats: u32,
     mut jobs: [&mut dyn FnMut() -> Result<()>; N],
 ) -> Result<[f64; N]> {
+    let calls = if queue.device().is_gpu() { CALLS_ON_A_GPU } else { 1 };
     let mut times = [(); N].map(|()| Vec::new());
     for round in 0..=repeats {
         for (job, times) in jobs.iter_mut().zip(&mut times) {
             let mut outcome = Ok(());
             let time = queue.time(|| {
-                outcome = job();
+                outcome = (0..calls).try_for_each(|_| job());
                 Ok(())
             })?;
             outcome?;
-            times.extend((round > 0 || repeats == 0).then_some(time));
+            times.extend((round > 0 || repeats == 0).then_some(time / calls));
         }
     }
     Ok(times.map(|mut times| {
