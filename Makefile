@@ -10,7 +10,7 @@ DEMO := examples/pendulum.cl
 DEMO_LAUNCH := --global 64 --arg angle=random:64 --arg length=ones:64 --arg height=zeros:64 \
 	--arg dt=0.01 --arg steps=100
 
-.PHONY: demo test test-sycl lint bench bench-frameworks install-c setup setup-test
+.PHONY: demo test test-install test-sycl lint bench bench-frameworks install-c setup setup-test
 
 demo: setup
 	cargo build --locked --profile $(PROFILE) --package kerngrad
@@ -24,6 +24,10 @@ test: lint
 	$(WITH_TOOLS) cargo test --locked --workspace $(FEATURES) --no-fail-fast
 	scripts/build-python.sh dev --locked --workspace $(FEATURES) --lib --tests
 	$(WITH_TOOLS) env -u PYTHONDONTWRITEBYTECODE pytest
+
+# For example: make test-install ARGS=--debug
+test-install: setup
+	scripts/test-install.sh $(ARGS)
 
 test-sycl: setup-test
 	scripts/test-sycl.sh "$(CURDIR)/$(TOOLS)/dpcpp"
