@@ -12,7 +12,7 @@ pub type Outcome = Result<Function, Diagnostic>;
 
 /// Afterwards, a function that is not refused reaches neither itself nor one that is.
 pub fn settle(names: &[String], mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
-    let calls = call_graph(names, &outcomes);
+    let calls = call_graph(names, &mut outcomes);
     // Callees come before their callers.
     for cycle in kosaraju_scc(&calls) {
         for &caller in &cycle {
@@ -35,11 +35,14 @@ pub fn settle(names: &[String], mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
     outcomes
 }
 
-fn call_graph(names: &[String], outcomes: &[Outcome]) -> DiGraph<(), Location> {
+/// A function that calls one which is not defined is refused.
+fn call_graph(names: &[String], outcomes: &mut [Outcome]) -> DiGraph<(), Location> {
     let mut graph = DiGraph::new();
     let nodes: FxHashMap<&str, NodeIndex> =
         names.iter().map(|name| (name.as_str(), graph.add_node(()))).collect();
-    for f in outcomes.iter().flatten() {
+    for (caller, outcome) in outcomes.iter_mut().enumerate() {
+        let Ok(f) = outcome else { continue };
+        let mut refusal = None;
         // The graph lists the newest edge first.
         for inst in f.walk(f.body).into_iter().rev() {
             let callee = match &f[inst].op {
@@ -47,7 +50,15 @@ fn call_graph(names: &[String], outcomes: &[Outcome]) -> DiGraph<(), Location> {
                 Op::CallDerivative(call) => &call.callee,
                 _ => continue,
             };
-            graph.add_edge(nodes[f.name.as_str()], nodes[&**callee], f[inst].location);
+            if let Some(&node) = nodes.get(&**callee) {
+                graph.add_edge(NodeIndex::new(caller), node, f[inst].location);
+            } else {
+                let message = format!("`{callee}` is called but not defined");
+                refusal = Some(Diagnostic::new(f[inst].location, message));
+            }
+        }
+        if let Some(refusal) = refusal {
+            *outcome = Err(refusal);
         }
     }
     graph

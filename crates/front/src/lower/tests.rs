@@ -49,3 +49,13 @@ fn endless_nesting_is_refused() {
         assert!(reading.refused[0].1.message.contains("nested"), "{:?}", reading.refused);
     }
 }
+
+#[test]
+fn a_launcher_of_a_missing_block_is_refused() {
+    let text =
+        "define spir_kernel void @__k_block_invoke_kernel(ptr addrspace(4) %0) {\nret void\n}
+define spir_kernel void @k() {
+call void @__k_block_invoke_kernel(ptr addrspace(4) null)\nret void\n}\n";
+    let refused = read_llvm(text, "test.cl").unwrap().refused;
+    assert_eq!(refused[0].1.message, "`__k_block_invoke` is called but not defined");
+}
