@@ -4,7 +4,8 @@ use kerngrad::{Arguments, Range, Source};
 
 use crate::devices;
 
-const GROUP: [usize; 2] = [8, 4];
+/// Rotations are defined only on full sub-groups, and Intel's are up to 16 items of one row.
+const GROUP: [usize; 2] = [16, 2];
 const ITEMS: usize = GROUP[0] * GROUP[1];
 
 /// Every work-item of one group runs `setup`, and must then find each of `claims` true.
@@ -77,7 +78,7 @@ fn launch_queries_take_any_dimension() {
     check(
         "",
         &[
-            "get_local_size(one) == 4 && get_global_id(one) == item / 8",
+            "get_local_size(one) == 2 && get_global_id(one) == item / 16",
             "get_global_size(one + 2) == 1 && get_global_id(one + 2) == 0",
         ],
     );
@@ -106,7 +107,7 @@ fn collectives_reach_the_right_members() {
         int up = sub_group_shuffle_up(lane, one), down = sub_group_shuffle_down(lane, one);",
         &[
             "get_local_linear_id() == item && get_global_linear_id() == item",
-            "work_group_broadcast(item, 3, 2) == 19",
+            "work_group_broadcast(item, 3, 1) == 19",
             "work_group_any(item == 5) * !work_group_all(item) * work_group_all(item + 2)",
             "work_group_reduce_max((uint)(item - 1)) == UINT_MAX",
             "work_group_scan_exclusive_add(one) == item",
