@@ -72,9 +72,8 @@ impl<'a> DebugTypes<'a> {
 
     /// Whether an object of this type, or each element of it, is `const`.
     pub fn is_read_only(&self, id: Option<MetadataId>) -> bool {
-        let Bare { node, is_const, .. } = self.bare(id);
-        let array = node.filter(|node| tag(node) == "array_type");
-        is_const || array.is_some_and(|array| self.is_read_only(array.reference("baseType")))
+        let types = std::iter::successors(id, |&id| self.element(Some(id)));
+        types.take(MAX_ALIASES).any(|id| self.bare(Some(id)).is_const)
     }
 
     /// The type of an array's elements.

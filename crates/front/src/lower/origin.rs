@@ -5,6 +5,9 @@ use kerngrad_ir::{Diagnostic, Function, Origin};
 use super::{Unit, marks};
 use crate::llvm::{self, unescape};
 
+/// Damaged text may have scopes that enclose each other.
+const MAX_SCOPES: usize = 256;
+
 pub fn of(unit: &Unit, source: &llvm::Function) -> Origin {
     let is_plain = !source.is_kernel;
     Origin {
@@ -30,7 +33,7 @@ fn qualified_name(unit: &Unit, source: &llvm::Function) -> Option<String> {
     let function = metadata.node(source.attachment("dbg")?)?;
     let scopes = std::iter::successors(Some(function), |node| metadata.child(node, "scope"));
     let mut parts: Vec<String> =
-        scopes.filter_map(|node| node.text("name").map(unescape)).collect();
+        scopes.take(MAX_SCOPES).filter_map(|node| node.text("name").map(unescape)).collect();
     parts.reverse();
     Some(parts.join("::")).filter(|name| !name.is_empty())
 }

@@ -59,3 +59,11 @@ call void @__k_block_invoke_kernel(ptr addrspace(4) null)\nret void\n}\n";
     let refused = read_llvm(text, "test.cl").unwrap().refused;
     assert_eq!(refused[0].1.message, "`__k_block_invoke` is called but not defined");
 }
+
+#[test]
+fn scopes_that_enclose_each_other_end() {
+    let text = "define spir_kernel void @k() !dbg !0 {\nret void\n}
+!0 = distinct !DISubprogram(name: \"k\", scope: !1)
+!1 = !DINamespace(name: \"inner\", scope: !0)\n";
+    assert_eq!(read_llvm(text, "test.cl").unwrap().module.functions[0].name, "k");
+}
