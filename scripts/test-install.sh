@@ -15,7 +15,7 @@ git clone --quiet "$checkout" clone
 awk '
   /^```/ {
     if (is_session) exit
-    is_session = $1 == "```console"; file = sub(/.* file=/, "") ? $0 : ""; next
+    is_session = $1 == "```console"; file = sub(/.* file:/, "") ? $0 : ""; next
   }
   file { print > file }
   is_session && (goes_on || sub(/^\$ /, "")) { print > "example.sh"; goes_on = /\\$/; next }

@@ -19,8 +19,8 @@ fn what_a_target_lacks_is_refused_at_its_line() {
 }
 
 #[test]
-fn a_kernel_is_never_renamed() {
+fn a_kernel_is_renamed_only_where_its_name_is_forbidden() {
     let kernels = [parse("kernel class() {\n}")];
     assert!(emit(&kernels, &Target::OPENCL).unwrap().contains("kernel void class()"));
-    assert!(emit(&kernels, &Target::CUDA).unwrap_err().message.contains("`class`"));
+    assert!(emit(&kernels, &Target::CUDA).unwrap().contains("void class_()"));
 }

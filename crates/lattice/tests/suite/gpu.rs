@@ -22,7 +22,7 @@ fn the_layout_and_the_kernels_of_a_gpu_give_the_same_results() {
     let mut command = Command::new(std::env::current_exe().unwrap());
     let output = command.args(tests).envs([(AS_ON_A_GPU, "1"), (DEVICES, "cpu")]).output().unwrap();
     let log = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && log.contains(" 4 passed"), "{log}");
+    assert!(output.status.success() && log.contains(" 5 passed"), "{log}");
 }
 
 /// Compiles the kernels that have run on `cpu` in a single process, so that each is compiled once.

@@ -2,9 +2,9 @@
 //!
 //! | opening fence | the block |
 //! |---|---|
-//! | `c file=NAME` | is saved under this name, and compiled, under any `std=`, unless it is C for the host |
-//! | `c from=PATH` | has only lines of this file, which another test runs |
-//! | `sh` | must succeed; with `needs=X`, only where this variable, device or program exists |
+//! | `c file:NAME` | is saved under this name, and compiled, under any `std:`, unless it is C for the host |
+//! | `c from:PATH` | has only lines of this file, which another test runs |
+//! | `sh` | must succeed; with `needs:X`, only where this variable, device or program exists |
 //! | `console` | has commands after `$ `, and what they print; `…` is any lines |
 //! | `rust`, `python` | is run by `cargo test --doc` or by pytest, so its page must be named there |
 //! | `text`, `json` | is no example |

@@ -49,8 +49,8 @@ impl Page {
 }
 
 impl Block<'_> {
-    /// The value of a mark `key=value`.
+    /// The value of a mark `key:value`.
     pub fn mark(&self, key: &str) -> Option<&str> {
-        self.marks.iter().find_map(|mark| mark.strip_prefix(key)?.strip_prefix('='))
+        self.marks.iter().find_map(|mark| mark.strip_prefix(key)?.strip_prefix(':'))
     }
 }
