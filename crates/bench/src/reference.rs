@@ -170,7 +170,6 @@ fn as_cuda(source: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
 
     use kerngrad_runtime::{Error, compile_cuda};
 
@@ -184,9 +183,7 @@ mod tests {
         let sources = WORKLOADS.iter().flat_map(|workload| [workload.primal, workload.baseline]);
         for source in sources.chain([crate::ceilings::KERNELS]) {
             let ptx = match compile_cuda(&as_cuda(source), NEWER_THAN_NVRTC, CUDA_OPTIONS) {
-                Err(Error::Unavailable(why)) => {
-                    return writeln!(std::io::stderr(), "skipped: {why}").unwrap();
-                }
+                Err(Error::Unavailable(why)) => return kerngrad_testing::skip(why),
                 ptx => String::from_utf8(ptx.unwrap()).unwrap(),
             };
             assert_eq!(ptx.matches(".entry").count(), source.matches("kernel void").count());

@@ -3,7 +3,6 @@
 #![cfg(target_os = "linux")]
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -91,9 +90,7 @@ fn the_cuda_example_gives_the_gradient_of_x_cubed() {
         assert_eq!(installed.run(&[]), "x = 1 8 27 64, d_x = 3 12 27 48");
     } else {
         installed.build(&["-std=c99", "-c"], "examples/cuda.c", &[]);
-        // Written past the test harness, which hides what a passing test prints.
-        let notice = b"skipped running the CUDA example: there is no CUDA device\n";
-        std::io::stderr().write_all(notice).unwrap();
+        kerngrad_testing::skip("there is no CUDA device to run the example on");
     }
 }
 

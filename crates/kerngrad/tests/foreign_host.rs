@@ -1,7 +1,6 @@
 //! The command's output, run by `examples/run_plan.py`, which knows nothing of kerngrad.
 
 use std::fs::File;
-use std::io::Write;
 use std::process::Command;
 
 use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
@@ -18,12 +17,7 @@ impl Host {
     fn new() -> Option<Self> {
         let probe = Command::new("python3").args(["-c", "import numpy, pyopencl"]).output();
         if !probe.is_ok_and(|output| output.status.success()) {
-            let why = "python3 has no PyOpenCL, which `make test` installs";
-            #[expect(
-                clippy::explicit_write,
-                reason = "the test harness hides what `eprintln` writes"
-            )]
-            writeln!(std::io::stderr(), "skipped: {why}").unwrap();
+            kerngrad_testing::skip("python3 has no PyOpenCL, which `make test` installs");
             return None;
         }
         Some(Self { folder: TempDir::new().unwrap(), arrays: Vec::new() })

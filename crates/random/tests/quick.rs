@@ -1,10 +1,8 @@
-use std::io::Write;
 use std::process::Command;
 
 fn check(seeds: &str, device: &str) {
     if let Err(error) = kerngrad::Queue::open(device) {
-        // Written past the test harness, which hides what a passing test prints.
-        return std::io::stderr().write_all(format!("skipped: {error}\n").as_bytes()).unwrap();
+        return kerngrad_testing::skip(error);
     }
     let out = format!("{}/{}", env!("CARGO_TARGET_TMPDIR"), device.replace(':', "-"));
     let output = Command::new(env!("CARGO_BIN_EXE_kerngrad-random"))

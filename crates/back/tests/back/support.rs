@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use bytemuck::Pod;
 use kerngrad_back::{Target, emit, emit_spirv};
 use kerngrad_front::{Options, Source, clang_path, read_opencl};
@@ -141,12 +139,7 @@ fn cooperates(f: &Function) -> bool {
 pub fn assert_nvrtc_accepts(source: &str) {
     match compile_cuda(source, (9, 0), &[]) {
         Ok(_) => {}
-        // Written past the test harness, which hides what a passing test prints.
-        Err(Error::Unavailable(_)) => {
-            std::io::stderr()
-                .write_all(b"skipped compiling CUDA: NVRTC is not installed\n")
-                .unwrap();
-        }
+        Err(Error::Unavailable(why)) => kerngrad_testing::skip(why),
         Err(error) => panic!("{error}\n{source}"),
     }
 }

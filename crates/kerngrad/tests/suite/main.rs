@@ -37,8 +37,4 @@ mod spirv;
 mod trial;
 mod tuning;
 
-/// Says why a test is skipped, past the harness, which hides what a passing test prints.
-fn skip(why: &str) {
-    use std::io::Write;
-    std::io::stderr().write_all(format!("skipped: {why}\n").as_bytes()).unwrap();
-}
+use kerngrad_testing::skip;

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use kerngrad_runtime::{Arg, Buffer, Device, Error, Geometry, compile_cuda};
@@ -92,9 +91,7 @@ fn geometries_are_checked_or_completed() {
 #[test]
 fn nvrtc_gives_a_cubin_ptx_or_its_log() {
     let cubin = match compile_cuda(CUDA_KERNELS, (9, 0), &[]) {
-        Err(Error::Unavailable(why)) => {
-            return writeln!(std::io::stderr(), "skipped: {why}").unwrap();
-        }
+        Err(Error::Unavailable(why)) => return kerngrad_testing::skip(why),
         cubin => cubin.unwrap(),
     };
     assert!(cubin.starts_with(b"\x7fELF"));

@@ -33,8 +33,7 @@ kernel void special(global const float* x, global float* y) {
 #[test]
 fn derivatives_and_refusals_of_a_real_plugin() {
     if std::env::var_os(PLUGIN).is_none() {
-        // The harness hides what `eprintln!` prints.
-        return crate::skip(&format!("{PLUGIN} names no Enzyme plugin"));
+        return crate::skip(format!("{PLUGIN} names no Enzyme plugin"));
     }
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", KERNELS);

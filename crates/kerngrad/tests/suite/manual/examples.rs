@@ -46,7 +46,7 @@ fn run(page: &Page, block: &Block, sandbox: &Sandbox) {
         let whole = std::fs::read_to_string(root().join(path)).unwrap();
         block.text.lines().for_each(|line| assert!(whole.contains(line.trim()), "{line}"));
     } else if let Some(why) = obstacle(block) {
-        skip(&format!("an example in {} {why}", page.name));
+        skip(format!("an example in {} {why}", page.name));
     } else {
         match block.language {
             "sh" => drop(shell(sandbox, block.text)),
