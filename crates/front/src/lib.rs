@@ -1,5 +1,7 @@
 //! The front end of kerngrad: kernel source to structured IR.
 
+#![warn(missing_docs)]
+
 mod builtins;
 mod clang;
 mod error;

@@ -26,9 +26,13 @@ pub struct Reading {
 /// The parameter of one kernel that stands for a variable.
 #[derive(Clone, Debug)]
 pub struct DeviceVariable {
+    /// The kernel's name in the module.
     pub kernel: String,
+    /// The parameter's index.
     pub position: usize,
+    /// The same in every kernel that reaches the variable.
     pub symbol: String,
+    /// The variable's size.
     pub bytes: u64,
 }
 

@@ -44,14 +44,17 @@ impl Source {
         Ok(Self { path: can_reopen.then(|| path.to_owned()), ..source })
     }
 
+    /// What messages call it: for a file, its path as given.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// In UTF-8, with no byte-order mark, and with every line ending in `\n` alone.
     pub fn text(&self) -> &str {
         &self.text
     }
 
+    /// The file that it came from, unless that is a pipe or device, which cannot be read again.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
     }
@@ -64,10 +67,12 @@ impl Source {
     }
 }
 
+/// What a compiler's command line would say. All of it is part of a bundle's key in the cache.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Options {
     /// Macros, each `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
+    /// The folders that are searched for included files, in order.
     pub include_dirs: Vec<PathBuf>,
     /// The name and text of each file that is included from memory.
     pub include_files: Vec<(String, String)>,
@@ -80,8 +85,11 @@ pub struct Options {
 /// A version of OpenCL C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Standard {
+    /// OpenCL C 1.2, which has no generic address space.
     Cl12,
+    /// OpenCL C 2.0.
     Cl20,
+    /// OpenCL C 3.0.
     Cl30,
 }
 

@@ -2,7 +2,10 @@
 
 use crate::*;
 
+/// A place at which instructions are added. It infers the types of results and checks none:
+/// [`verify`] does.
 pub struct Builder<'f> {
+    /// The function that grows.
     pub f: &'f mut Function,
     /// Instructions go to the end of this region.
     pub region: Region,
@@ -11,6 +14,7 @@ pub struct Builder<'f> {
 }
 
 impl<'f> Builder<'f> {
+    /// A builder at the end of `region`, with the function's own source position.
     pub fn new(f: &'f mut Function, region: Region) -> Self {
         let location = f.location;
         Self { f, region, location }
@@ -21,6 +25,7 @@ impl<'f> Builder<'f> {
         Builder { f: self.f, region, location: self.location }
     }
 
+    /// Short for [`Function::ty`].
     pub fn ty(&self, value: Value) -> Type {
         self.f.ty(value)
     }
@@ -30,6 +35,7 @@ impl<'f> Builder<'f> {
         self.f[self.region].insts.push(inst);
     }
 
+    /// Appends any instruction, with new results of these types. The regions become its own.
     pub fn inst(&mut self, op: Op, args: &[Value], results: &[Type], regions: &[Region]) -> Inst {
         let inst = self.f.add_inst(op, args.to_vec(), regions.to_vec(), self.location);
         for &ty in results {
@@ -58,18 +64,22 @@ impl<'f> Builder<'f> {
         value
     }
 
+    /// A constant with `value` in every lane, wrapped to the width of `ty`.
     pub fn int(&mut self, ty: Type, value: i64) -> Value {
         self.f.constant(Constant::int(ty, value))
     }
 
+    /// A constant with `value` in every lane, rounded to the float type `ty`.
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
         self.f.constant(Constant::float(ty, value))
     }
 
+    /// A constant of one lane.
     pub fn bool(&mut self, value: bool) -> Value {
         self.int(Type::BOOL, value.into())
     }
 
+    /// The constant whose bits are all clear: 0, +0.0, false or null.
     pub fn zero(&mut self, ty: Type) -> Value {
         self.int(ty, 0)
     }
@@ -78,59 +88,73 @@ impl<'f> Builder<'f> {
         self.value(op, args, self.ty(args[0]))
     }
 
+    /// `-x`, for floats.
     pub fn neg(&mut self, x: Value) -> Value {
         self.like_first(Op::Neg, &[x])
     }
 
+    /// `a + b`. Integers must not overflow as signed numbers.
     pub fn add(&mut self, a: Value, b: Value) -> Value {
         self.like_first(Op::Add, &[a, b])
     }
 
+    /// `a - b`. Integers must not overflow as signed numbers.
     pub fn sub(&mut self, a: Value, b: Value) -> Value {
         self.like_first(Op::Sub, &[a, b])
     }
 
+    /// `a * b`. Integers must not overflow as signed numbers.
     pub fn mul(&mut self, a: Value, b: Value) -> Value {
         self.like_first(Op::Mul, &[a, b])
     }
 
+    /// `a / b`, for floats. Integers have [`IntOp::SDiv`] and [`IntOp::UDiv`].
     pub fn div(&mut self, a: Value, b: Value) -> Value {
         self.like_first(Op::Div, &[a, b])
     }
 
+    /// `seed * factor`, but zero for a zero seed even if `factor` is not finite.
     pub fn scale(&mut self, seed: Value, factor: Value) -> Value {
         self.like_first(Op::Scale, &[seed, factor])
     }
 
+    /// An [`Op::Int`], whose result has the type of its operands.
     pub fn int_op(&mut self, op: IntOp, args: &[Value]) -> Value {
         self.like_first(Op::Int(op), args)
     }
 
+    /// Bitwise, on integers or `bool`. Both operands are computed already, so nothing is cut short.
     pub fn and(&mut self, a: Value, b: Value) -> Value {
         self.int_op(IntOp::And, &[a, b])
     }
 
+    /// Bitwise, on integers or `bool`.
     pub fn or(&mut self, a: Value, b: Value) -> Value {
         self.int_op(IntOp::Or, &[a, b])
     }
 
+    /// The complement of an integer, or the negation of a `bool`.
     pub fn not(&mut self, x: Value) -> Value {
         self.int_op(IntOp::Not, &[x])
     }
 
+    /// A built-in at full accuracy, with OpenCL's order of operands.
     pub fn math(&mut self, function: MathFn, args: &[Value]) -> Value {
         self.math_with(function, Accuracy::Full, args)
     }
 
+    /// As [`Builder::math`], at this accuracy.
     pub fn math_with(&mut self, function: MathFn, accuracy: Accuracy, args: &[Value]) -> Value {
         let float = args[usize::from(function.int_operand() == Some(0))];
         self.value(Op::Math(function, accuracy), args, function.result_type(self.ty(float)))
     }
 
+    /// Gives a `bool` for each lane.
     pub fn compare(&mut self, predicate: Predicate, a: Value, b: Value) -> Value {
         self.value(Op::Compare(predicate), &[a, b], self.ty(a).with_scalar(Scalar::Bool))
     }
 
+    /// `a` where the condition holds, else `b`: C's order, not that of OpenCL's `select`.
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
         self.value(Op::Select, &[condition, a, b], self.ty(a))
     }
@@ -140,6 +164,7 @@ impl<'f> Builder<'f> {
         self.convert_with(Conversion::SIGNED, x, scalar)
     }
 
+    /// Converts each lane to `scalar`. Adds nothing if `x` has that type and nothing saturates.
     pub fn convert_with(&mut self, conversion: Conversion, x: Value, scalar: Scalar) -> Value {
         let ty = self.ty(x).with_scalar(scalar);
         if ty == self.ty(x) && !conversion.saturate {
@@ -149,6 +174,7 @@ impl<'f> Builder<'f> {
         }
     }
 
+    /// The bits of `x` as a number type of the same size. Adds nothing if `x` has that type.
     pub fn bitcast(&mut self, x: Value, ty: Type) -> Value {
         if ty == self.ty(x) { x } else { self.value(Op::Bitcast, &[x], ty) }
     }
@@ -161,6 +187,7 @@ impl<'f> Builder<'f> {
         }
     }
 
+    /// The scalar `x` in each of so many lanes, or `x` itself for one.
     pub fn splat(&mut self, x: Value, lanes: u8) -> Value {
         self.construct(&vec![x; lanes.into()])
     }
@@ -174,14 +201,17 @@ impl<'f> Builder<'f> {
         }
     }
 
+    /// Every lane of `x` as a scalar, in order.
     pub fn lanes(&mut self, x: Value) -> Vec<Value> {
         (0..self.ty(x).lanes()).map(|lane| self.extract(x, lane)).collect()
     }
 
+    /// The address `index * stride` bytes after `pointer`. The index is a signed `i32` or `i64`.
     pub fn offset(&mut self, pointer: Value, index: Value, stride: u64) -> Value {
         self.like_first(Op::Offset { stride }, &[pointer, index])
     }
 
+    /// The address a constant number of bytes after `pointer`.
     pub fn offset_bytes(&mut self, pointer: Value, bytes: i64) -> Value {
         let bytes = self.int(Type::I64, bytes);
         self.offset(pointer, bytes, 1)
@@ -197,10 +227,12 @@ impl<'f> Builder<'f> {
         self.effect(Op::Store(Access::aligned(self.ty(value).align())), &[pointer, value])
     }
 
+    /// An id or size in dimension 0, 1 or 2, as `i64`.
     pub fn launch(&mut self, query: LaunchQuery, dimension: u8) -> Value {
         self.value(Op::Launch(query, dimension), &[], Type::I64)
     }
 
+    /// A fact about the launch that has no dimension, as `i32`.
     pub fn group(&mut self, query: GroupQuery) -> Value {
         self.value(Op::Group(query), &[], Type::I32)
     }
@@ -244,14 +276,18 @@ impl<'f> Builder<'f> {
         }
     }
 
+    /// `args` is the value and then the operands of `kind`. Every member of the scope must get
+    /// here.
     pub fn collective(&mut self, scope: Scope, kind: Collective, args: &[Value]) -> Value {
         self.like_first(Op::Collective(scope, kind), args)
     }
 
+    /// A barrier of the work-group. Every work-item of it must get here.
     pub fn barrier(&mut self, fenced: Fenced) {
         self.effect(Op::Barrier(Scope::WorkGroup, fenced), &[]);
     }
 
+    /// A comment for the generated source, which stays although nothing uses it.
     pub fn comment(&mut self, text: &str) {
         self.effect(Op::Comment(text.into()), &[]);
     }
@@ -269,6 +305,7 @@ impl<'f> Builder<'f> {
         region
     }
 
+    /// The type of each value, in order.
     pub fn types(&self, values: &[Value]) -> Vec<Type> {
         values.iter().map(|&value| self.ty(value)).collect()
     }
@@ -280,6 +317,8 @@ impl<'f> Builder<'f> {
         self.f[inst].results.clone()
     }
 
+    /// An `If`, and its results. Each closure fills an arm and returns its yields, of the same
+    /// types.
     pub fn if_else(
         &mut self,
         condition: Value,
@@ -290,6 +329,7 @@ impl<'f> Builder<'f> {
         self.branch(condition, regions)
     }
 
+    /// An `If` with no results and an empty second arm.
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Builder)) {
         let then = |b: &mut Builder| {
             then(b);

@@ -9,26 +9,32 @@ use crate::{Builder, Inst, Region, Value};
 pub struct ValueMap(FxHashMap<Value, Value>);
 
 impl ValueMap {
+    /// Makes `new` stand for `old`, in place of whatever did.
     pub fn insert(&mut self, old: Value, new: Value) {
         self.0.insert(old, new);
     }
 
+    /// Pairs the two lists by position, as far as the shorter goes.
     pub fn insert_all(&mut self, old: &[Value], new: &[Value]) {
         self.0.extend(old.iter().copied().zip(new.iter().copied()));
     }
 
+    /// Whether anything was inserted for `value`.
     pub fn contains(&self, value: Value) -> bool {
         self.0.contains_key(&value)
     }
 
+    /// What stands for `value`. Substitutions do not chain: the answer is not looked up again.
     pub fn get(&self, value: Value) -> Value {
         self.0.get(&value).copied().unwrap_or(value)
     }
 
+    /// What stands for each of `values`.
     pub fn get_all(&self, values: &[Value]) -> Vec<Value> {
         values.iter().map(|&value| self.get(value)).collect()
     }
 
+    /// Replaces each of `values` by what stands for it.
     pub fn apply(&self, values: &mut [Value]) {
         values.iter_mut().for_each(|value| *value = self.get(*value));
     }

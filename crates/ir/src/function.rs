@@ -8,30 +8,37 @@ use rustc_hash::FxHashMap;
 
 use crate::{Constant, Layout, Location, Op, Origin, Space, StandIn, Type};
 
+/// The id of a [`ValueData`] in one function. It is defined once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
 entity_impl!(Value, "v");
 
+/// The id of an [`InstData`] in one function. It stands in at most one place of the body.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Inst(u32);
 entity_impl!(Inst, "inst");
 
+/// The id of a [`RegionData`] in one function. All but the body belong to one instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Region(u32);
 entity_impl!(Region, "region");
 
+/// The functions of one source, which call each other by name.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
+    /// Kernels and plain functions, with distinct names.
     pub functions: Vec<Function>,
     /// The paths that locations refer to; the first is the main source.
     pub files: Vec<String>,
 }
 
 impl Module {
+    /// The function with this [symbol](Function::name).
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name == name)
     }
 
+    /// The functions that a host can launch, in order.
     pub fn kernels(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().filter(|function| function.is_kernel)
     }
@@ -41,10 +48,16 @@ impl Module {
 /// body no longer reaches: always start from [`Function::body`].
 #[derive(Clone, Debug)]
 pub struct Function {
+    /// The symbol by which it is called or launched. C++ may [know it by
+    /// another](Function::source_name).
     pub name: String,
+    /// Whether a host launches it. Every work-item then starts with the same arguments.
     pub is_kernel: bool,
+    /// Where it is declared. Refusals that concern no single instruction point here.
     pub location: Location,
+    /// What the source says of it, beyond its code.
     pub origin: Origin,
+    /// The local size of every launch, which passes may rely on.
     pub required_group_size: Option<[u32; 3]>,
     /// Whether a product and a sum may be fused into one rounding.
     pub may_contract: bool,
@@ -68,35 +81,56 @@ pub struct Function {
     undefined: FxHashMap<Type, Value>,
 }
 
+/// What a signature says of a parameter, beyond its [`Type`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Param {
+    /// What hosts, requests and plans call it.
     pub name: String,
+    /// It agrees with the parameter's type: buffers and structs are pointers.
     pub kind: ParamKind,
 }
 
+/// How an argument is passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParamKind {
-    /// A number or handle; `unsigned` keeps the signature's spelling.
-    Value { unsigned: bool },
-    /// A pointer to elements. With `restrict`, no other parameter reaches memory that is written
-    /// through this one, or writes memory that is read through it.
-    Buffer { element: Layout, is_const: bool, restrict: bool },
+    /// A number or handle.
+    Value {
+        /// Keeps the signature's spelling, and has no other meaning.
+        unsigned: bool,
+    },
+    /// A pointer to elements, whose number only the host knows.
+    Buffer {
+        /// The declared layout of each.
+        element: Layout,
+        /// The signature says that the elements are `const`.
+        is_const: bool,
+        /// No other parameter reaches memory that is written through this one, or writes memory
+        /// that is read through it.
+        restrict: bool,
+    },
     /// A struct passed by value. The parameter is a private pointer to the callee's own copy.
     Struct(Layout),
 }
 
+/// What a function holds for each [`Value`].
 #[derive(Clone, Debug)]
 pub struct ValueData {
+    /// The same at every use.
     pub ty: Type,
+    /// Where it comes from, which decides where it is in scope.
     pub def: Def,
     /// A hint for generated source; need not be unique.
     pub name: Option<Arc<str>>,
 }
 
+/// The definition of a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Def {
+    /// A result of this instruction, in scope from there to the end of its region.
     Result(Inst),
+    /// A parameter of this region, in scope all through it.
     Param(Region),
+    /// In scope everywhere. [`Function::constant`] makes one value for each.
     Constant(Constant),
     /// Any value of its type, and not necessarily the same at each use.
     Undefined,
@@ -107,6 +141,7 @@ pub enum Def {
 /// Memory that lives as long as the function runs, or as long as the program if it is global.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
+    /// What it is declared to hold, which gives its size.
     pub layout: Layout,
     /// At least the layout's.
     pub align: u64,
@@ -117,37 +152,54 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// A variable of one function alone, with the layout's alignment and no initial bytes.
     pub fn new(layout: Layout) -> Self {
         Self { align: layout.align(), layout, initial: None, symbol: None }
     }
 }
 
+/// What a function holds for each [`Inst`].
 #[derive(Clone, Debug)]
 pub struct InstData {
+    /// Decides the number and the types of all the rest.
     pub op: Op,
+    /// The operands, in the order that [`Op`] gives.
     pub args: Vec<Value>,
+    /// Each is defined as [`Def::Result`] of this instruction.
     pub results: Vec<Value>,
+    /// Two for `If`, one for a loop, and otherwise none.
     pub regions: Vec<Region>,
+    /// The source that it came from, or that it is a derivative of.
     pub location: Location,
 }
 
+/// What a function holds for each [`Region`]: instructions that run in order, with no jump in or
+/// out.
 #[derive(Clone, Debug, Default)]
 pub struct RegionData {
+    /// What its owner gives it on entry. Each is defined as [`Def::Param`] of this region.
     pub params: Vec<Value>,
+    /// In program order.
     pub insts: Vec<Inst>,
+    /// What it hands to its owner at its end.
     pub yields: Vec<Value>,
 }
 
 /// One value that a loop carries from trip to trip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Carried {
+    /// The loop's operand: what the first trip starts with.
     pub initial: Value,
+    /// The body's parameter: what this trip starts with.
     pub param: Value,
+    /// The body's yield: what the next trip starts with.
     pub next: Value,
+    /// The loop's result: the last `next`, or `initial` if there was no trip.
     pub result: Value,
 }
 
 impl Function {
+    /// A function with no parameters and an empty body, whose products and sums may be fused.
     pub fn new(name: impl Into<String>, is_kernel: bool) -> Self {
         let mut regions = PrimaryMap::new();
         Self {
@@ -170,6 +222,7 @@ impl Function {
         }
     }
 
+    /// Appends a parameter, and gives its value, which takes its name.
     pub fn add_param(&mut self, param: Param, ty: Type) -> Value {
         let value = self.add_region_param(self.body, ty);
         self[value].name = Some(param.name.as_str().into());
@@ -177,6 +230,7 @@ impl Function {
         value
     }
 
+    /// The value of each of [`Function::params`], in the same order.
     pub fn param_values(&self) -> &[Value] {
         &self[self.body].params
     }
@@ -189,15 +243,18 @@ impl Function {
         params.binary_search(&value).ok().or_else(|| params.iter().position(|&it| it == value))
     }
 
+    /// Gives the address of a new variable. `name` is a hint, and need not be unique.
     pub fn add_variable(&mut self, name: &str, space: Space, variable: Variable) -> Value {
         let def = Def::Variable(Arc::new(variable));
         self.values.push(ValueData { ty: Type::Pointer(space), def, name: Some(name.into()) })
     }
 
+    /// Makes an empty region, which belongs to no instruction yet.
     pub fn add_region(&mut self) -> Region {
         self.regions.push(RegionData::default())
     }
 
+    /// Appends a parameter to `region`. For the body, use [`Function::add_param`].
     pub fn add_region_param(&mut self, region: Region, ty: Type) -> Value {
         let value = self.values.push(ValueData { ty, def: Def::Param(region), name: None });
         self[region].params.push(value);
@@ -215,6 +272,7 @@ impl Function {
         self.insts.push(InstData { op, args, results: Vec::new(), regions, location })
     }
 
+    /// Appends a result to `inst`.
     pub fn add_result(&mut self, inst: Inst, ty: Type) -> Value {
         let value = self.values.push(ValueData { ty, def: Def::Result(inst), name: None });
         self[inst].results.push(value);
@@ -259,11 +317,13 @@ impl Function {
         *self.constants.entry(constant).or_insert_with(|| self.values.push(data))
     }
 
+    /// The one [undefined](Def::Undefined) value of this type.
     pub fn undefined(&mut self, ty: Type) -> Value {
         let data = ValueData { ty, def: Def::Undefined, name: None };
         *self.undefined.entry(ty).or_insert_with(|| self.values.push(data))
     }
 
+    /// Short for `self[value].ty`.
     pub fn ty(&self, value: Value) -> Type {
         self[value].ty
     }
@@ -281,6 +341,7 @@ impl Function {
         self.producer(value).map(|inst| (&self[inst].op, self[inst].args.as_slice()))
     }
 
+    /// What `value` is, if it is a constant itself. Nothing is folded to find out.
     pub fn as_constant(&self, value: Value) -> Option<Constant> {
         match self[value].def {
             Def::Constant(constant) => Some(constant),
@@ -293,12 +354,14 @@ impl Function {
         self.as_constant(value).filter(|constant| constant.ty.is_int()).map(Constant::signed)
     }
 
+    /// The truth of a `bool` constant, in all its lanes.
     pub fn as_bool(&self, value: Value) -> Option<bool> {
         self.as_constant(value)
             .filter(|constant| constant.ty.is_bool())
             .map(|constant| constant.bits != 0)
     }
 
+    /// The variable whose very address `value` is. [`Function::root`] looks through offsets.
     pub fn as_variable(&self, value: Value) -> Option<&Variable> {
         match &self[value].def {
             Def::Variable(variable) => Some(variable),

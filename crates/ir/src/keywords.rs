@@ -4,18 +4,25 @@ macro_rules! keywords {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum $name {
-            $($(#[$variant_doc])* $variant,)*
+            $(
+                #[doc = concat!("Spelled `", $word, "`.")]
+                $(#[$variant_doc])*
+                $variant,
+            )*
         }
 
         impl $name {
+            /// Every variant, in the order of declaration.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            /// Its spelling in the text form.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word,)*
                 }
             }
 
+            /// The variant that is spelled so.
             pub fn from_name(name: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|variant| variant.name() == name)
             }

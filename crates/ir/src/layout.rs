@@ -4,39 +4,57 @@ use std::sync::Arc;
 
 use crate::{Scalar, Space, Type};
 
+/// The shape of a variable, of a struct argument or of a buffer's element, by OpenCL's rules.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Layout {
-    /// `unsigned` keeps a signature's spelling, and has no other meaning.
+    /// A scalar or vector. Three lanes take the room of four.
     Number {
+        /// Never `bool`.
         scalar: Scalar,
+        /// One for a scalar.
         lanes: u8,
+        /// Keeps a signature's spelling, and has no other meaning.
         unsigned: bool,
     },
+    /// Eight bytes that point into this space.
     Pointer(Space),
+    /// So many elements, with no gaps.
     Array(Arc<Layout>, u64),
+    /// A struct, class or union.
     Struct(Arc<StructLayout>),
 }
 
+/// A struct or union as the source's compiler laid it out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StructLayout {
+    /// A hint for generated source, which need not be unique. Two names are reserved, for a [pipe's
+    /// slot](Layout::pipe_slot) and a [tally](Layout::tally).
     pub name: String,
+    /// In bytes, with the padding at its end.
     pub size: u64,
+    /// In bytes. In a packed struct it is less than that of its fields.
     pub align: u64,
     /// In order of offset, without overlap: a union lists one member.
     pub fields: Vec<Field>,
+    /// Whether its bytes may also hold members that `fields` does not list.
     pub is_union: bool,
 }
 
+/// A member of a struct. Its name is not kept.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
+    /// In bytes, from the start of the struct.
     pub offset: u64,
+    /// What it holds.
     pub layout: Layout,
 }
 
 /// A scalar or pointer inside a layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Leaf {
+    /// In bytes, from the start of the outermost layout.
     pub offset: u64,
+    /// It has one lane: a vector is a leaf for each.
     pub ty: Type,
 }
 
@@ -52,6 +70,7 @@ impl Layout {
         }
     }
 
+    /// `count` elements in a row.
     pub fn array(element: Self, count: u64) -> Self {
         Self::Array(Arc::new(element), count)
     }
@@ -70,6 +89,7 @@ impl Layout {
         }
     }
 
+    /// In bytes. A number's is its size.
     pub fn align(&self) -> u64 {
         match self {
             Self::Number { scalar, lanes, .. } => Type::Number(*scalar, *lanes).align(),
@@ -89,6 +109,7 @@ impl Layout {
         }
     }
 
+    /// Whether it declares a float at any depth, not counting what its pointers point to.
     pub fn has_float(&self) -> bool {
         self.any_scalar(&Scalar::is_float)
     }

@@ -8,6 +8,8 @@
 //! Integers are signless and pointers untyped: operations say how they read their operands.
 //! Arrays and structs exist only in memory, where a [`Layout`] describes them.
 
+#![warn(missing_docs)]
+
 pub mod analysis;
 mod builder;
 mod copy;
@@ -21,6 +23,7 @@ mod op;
 mod origin;
 mod pipe;
 mod pointer;
+mod printf;
 mod queue;
 mod text;
 mod types;
@@ -37,6 +40,7 @@ pub use op::*;
 pub use origin::{Mark, Origin, SourceName, StandIn};
 pub use pipe::{PipeSlot, PipeWord};
 pub use pointer::Address;
+pub use printf::{Format, Specifier};
 pub use queue::{QueueOp, RANGE_WORDS, USER_EVENT};
 pub use types::*;
 pub use verify::verify;

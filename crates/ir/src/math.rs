@@ -111,6 +111,7 @@ keywords! {
 }
 
 impl MathFn {
+    /// The number of its operands, the `i32` one included.
     pub fn arity(self) -> usize {
         use MathFn::*;
         match self {
@@ -206,6 +207,7 @@ keywords! {
 }
 
 impl IntOp {
+    /// The number of its operands.
     pub fn arity(self) -> usize {
         match self {
             Self::Not | Self::Abs | Self::Clz | Self::Ctz | Self::Popcount => 1,
@@ -214,6 +216,7 @@ impl IntOp {
         }
     }
 
+    /// Whether it is a quotient or a remainder, which may trap on a zero divisor.
     pub fn is_division(self) -> bool {
         matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
     }

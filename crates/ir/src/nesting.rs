@@ -20,6 +20,7 @@ struct Place {
 }
 
 impl Nesting {
+    /// Walks the body once.
     pub fn of(f: &Function) -> Self {
         let mut nesting =
             Self { body: f.body, places: FxHashMap::default(), owners: FxHashMap::default() };

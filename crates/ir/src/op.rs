@@ -1,10 +1,12 @@
-//! Operations. Each comment gives the operands in parentheses.
+//! Operations, and the attributes that they carry.
 
 use std::sync::Arc;
 
 use crate::keywords::keywords;
 use crate::{Accuracy, IntOp, MathFn, QueueOp};
 
+/// What an instruction does. Its operands are in parentheses. Unless a variant says otherwise, it
+/// has no regions, works lane by lane, and its operands and its one result have the same type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// `(x)`, floats only.
@@ -12,7 +14,9 @@ pub enum Op {
     /// `(a, b)`. On integers signed overflow is undefined, as for `Sub` and `Mul`; [`IntOp`] has the
     /// wrapping forms.
     Add,
+    /// `(a, b)`: `a - b`, on floats or integers.
     Sub,
+    /// `(a, b)`, on floats or integers.
     Mul,
     /// `(a, b)`, floats only.
     Div,
@@ -33,7 +37,9 @@ pub enum Op {
     /// `(x, meter, weight)`, floats of one type: `x` itself. Its reverse also adds
     /// `|cotangent * weight|` to the cotangent of `meter`. It has no tangent, and no target prints it.
     Gauge,
+    /// Takes [`IntOp::arity`] operands.
     Int(IntOp),
+    /// Takes [`MathFn::arity`] operands, and gives a [`MathFn::result_type`].
     Math(MathFn, Accuracy),
     /// `(a, b)`, giving a `bool` for each lane.
     Compare(Predicate),
@@ -51,6 +57,7 @@ pub enum Op {
 
     /// `(pointer, index)`: the address `index * stride` bytes on. The index is a signed `i32` or `i64`.
     Offset {
+        /// In bytes.
         stride: u64,
     },
     /// `(pointer)`: the same address, to or from the generic space; null if it is not in the new space.
@@ -59,9 +66,9 @@ pub enum Op {
     PointerToInt,
     /// `(i64)`.
     IntToPointer,
-    /// `(pointer)`.
+    /// `(pointer)`, giving any type but `bool`.
     Load(Access),
-    /// `(pointer, value)`.
+    /// `(pointer, value)`, with no result. Nothing writes to the constant space.
     Store(Access),
     /// `(to, from, bytes: i64)`. The ranges are the same or disjoint.
     CopyBytes(Access),
@@ -78,6 +85,7 @@ pub enum Op {
 
     /// Every work-item of the scope waits here, and the fenced memory becomes consistent among them.
     Barrier(Scope, Fenced),
+    /// Orders this work-item's own accesses to the fenced memory, and waits for no other.
     Fence(Fenced, Ordering),
     /// `(value, operands…)`, reached by every work-item of the scope. It orders no memory.
     /// Vectors are treated lane by lane.
@@ -92,9 +100,12 @@ pub enum Op {
     Launch(LaunchQuery, u8),
     /// A fact about the launch that has no dimension, as `i32`.
     Group(GroupQuery),
+    /// Reads, writes or measures the image that is its first operand.
     Image(ImageOp),
+    /// Enqueues a child kernel, or belongs to the outline that flattening makes of such code.
     Queue(QueueOp),
-    /// `(arguments…)`, with this format; gives `i32`.
+    /// `(arguments…)`, one for each conversion of this [`Format`](crate::Format); gives `i32`.
+    /// Strings are part of the format, and floats are not promoted.
     Printf(Arc<str>),
     /// `(operands…)`: PTX that may do anything, in which `%0` onwards are the results and then the
     /// operands. Those are scalars of at least 16 bits, or pointers.
@@ -124,7 +135,9 @@ pub enum Op {
 /// What an operation does besides computing its results, not counting its regions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
+    /// Its results, or what it writes, may depend on memory.
     pub reads: bool,
+    /// It may change memory, or the order in which others see changes.
     pub writes: bool,
     /// Other work-items must reach it too, so it must stay under the same control.
     pub convergent: bool,
@@ -133,6 +146,7 @@ pub struct Effects {
 }
 
 impl Op {
+    /// A call is taken to do everything, whatever its callee does.
     pub fn effects(&self) -> Effects {
         let none = Effects::default();
         let write = Effects { writes: true, observable: true, ..none };
@@ -157,10 +171,12 @@ impl Op {
         }
     }
 
+    /// Whether it is `If`, `For` or `Loop`.
     pub fn has_regions(&self) -> bool {
         matches!(self, Self::If) || self.is_loop()
     }
 
+    /// Whether its region may run more than once.
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::For(_) | Self::Loop)
     }
@@ -193,9 +209,11 @@ impl Op {
 }
 
 keywords! {
+    /// A relation between two values of one type. "Greater" is written by swapping the operands.
     Predicate {
         /// On any type, as is `Ne`. A NaN equals nothing.
         Eq = "eq",
+        /// The negation of `Eq`, so it holds for NaN.
         Ne = "ne",
         /// On floats (false for NaN) and signed integers, as is `Le`.
         Lt = "lt",
@@ -206,23 +224,30 @@ keywords! {
     }
 }
 
+/// How an [`Op::Convert`] reads its operand and forms its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Conversion {
     /// How an integer operand is read.
     pub from_signed: bool,
     /// The range of an integer result, where the operand is a float or the conversion saturates.
     pub to_signed: bool,
+    /// An integer result is clamped to its range, and NaN gives zero. Otherwise an integer operand
+    /// wraps, and a float out of range gives an undefined value.
     pub saturate: bool,
+    /// Applies where the result cannot hold the operand exactly.
     pub rounding: Rounding,
 }
 
 impl Conversion {
+    /// C's cast between signed types and floats.
     pub const SIGNED: Self =
         Self { from_signed: true, to_signed: true, saturate: false, rounding: Rounding::Default };
+    /// C's cast between unsigned types and floats.
     pub const UNSIGNED: Self = Self { from_signed: false, to_signed: false, ..Self::SIGNED };
 }
 
 keywords! {
+    /// The rounding of a conversion, spelled as the suffix of OpenCL's `convert_` functions.
     Rounding {
         /// C's: toward zero for an integer result, to nearest even for a float.
         Default = "default",
@@ -233,20 +258,25 @@ keywords! {
     }
 }
 
+/// What is known of a load, store or copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
-    /// The address is a multiple of this many bytes.
+    /// The address is a multiple of this many bytes, a power of two.
     pub align: u64,
+    /// The source calls it `volatile`: other work-items may change or watch the memory.
     pub volatile: bool,
 }
 
 impl Access {
+    /// An access that is not volatile.
     pub fn aligned(align: u64) -> Self {
         Self { align, volatile: false }
     }
 }
 
 keywords! {
+    /// What an [`Op::Atomic`] does. It has one operand after the pointer, unless it says otherwise.
+    /// `Load` to `Exchange` and `Add` to `Max` take floats too.
     AtomicOp {
         /// No operand.
         Load = "load",
@@ -281,6 +311,7 @@ keywords! {
 keywords! {
     /// A hint on who else adds to an address. Any lowering must be right when the hint is not.
     Contention {
+        /// Nothing is known of the others' addresses.
         Scattered = "scattered",
         /// Neighbouring work-items that get here have the same address, so summing first pays.
         Shared = "shared",
@@ -288,6 +319,7 @@ keywords! {
 }
 
 keywords! {
+    /// The work-items that a barrier or a collective involves.
     Scope {
         SubGroup = "sub_group",
         WorkGroup = "work_group",
@@ -297,12 +329,16 @@ keywords! {
 /// The memory that a barrier or fence orders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fenced {
+    /// The work-group's memory.
     pub local: bool,
+    /// Buffers and program-scope variables.
     pub global: bool,
 }
 
 impl Fenced {
+    /// `CLK_LOCAL_MEM_FENCE`.
     pub const LOCAL: Self = Self { local: true, global: false };
+    /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
     pub const ALL: Self = Self { local: true, global: true };
 }
 
@@ -310,9 +346,12 @@ impl Fenced {
 /// Reading from a member that does not exist gives an undefined value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Collective {
+    /// `(value)`: every member gets the combination of all their values.
     Reduce(Combine),
+    /// `(value)`: each member gets the combination of the values up to and with its own.
     InclusiveScan(Combine),
-    /// Member zero gets the identity.
+    /// `(value)`: each member gets the combination of the values before its own, and member zero
+    /// the identity.
     ExclusiveScan(Combine),
     /// `(value, member)`: that member's value. All name the same member.
     Broadcast,
@@ -323,6 +362,7 @@ pub enum Collective {
 }
 
 keywords! {
+    /// How a reduction or scan joins two values. The order in which it joins them is open.
     Combine {
         Add = "add",
         Mul = "mul",
@@ -369,6 +409,8 @@ keywords! {
 }
 
 keywords! {
+    /// What an [`Op::Image`] does, with the meaning of OpenCL's `read_image`, `write_image` and
+    /// `get_image_` functions.
     ImageOp {
         /// `(image, coordinates)`.
         Read = "read",
@@ -403,13 +445,16 @@ pub struct Counting {
 /// float seeded by one. In forward mode the result is the tangent of a returned float.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DerivativeCall {
+    /// The function that is differentiated, by its name in the module.
     pub callee: Arc<str>,
+    /// `Forward` for `__enzyme_fwddiff`, `Reverse` for `__enzyme_autodiff`.
     pub direction: Direction,
     /// One for each parameter of the callee.
     pub passing: Vec<Passing>,
 }
 
 keywords! {
+    /// Which way derivatives flow: as tangents from the inputs, or as cotangents from the outputs.
     Direction {
         Forward = "forward",
         Reverse = "reverse",
@@ -419,10 +464,13 @@ keywords! {
 keywords! {
     /// Enzyme's activity markers.
     Passing {
+        /// It has no derivative.
         Const = "const",
+        /// Its shadow follows it.
         Duplicated = "dup",
         /// Duplicated, and the caller does not need what the callee stores through it.
         DuplicatedNoNeed = "dupnoneed",
+        /// A float by value, whose derivative is a result of the call.
         Out = "out",
     }
 }

@@ -14,6 +14,7 @@ pub struct Origin {
     pub returns_in_param: bool,
     /// So many last parameters are not the source's either: they point to variables that it reaches.
     pub supplied: usize,
+    /// How the source asks for it to be differentiated, if not as usual.
     pub mark: Option<Mark>,
     /// Why it could not be read. It then has no parameters and no body, and nothing calls it.
     pub fault: Option<String>,
@@ -22,9 +23,11 @@ pub struct Origin {
 /// A kernel's buffer parameter that holds a program-scope variable.
 #[derive(Clone, Debug)]
 pub struct StandIn {
+    /// Its index in [`Function::params`].
     pub position: usize,
     /// The variable's own, which the parameter may not be free to take.
     pub name: String,
+    /// Its layout, and the bytes that it starts with.
     pub variable: Arc<Variable>,
     /// Whether it is an input or output only where it is named as one.
     pub is_hidden: bool,
@@ -41,6 +44,7 @@ keywords! {
 }
 
 impl Function {
+    /// The name that the user knows it by, for messages: [`Origin::name`], or else the symbol.
     pub fn source_name(&self) -> &str {
         self.origin.name.as_deref().unwrap_or(&self.name)
     }
@@ -55,6 +59,7 @@ pub struct SourceName<'n> {
 }
 
 impl<'n> SourceName<'n> {
+    /// Takes apart a name such as `ns::Grid<2>::step<float>`, into `ns::Grid::step` and `<float>`.
     pub fn parse(name: &'n str) -> Self {
         let (mut path, mut depth, mut end) = (String::new(), 0_usize, 0);
         for (at, letter) in name.char_indices() {

@@ -29,7 +29,9 @@ pub enum PipeWord {
 /// Where things are in a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PipeSlot {
+    /// The bytes before the packet: the word, and padding.
     pub packet_offset: u64,
+    /// The bytes from one slot to the next.
     pub size: u64,
 }
 
@@ -37,6 +39,7 @@ impl PipeSlot {
     /// Every pipe has at least so many, which is room for its counters.
     pub const FEWEST: u64 = 8;
 
+    /// The slot for packets of this size and alignment, in bytes.
     pub fn for_packet(size: u64, align: u64) -> Self {
         let packet_offset = align.max(4);
         Self { packet_offset, size: (packet_offset + size).next_multiple_of(packet_offset) }

@@ -7,12 +7,14 @@ use crate::{Builder, Function, Layout, Op, ParamKind, Scalar, Space, Type, Value
 pub struct Address {
     /// A parameter or variable, unless the pointer is chosen at run time.
     pub root: Value,
+    /// The sum of the offsets by constant indices, wrapping.
     pub constant: i64,
     /// Each index with its stride, from the root outwards.
     pub terms: Vec<(Value, u64)>,
 }
 
 impl Function {
+    /// Follows the chain of [`Op::Offset`] that gives `pointer` back to where it starts.
     pub fn address(&self, pointer: Value) -> Address {
         let mut address = Address { root: pointer, constant: 0, terms: Vec::new() };
         while let Some((&Op::Offset { stride }, &[base, index])) = self.definition(address.root) {

@@ -11,6 +11,8 @@ use std::sync::Arc;
 
 use crate::{Function, Inst, Op};
 
+/// What an [`Op::Queue`] does. `Post` and `Runs` stand only in an outline, and `Enqueue` only
+/// before it is made.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum QueueOp {
     /// `(queue: i64, flags: i32, after: i64, range…, arguments…)`, giving a status and an event.
@@ -43,6 +45,7 @@ impl Function {
         queued.min_by_key(|&inst| matches!(self[inst].op, Op::Queue(QueueOp::Runs(_))))
     }
 
+    /// Whether the body has any [`Op::Queue`]. Its callees do not count.
     pub fn enqueues(&self) -> bool {
         self.first_enqueue().is_some()
     }

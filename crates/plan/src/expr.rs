@@ -6,8 +6,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Expr {
+    /// A constant.
     Number(i64),
+    /// What the host looks up.
     Fact(Fact),
+    /// An operator, then its left and right operands. Both are always evaluated.
     Apply(Operator, Box<Expr>, Box<Expr>),
 }
 
@@ -25,6 +28,7 @@ pub enum Fact {
     Variable(String),
     /// The caller's geometry; one in the dimensions that it does not have.
     GlobalSize(u8),
+    /// The caller's work-group size in dimension 0, 1 or 2; one in those that it does not have.
     LocalSize(u8),
     /// The bytes of scratch that the plan may spend on tapes.
     MemoryBudget,
@@ -32,24 +36,36 @@ pub enum Fact {
     LocalMemoryLimit,
 }
 
+/// A function of two numbers `a` and `b` that is defined for all of them. Truth is given as 1 or 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operator {
+    /// `a + b`, saturating.
     Add,
+    /// `a - b`, saturating.
     Sub,
+    /// `a * b`, saturating.
     Mul,
     /// Rounds toward zero; a division by zero gives zero, as does its remainder.
     Div,
+    /// The remainder of `Div`, with the sign of `a`.
     Rem,
+    /// The lesser.
     Min,
+    /// The greater.
     Max,
+    /// Whether `a == b`.
     Eq,
+    /// Whether `a <= b`.
     Le,
+    /// Whether neither is zero.
     And,
+    /// Whether either is not zero.
     Or,
 }
 
 impl Operator {
+    /// `a operator b`, as every host must compute it.
     pub fn apply(self, a: i64, b: i64) -> i64 {
         match self {
             Self::Add => a.saturating_add(b),
@@ -68,10 +84,12 @@ impl Operator {
 }
 
 impl Expr {
+    /// The number that a step gave this name.
     pub fn variable(name: &str) -> Self {
         Fact::Variable(name.into()).into()
     }
 
+    /// The size of the buffer or local-memory argument of this name.
     pub fn bytes(buffer: &str) -> Self {
         Fact::Bytes(buffer.into()).into()
     }
@@ -108,6 +126,7 @@ impl Expr {
         Some(Self::combine(operator, terms)?.apply(operator, later))
     }
 
+    /// Its value, with each fact from `lookup`, or the first error of that.
     pub fn evaluate<E>(&self, lookup: &impl Fn(&Fact) -> Result<i64, E>) -> Result<i64, E> {
         match self {
             Self::Number(number) => Ok(*number),

@@ -9,7 +9,9 @@ use crate::{Error, Handle, Result};
 /// A source of device memory. [`Device::with_allocator`](crate::Device::with_allocator) has the
 /// contract.
 pub trait Allocator: Send + Sync {
+    /// A block of at least `bytes`, or `None` if there is no room.
     fn allocate(&self, bytes: usize) -> Option<Handle>;
+    /// Takes back a block, with the size that it was asked for.
     fn free(&self, handle: Handle, bytes: usize);
 }
 

@@ -62,10 +62,12 @@ impl Buffer {
         })
     }
 
+    /// The size that was asked for, which the memory behind it may exceed.
     pub fn bytes(&self) -> u64 {
         self.0.bytes
     }
 
+    /// What the driver calls its memory. It stays valid for as long as the buffer or a clone lives.
     pub fn handle(&self) -> Handle {
         self.memory().handle
     }
@@ -106,6 +108,7 @@ impl Buffer {
         if data.is_empty() { Ok(()) } else { on.queue().read(self.memory(), start as usize, data) }
     }
 
+    /// Waits for all that is queued, and gives all of the contents.
     pub fn to_vec(&self) -> Result<Vec<u8>> {
         let mut data = vec![0; self.bytes() as usize];
         self.read(0, &mut data)?;

@@ -14,8 +14,13 @@ pub enum Unit {
     Source(String),
     /// A SPIR-V module.
     Il(Vec<u8>),
-    /// The back end's C, for the `cpu` device, and the clang that is to build it.
-    Native { source: String, clang: PathBuf },
+    /// For the `cpu` device.
+    Native {
+        /// The back end's C.
+        source: String,
+        /// The program that is to build it.
+        clang: PathBuf,
+    },
 }
 
 impl From<String> for Unit {

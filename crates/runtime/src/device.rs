@@ -38,6 +38,7 @@ impl Device {
         Ok(Self::new(self.context().clone().new_queue()?.into(), None))
     }
 
+    /// The facts of the device, which all queues of a context share.
     pub fn info(&self) -> &DeviceInfo {
         self.context().info()
     }
@@ -50,12 +51,14 @@ impl Device {
         Ok(Buffer::new(self, self.allocate_memory(bytes)?, bytes))
     }
 
+    /// A new buffer, whose clearing is queued.
     pub fn zeros(&self, bytes: u64) -> Result<Buffer> {
         let buffer = self.allocate(bytes)?;
         buffer.clear()?;
         Ok(buffer)
     }
 
+    /// A new buffer with a copy of `data`, which is made before this returns.
     pub fn upload(&self, data: &[u8]) -> Result<Buffer> {
         let buffer = self.allocate(data.len() as u64)?;
         buffer.write(data)?;

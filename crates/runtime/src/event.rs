@@ -14,10 +14,12 @@ pub struct Event {
 }
 
 impl Event {
+    /// Blocks until that work is done.
     pub fn wait(&self) -> Result<()> {
         self.marker.wait()
     }
 
+    /// Whether that work is done. It does not block.
     pub fn is_complete(&self) -> Result<bool> {
         self.marker.is_complete()
     }

@@ -16,6 +16,8 @@ pub struct Geometry {
 }
 
 impl Geometry {
+    /// Takes one to three dimensions, and refuses groups that are empty or do not divide `global`.
+    /// A device's limits are checked only at a launch.
     pub fn new(global: &[u64], local: &[u64]) -> Result<Self> {
         let dimensions = global.len();
         let problem = if !(1..=3).contains(&dimensions) {
@@ -46,6 +48,7 @@ impl Geometry {
         Self::new(global, &local)
     }
 
+    /// One, two or three: what `get_work_dim` gives.
     pub fn dimensions(&self) -> usize {
         self.dimensions
     }

@@ -7,12 +7,16 @@ use std::fmt;
 pub enum Api {
     /// The built-in device, which needs no driver.
     Cpu,
+    /// NVIDIA's driver API, with NVRTC for CUDA C++.
     Cuda,
+    /// Any installed OpenCL driver, which takes OpenCL C and perhaps SPIR-V.
     OpenCl,
+    /// The runtime of the user's SYCL compiler.
     Sycl,
 }
 
 impl Api {
+    /// How a [selector](DeviceInfo::selector) starts.
     pub fn name(self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
@@ -26,7 +30,9 @@ impl Api {
 /// Kinds of device, the most preferred first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Class {
+    /// Discrete or integrated.
     Gpu,
+    /// The host's own processor, through a driver or built in.
     Cpu,
     /// Accelerators and simulators.
     Other,
@@ -35,9 +41,13 @@ pub enum Class {
 /// Whose compiler builds the programs: PoCL is `Other` on any hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Vendor {
+    /// CUDA, or NVIDIA's OpenCL.
     Nvidia,
+    /// AMD's OpenCL.
     Amd,
+    /// Intel's runtimes, for CPUs or GPUs.
     Intel,
+    /// Any compiler that nothing is specially generated for.
     Other,
 }
 
@@ -45,12 +55,17 @@ pub enum Vendor {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
+    /// How it is driven. One piece of hardware may be a device under each of several.
     pub api: Api,
     /// The position among the devices of its API.
     pub index: usize,
+    /// As the driver reports it.
     pub name: String,
+    /// The name of the driver.
     pub platform: String,
+    /// Decides which extensions and ways round faults the generated code uses.
     pub vendor: Vendor,
+    /// Ranks it when no device is named.
     pub class: Class,
     /// OpenCL's extensions and optional language features (`__opencl_c_…`).
     pub extensions: Vec<String>,
@@ -61,20 +76,24 @@ pub struct DeviceInfo {
     pub compute_capability: Option<(u32, u32)>,
     /// Whether programs may use the API's own sub-group operations.
     pub sub_groups: bool,
+    /// Whether kernels may use `double`.
     pub double: bool,
     /// Whether it builds programs from SPIR-V.
     pub spirv: bool,
-    /// The most work-items in a group, in all and along each dimension.
+    /// The most work-items in a group.
     pub max_group_size: u64,
+    /// The most work-items along each dimension of a group.
     pub max_group_shape: [u64; 3],
     /// For one work-group. CUDA gives more than 48 KiB only to `local` arguments.
     pub local_memory: u64,
+    /// All that it has, free or not.
     pub global_memory: u64,
+    /// The size of the largest single buffer.
     pub max_allocation: u64,
 }
 
 impl DeviceInfo {
-    pub fn has_extension(&self, name: &str) -> bool {
+    pub(crate) fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|extension| extension == name)
     }
 

@@ -4,6 +4,8 @@
 //! they are queued; transfers to and from the host, [`Device::finish`], [`Device::time`] and a
 //! plan's `read` step wait. Everything here is `Send + Sync`, and handles are cheap to clone.
 
+#![warn(missing_docs)]
+
 #[allow(unsafe_code)]
 mod allocator;
 mod bindings;

@@ -9,8 +9,10 @@ use crate::code::Code;
 use crate::driver::{Call, Context, foreign_buffer, unknown_kernel};
 use crate::{Buffer, Device, Geometry, Result, Run};
 
+/// What a launch passes for one parameter of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Arg {
+    /// Global or constant memory, in the program's context.
     Buffer(Buffer),
     /// So many bytes of local memory.
     Local(u64),
@@ -19,6 +21,7 @@ pub enum Arg {
 }
 
 impl Arg {
+    /// The size of the buffer, the local memory or the value.
     pub fn bytes(&self) -> u64 {
         match self {
             Self::Buffer(buffer) => buffer.bytes(),
@@ -27,6 +30,7 @@ impl Arg {
         }
     }
 
+    /// The buffer, unless this is local memory or a value.
     pub fn as_buffer(&self) -> Option<&Buffer> {
         match self {
             Self::Buffer(buffer) => Some(buffer),
@@ -67,6 +71,7 @@ impl Executable {
     }
 }
 
+/// Kernels, and the queue that they are launched on. Clones share the compiled code.
 #[derive(Clone)]
 pub struct Program {
     code: Arc<Code>,
@@ -78,10 +83,12 @@ impl Program {
         Self { code: Arc::new(code), device: device.clone() }
     }
 
+    /// The queue that its launches go to.
     pub fn device(&self) -> &Device {
         &self.device
     }
 
+    /// The same code without the queue, for a cache to keep.
     pub fn executable(&self) -> Executable {
         Executable { code: self.code.clone(), context: self.device.context().clone() }
     }

@@ -1,6 +1,6 @@
 //! `printf`. Its strings are literals, so they become part of the format.
 
-use kerngrad_ir::{Op, Type, Value};
+use kerngrad_ir::{Format, Op, Specifier, Type, Value};
 
 use super::body::Body;
 use super::{Lowered, Refusal};
@@ -8,38 +8,29 @@ use crate::builtins::before_generic_cast;
 
 /// Wider fields are refused, not allocated.
 const MAX_WIDTH: usize = 4096;
-/// What may stand between a `%` and its letter.
-const MODIFIERS: &str = "-+ #0123456789.vhlz";
 
 impl Body<'_, '_> {
     pub fn printf(&mut self, format: Value, args: &[Value]) -> Lowered<Value> {
         let source = self.literal(format)?;
-        let (mut rest, mut args) = (source.as_str(), args.iter().copied());
+        let Format { conversions, tail } = Format::parse(&source).map_err(|unknown| {
+            Refusal::unsupported(format!("the conversion `{}`", unknown.trim_end()))
+        })?;
+        if conversions.len() > args.len() {
+            return Err(Refusal::new("the format has more conversions than arguments"));
+        }
         let (mut format, mut numbers) = (String::new(), Vec::new());
-        while let Some((plain, after)) = rest.split_once('%') {
-            let end = after.find(|letter| "%aAcdeEfFgGiopsuxX".contains(letter));
-            let end = end.ok_or_else(|| Refusal::new("the format ends within a conversion"))?;
-            let mut next = || {
-                args.next()
-                    .ok_or_else(|| Refusal::new("the format has more conversions than arguments"))
-            };
-            let conversion;
-            (conversion, rest) = after.split_at(end + 1);
-            if conversion[..end].contains(|letter| !MODIFIERS.contains(letter)) {
-                return Err(Refusal::unsupported(format!("the conversion `%{conversion}`")));
-            }
-            format += plain;
-            if let Some(modifiers) = conversion.strip_suffix('s') {
-                format += &padded(&self.literal(next()?)?, modifiers)?.replace('%', "%%");
+        for ((text, specifier), &arg) in conversions.into_iter().zip(args) {
+            format += text;
+            if specifier.letter == 's' {
+                format += &padded(&self.literal(arg)?, specifier.field)?.replace('%', "%%");
             } else {
                 // No device knows `z`, and a `size_t` is a `long`.
-                format += &format!("%{}", conversion.replace('z', "l"));
-                if conversion != "%" {
-                    numbers.push(self.before_promotion(next()?));
-                }
+                let length = if specifier.length == "z" { "l" } else { specifier.length };
+                format += &Specifier { length, ..specifier }.to_string();
+                numbers.push(self.before_promotion(arg));
             }
         }
-        Ok(self.b.value(Op::Printf((format + rest).into()), &numbers, Type::I32))
+        Ok(self.b.value(Op::Printf((format + tail).into()), &numbers, Type::I32))
     }
 
     fn literal(&self, pointer: Value) -> Lowered<String> {

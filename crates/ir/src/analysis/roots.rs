@@ -16,12 +16,14 @@ pub struct Roots {
 }
 
 impl Roots {
+    /// The set of these [roots](Function::root) of `f`.
     pub fn of(f: &Function, roots: impl IntoIterator<Item = Value>) -> Self {
         let mut set = Self::default();
         roots.into_iter().for_each(|root| set.insert(f, root));
         set
     }
 
+    /// Adds a root of `f`, unless it is a member.
     pub fn insert(&mut self, f: &Function, root: Value) {
         if self.members.insert(root) {
             match f.root_layout(root) {

@@ -9,9 +9,14 @@ use crate::*;
 /// The widest set of work-items that agree on something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Level {
+    /// Any two work-items may differ. Each level below implies those above it, and compares
+    /// greater.
     Varying,
+    /// The members of each sub-group agree.
     SubGroup,
+    /// The members of each work-group agree.
     WorkGroup,
+    /// All agree.
     Launch,
 }
 
@@ -31,6 +36,7 @@ pub struct Uniformity {
 }
 
 impl Uniformity {
+    /// Analyses a function without races. It may find a level too low, and never too high.
     pub fn of(f: &Function) -> Self {
         let mut solver = Solver::new(f);
         while std::mem::take(&mut solver.changed) {

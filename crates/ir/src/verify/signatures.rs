@@ -89,7 +89,8 @@ fn value(op: &Op, args: &[Type], result: Type) -> bool {
         (Op::IntToPointer, [Type::I64]) => result.is_pointer(),
         (&Op::Collective(_, kind), &[x, ref rest @ ..]) => x == result && collective(kind, x, rest),
         (Op::Launch(_, 0..=2), []) => result == Type::I64,
-        (Op::Group(_), []) | (Op::Printf(_), _) => result == Type::I32,
+        (Op::Group(_), []) => result == Type::I32,
+        (Op::Printf(format), _) => result == Type::I32 && Format::parse(format).is_ok(),
         (&Op::Image(op), &[Type::Image(_, access), ref rest @ ..]) => {
             image(op, access, rest, result)
         }

@@ -1,3 +1,4 @@
+mod printf;
 mod text;
 mod uniformity;
 mod verify;

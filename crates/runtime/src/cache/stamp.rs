@@ -8,6 +8,7 @@ use std::time::SystemTime;
 pub struct Stamp(PathBuf, Option<(u64, Option<SystemTime>)>);
 
 impl Stamp {
+    /// The file's real path, size and time of change. A missing file has a stamp too.
     pub fn of(path: &Path) -> Self {
         let facts = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
         Self(path.canonicalize().unwrap_or_else(|_| path.into()), facts)

@@ -1,6 +1,6 @@
 //! `printf`, for one lane after the other.
 
-use kerngrad_ir::{Inst, Type};
+use kerngrad_ir::{Format, Inst, Type};
 
 use super::Printer;
 use crate::prelude::CType;
@@ -30,29 +30,19 @@ impl Printer<'_> {
 
 /// OpenCL's format as C's, with a conversion for each component of a vector, and their letters.
 /// Each says whether it reads a `long long`, as those of integers do that are of no narrower length.
-fn scalar_format(mut rest: &str) -> (String, Vec<(char, bool)>) {
+fn scalar_format(format: &str) -> (String, Vec<(char, bool)>) {
+    let Format { conversions, tail } = Format::parse(format).unwrap_or_default();
     let (mut format, mut letters) = (String::new(), Vec::new());
-    while let Some((plain, after)) = rest.split_once('%') {
-        let Some(end) = after.find(|letter| "%aAcdeEfFgGiopuxX".contains(letter)) else { break };
-        let (modifiers, letter) = (&after[..end], char::from(after.as_bytes()[end]));
-        let length = &modifiers[modifiers.trim_end_matches(['h', 'l']).len()..];
-        let modifiers = &modifiers[..modifiers.len() - length.len()];
-        let (flags, count) = modifiers.split_once('v').unwrap_or((modifiers, "1"));
-        let count = count.parse().unwrap_or(1_usize).min(16);
-        let length = match length {
-            _ if !"diouxX".contains(letter) => "",
-            "h" | "hh" => length,
+    for (text, specifier) in conversions {
+        let length = match specifier.length {
+            _ if !specifier.is_integer() => "",
+            narrow @ ("h" | "hh") => narrow,
             _ => "ll",
         };
-        format += plain;
-        format += &vec![format!("%{flags}{length}{letter}"); count].join(",");
-        letters.extend(std::iter::repeat_n(
-            (letter, length == "ll"),
-            if letter == '%' { 0 } else { count },
-        ));
-        rest = &after[end + 1..];
+        format.extend([text, &specifier.by_lanes(length)]);
+        letters.extend(vec![(specifier.letter, length == "ll"); specifier.lanes.into()]);
     }
-    (format + rest, letters)
+    (format + tail, letters)
 }
 
 #[cfg(test)]
