@@ -2,21 +2,22 @@
 
 mod addresses;
 mod arithmetic;
+pub mod cache;
 mod checks;
 mod collectives;
 mod counters;
 mod ids;
 mod loops;
-pub mod prefetch;
 mod private;
 mod scalars;
 mod serial;
 mod wide_sums;
 
-use kerngrad_ir::{Builder, Diagnostic, Function, Param, Type, Value};
+use kerngrad_ir::{Builder, Diagnostic, Function, Inst, Param, Type, Value};
 use kerngrad_opt::remove_dead_code;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::cache::CacheHint;
 use super::gangs::Gangs;
 use super::shape::Shapes;
 use crate::{Target, fit};
@@ -33,6 +34,7 @@ pub struct Lowered {
     pub interleaved: FxHashSet<Value>,
     /// Addresses that serve one access, as a uniform base and a vector of 32-bit indices.
     pub indexed: FxHashSet<Value>,
+    pub hints: FxHashMap<Inst, CacheHint>,
 }
 
 pub fn lower(
@@ -58,10 +60,18 @@ pub fn lower(
     loops::align_descending(&mut f);
     wide_sums::defer(&mut f, gangs);
     let mut widened = addresses::copy_extensions(&mut f);
-    prefetch::insert(&mut f, &mut widened);
     let indexed = addresses::separate_indices(&mut f, &widened);
     remove_dead_code(&mut f);
-    Ok(Lowered { shapes: Shapes::of(&f, &widened), f, signature, gangs, interleaved, indexed })
+    let hints = cache::hints(&mut f, gangs, &mut widened, &indexed);
+    Ok(Lowered {
+        shapes: Shapes::of(&f, &widened),
+        f,
+        signature,
+        gangs,
+        interleaved,
+        indexed,
+        hints,
+    })
 }
 
 /// Builds at the start of the kernel.

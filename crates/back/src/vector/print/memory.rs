@@ -23,7 +23,7 @@ impl Printer<'_> {
         if matches!(op, Op::Load(access) | Op::Store(access) if access.volatile) {
             self.line("KG_FORGET_MEMORY();");
         }
-        if self.row_of_record(inst) {
+        if self.follow_hint(inst) {
             return;
         }
         match *op {
@@ -122,11 +122,6 @@ impl Printer<'_> {
             }
         };
         self.line(statement + ";");
-    }
-
-    pub(super) fn prefetch(&mut self, inst: Inst, to_store: bool) {
-        let at = self.lane(self.f[inst].args[0], "0");
-        self.line(format!("__builtin_prefetch((const void*)({at}), {}, 2);", u8::from(to_store)));
     }
 
     /// Whether no other thread adds to this memory: known for a group's own, and told for a buffer.

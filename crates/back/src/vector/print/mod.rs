@@ -4,6 +4,7 @@
 //! varies is a vector of addresses. Inactive lanes hold anything, and only memory is guarded from them.
 
 mod arithmetic;
+mod cache;
 mod collective;
 mod control;
 mod entry;
@@ -11,7 +12,6 @@ mod group;
 mod math;
 mod memory;
 mod printf;
-mod records;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,6 @@ use kerngrad_ir::{Constant, Def, Function, Inst, Op, Scalar, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lower::Lowered;
-use super::lower::prefetch::{TO_LOAD, TO_STORE};
 use super::segment::Meetings;
 use super::shape::Shape;
 use crate::prelude::{CType, Prelude, Specialization};
@@ -37,7 +36,6 @@ pub fn kernel(lowered: &Lowered, prelude: &mut Prelude) -> String {
         prelude,
         crossing: meetings.crossing(f),
         used: f.walk(f.body).into_iter().flat_map(|inst| f.uses(inst)).collect(),
-        rows: records::rows(lowered),
         meetings,
         names: Names::default(),
         named: FxHashMap::default(),
@@ -56,7 +54,6 @@ struct Printer<'a> {
     meetings: Meetings,
     crossing: FxHashSet<Value>,
     used: FxHashSet<Value>,
-    rows: FxHashMap<Inst, records::Row>,
     names: Names,
     named: FxHashMap<Value, String>,
     /// The declaration of each name in a gang's frame, which holds what outlives a segment.
@@ -208,9 +205,6 @@ impl Printer<'_> {
             Op::For(counting) => self.counted_loop(inst, *counting),
             Op::Loop => self.general_loop(inst),
             Op::AbandonIf => self.abandon(inst),
-            Op::Call(name) if [TO_LOAD, TO_STORE].contains(&&**name) => {
-                self.prefetch(inst, &**name == TO_STORE);
-            }
             Op::Call(report) => self.fault(inst, report),
             Op::Comment(text) => self.line(format!("// {}", comment_text(text))),
             Op::Printf(format) => self.printf(inst, format),

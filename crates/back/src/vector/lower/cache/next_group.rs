@@ -5,38 +5,32 @@
 use kerngrad_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::vector::shape::{Shape, Shapes};
-
-/// The `Op::Call` of these names takes an address that will be loaded from or stored to.
-pub const TO_LOAD: &str = "prefetch to load";
-pub const TO_STORE: &str = "prefetch to store";
+use super::{CacheHint, Transfer};
 
 /// Does so in the first region that moves rows of a buffer. `widened` gets the copies of its own.
-pub fn insert(f: &mut Function, widened: &mut FxHashSet<Value>) {
-    let (shapes, nesting) = (Shapes::of(f, widened), Nesting::of(f));
-    let (mut chosen, mut first) = (FxHashSet::default(), FxHashMap::default());
-    for inst in f.walk(f.body) {
-        let InstData { op: Op::Load(_) | Op::Store(_), args, results, .. } = &f[inst] else {
-            continue;
-        };
-        let (pointer, region) = (args[0], nesting.parent(inst));
-        let moved = results.first().or(args.get(1)).map_or(0, |&value| f.ty(value).bytes());
-        if f.ty(pointer).space() == Some(Space::Global)
-            && shapes.get(pointer) == Shape::Linear(moved as i64)
-            && *first.entry(f.root(pointer)).or_insert(region) == region
-        {
-            chosen.insert(inst);
-        }
-    }
+pub(super) fn hints(
+    f: &mut Function,
+    transfers: &[Transfer],
+    widened: &mut FxHashSet<Value>,
+) -> FxHashMap<Inst, CacheHint> {
+    let (nesting, mut first) = (Nesting::of(f), FxHashMap::default());
+    let is_chosen = |transfer: &&Transfer| {
+        let region = nesting.parent(transfer.inst);
+        transfer.is_consecutive
+            && *first.entry(f.root(transfer.pointer)).or_insert(region) == region
+    };
+    let chosen =
+        FxHashMap::from_iter(transfers.iter().filter(is_chosen).map(|it| (it.inst, it.pointer)));
+    let mut hints = FxHashMap::default();
     f.rewrite(|b, inst| {
-        let pointer = *b.f[inst].args.first().filter(|_| chosen.contains(&inst))?;
+        let pointer = *chosen.get(&inst)?;
         let next = NextGroup { widened, copies: FxHashMap::default() }.value(b, pointer);
-        let name = if matches!(b.f[inst].op, Op::Load(_)) { TO_LOAD } else { TO_STORE };
         if next != pointer {
-            b.effect(Op::Call(name.into()), &[next]);
+            hints.insert(inst, CacheHint::NextGroup(next));
         }
         None
     });
+    hints
 }
 
 struct NextGroup<'a> {
