@@ -36,8 +36,7 @@ pub(crate) fn settle(
     if roots.is_empty() {
         return Ok(Vec::new());
     }
-    refuse_unsteady_values(f, &roots)?;
-    refuse_tickets(f, &roots)?;
+    refuse_unsteady_offers(f, &roots)?;
     // The two launches must round alike, or no work-item might hold the final value.
     f.may_contract = false;
     let (mut steps, finals) = program.rehearse(f.clone(), "extremes", &roots, interface);
@@ -82,31 +81,50 @@ fn contested_roots(f: &Function, wrt: &[Value], of: &[Value]) -> Result<Vec<Valu
     Ok(roots)
 }
 
-/// No work-item might hold the final value if the two launches combined floats in different orders.
-fn refuse_unsteady_values(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
+/// No work-item might hold the final value if the two launches differed in who offers what, and where.
+fn refuse_unsteady_offers(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
     use Collective::{ExclusiveScan, InclusiveScan, Reduce};
     let (insts, influence) = (f.walk(f.body), Influence::of(f));
-    let unsteady = |&inst: &Inst| match f[inst].op {
-        _ if !f[inst].results.iter().any(|&result| f.ty(result).is_float()) => Vec::new(),
-        Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _) => influence.roots(inst),
-        Op::Collective(_, Reduce(by) | InclusiveScan(by) | ExclusiveScan(by))
-            if by == Combine::Mul =>
-        {
-            f[inst].results.clone()
+    let is_offer = |inst: Inst| is_extreme(f, inst) && roots.contains(&f.root(f[inst].args[0]));
+    let (mut rounded, mut tickets) = (Vec::new(), Vec::new());
+    for &inst in &insts {
+        let &[result] = &f[inst].results[..] else { continue };
+        match (&f[inst].op, f.ty(result).is_float()) {
+            (Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _), true) => {
+                rounded.extend(influence.roots(inst));
+            }
+            (Op::Collective(_, Reduce(by) | InclusiveScan(by) | ExclusiveScan(by)), true) => {
+                rounded.extend((*by == Combine::Mul).then_some(result));
+            }
+            (Op::Atomic(op, _), false) if *op != AtomicOp::Load && !is_offer(inst) => {
+                tickets.push(result);
+            }
+            _ => {}
         }
-        _ => Vec::new(),
+    }
+    let refuse = |sources: &[Value], cause: &str, help: &str| {
+        let reached = influence.reach(sources);
+        let is_unsteady = |inst: Inst| {
+            influence.is_placed_by(inst, &reached)
+                || influence.guards(inst).chain([f[inst].args[1]]).any(|it| reached.contains(&it))
+        };
+        insts.iter().find(|&&inst| is_offer(inst) && is_unsteady(inst)).map_or(Ok(()), |&inst| {
+            let message = format!(
+                "the winner of this atomic minimum or maximum cannot be found again: it depends on {cause}"
+            );
+            Err(Diagnostic::new(f[inst].location, message).with_help(help))
+        })
     };
-    let reached = influence.reach(&insts.iter().flat_map(unsteady).collect::<Vec<_>>());
-    let culprit = insts.into_iter().find(|&inst| {
-        let args = &f[inst].args;
-        is_extreme(f, inst) && roots.contains(&f.root(args[0])) && reached.contains(&args[1])
-    });
-    culprit.map_or(Ok(()), |inst| {
-        let message = "the winner of this atomic minimum or maximum cannot be found again: its \
-                       values come from an atomic sum or a collective product, whose rounding varies";
-        Err(Diagnostic::new(f[inst].location, message)
-            .with_help("reduce in a tree, or take the minimum or maximum in a second kernel"))
-    })
+    refuse(
+        &rounded,
+        "an atomic sum or a collective product, whose rounding varies",
+        "reduce in a tree, or take the minimum or maximum in a second kernel",
+    )?;
+    refuse(
+        &tickets,
+        "the result of another atomic, which varies",
+        "store the values, and take their minimum or maximum in a second kernel",
+    )
 }
 
 /// A tie with the initial contents goes to them, as they are the first operand.
@@ -122,26 +140,4 @@ fn store_if_winner(b: &mut Builder, inst: Inst, before: Value, after: Value) -> 
     let wins = b.and(is_last, is_new);
     b.when(wins, |b| _ = b.store(pointer, value));
     vec![b.f.undefined(ty)]
-}
-
-/// Nor might one if integer atomics decide who offers what, and where.
-fn refuse_tickets(f: &Function, roots: &[Value]) -> Result<(), Diagnostic> {
-    let (insts, influence) = (f.walk(f.body), Influence::of(f));
-    let is_contest = |inst: Inst| is_extreme(f, inst) && roots.contains(&f.root(f[inst].args[0]));
-    let ticket = |&inst: &Inst| match (&f[inst].op, &f[inst].results[..]) {
-        (Op::Atomic(AtomicOp::Load, _), _) => None,
-        (Op::Atomic(..), &[result]) if f.ty(result).is_int() && !is_contest(inst) => Some(result),
-        _ => None,
-    };
-    let reached = influence.reach(&Vec::from_iter(insts.iter().filter_map(ticket)));
-    let is_decided = |inst: Inst| {
-        influence.is_placed_by(inst, &reached)
-            || influence.guards(inst).chain([f[inst].args[1]]).any(|it| reached.contains(&it))
-    };
-    insts.into_iter().find(|&inst| is_contest(inst) && is_decided(inst)).map_or(Ok(()), |inst| {
-        let message = "the winner of this atomic minimum or maximum cannot be found again: it \
-                       depends on the result of another atomic, which varies";
-        Err(Diagnostic::new(f[inst].location, message)
-            .with_help("store the values, and take their minimum or maximum in a second kernel"))
-    })
 }

@@ -82,6 +82,7 @@ fn atomics_without_a_derivative() {
         ("order of work-items", "if (get_local_id(0) == 0) atomic_xchg(y, a); // here"),
         ("integer atomic", "atomic_add((global int*)y, as_int(a)); // here"),
         ("found again", "ADD(tile, a); BARRIER;\n MAX(y, *tile); // here"),
+        ("found again", "ADD(tile, a); BARRIER;\n if (*tile > 0) MAX(y, a); // here"),
         (
             "compare-and-swap",
             "int old; do old = as_int(*y);
