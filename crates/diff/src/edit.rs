@@ -1,8 +1,6 @@
 //! Small edits to a function that several passes make.
 
-use kerngrad_ir::{
-    Builder, Counting, Function, Inst, Location, Region, RegionData, Value, ValueMap,
-};
+use kerngrad_ir::{Builder, Counting, Function, Inst, Location, Region, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 /// Builds instructions into `region`, in front of the one at `position`.
@@ -42,25 +40,6 @@ pub(crate) fn for_each(
         body(b, index);
         Vec::new()
     });
-}
-
-/// Puts the body of a `For` under a condition, which `condition` builds from the index. A trip for
-/// which it is not `truth` leaves the carried values as they are.
-pub(crate) fn predicate(
-    f: &mut Function,
-    inst: Inst,
-    truth: bool,
-    condition: impl FnOnce(&mut Builder, Value) -> Value,
-) {
-    let (body, location) = (f[inst].regions[0], f[inst].location);
-    let RegionData { params, insts, yields } = std::mem::take(&mut f[body]);
-    let mut b = Builder { f, region: body, location };
-    let condition = condition(&mut b, params[0]);
-    let mut arms = [b.region(&[], |_, _| yields), b.region(&[], |_, _| params[1..].to_vec())];
-    b.f[arms[0]].insts = insts;
-    arms.rotate_left(usize::from(!truth));
-    b.f[body].yields = b.branch(condition, arms);
-    b.f[body].params = params;
 }
 
 pub(crate) fn position(f: &Function, region: Region, inst: Inst) -> usize {

@@ -1,21 +1,6 @@
 //! Vector operations that the IR spells with `Construct`, `Extract` and `Select`.
 
-use kerngrad_ir::{Builder, Constant, Def, Op, Predicate, Value};
-
-/// One lane of `vector`, taken from where the vector was built if that is known.
-pub fn lane(b: &mut Builder, vector: Value, index: u8) -> Value {
-    let ty = b.ty(vector).element();
-    match (&b.f[vector].def, b.f.definition(vector)) {
-        (Def::Undefined, _) => b.f.undefined(ty),
-        (&Def::Constant(constant), _) => b.f.constant(Constant { ty, ..constant }),
-        (_, Some((Op::Construct, lanes))) => lanes[usize::from(index)],
-        _ => b.extract(vector, index),
-    }
-}
-
-pub fn split(b: &mut Builder, vector: Value) -> Vec<Value> {
-    (0..b.ty(vector).lanes()).map(|index| lane(b, vector, index)).collect()
-}
+use kerngrad_ir::{Builder, Constant, Op, Predicate, Value};
 
 /// The vector of `lanes`, which is an existing one if they are just its lanes.
 pub fn join(b: &mut Builder, lanes: &[Value]) -> Value {
@@ -57,7 +42,7 @@ pub fn pick(b: &mut Builder, choices: &[Value], index: Value) -> Value {
 /// `vector` with `value` in the lane `index`.
 pub fn replace(b: &mut Builder, vector: Value, value: Value, index: Value) -> Value {
     let known = b.f.as_constant(index).map(|constant| constant.bits);
-    let mut lanes = split(b, vector);
+    let mut lanes = b.lanes(vector);
     for (position, lane) in lanes.iter_mut().enumerate() {
         if known.is_none() {
             let chosen = equals(b, index, position);

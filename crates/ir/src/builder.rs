@@ -194,10 +194,19 @@ impl<'f> Builder<'f> {
 
     /// One lane of a vector, or a scalar itself.
     pub fn extract(&mut self, x: Value, lane: u8) -> Value {
-        if self.ty(x).is_vector() {
-            self.value(Op::Extract(lane), &[x], self.ty(x).element())
-        } else {
-            x
+        let element = self.ty(x).element();
+        self.known_lane(x, lane).unwrap_or_else(|| self.value(Op::Extract(lane), &[x], element))
+    }
+
+    /// A lane that needs no instruction: of a scalar, a constant, or a vector built from its lanes.
+    pub fn known_lane(&mut self, x: Value, lane: u8) -> Option<Value> {
+        let ty = self.ty(x).element();
+        match (&self.f[x].def, self.f.definition(x)) {
+            _ if !self.ty(x).is_vector() => Some(x),
+            (Def::Undefined, _) => Some(self.f.undefined(ty)),
+            (&Def::Constant(constant), _) => Some(self.f.constant(Constant { ty, ..constant })),
+            (_, Some((Op::Construct, lanes))) => lanes.get(usize::from(lane)).copied(),
+            _ => None,
         }
     }
 

@@ -272,7 +272,8 @@ impl Predication<'_> {
     ) -> Vec<Value> {
         let ty = b.ty(args[0]);
         let (zero, one) = (b.zero(ty), b.int(ty, 1));
-        let mut own = trips::count(b, counting, args);
+        let own = trips::count(b, counting, args);
+        let mut own = b.named("trips", own);
         if b.f.as_bool(active) != Some(true) {
             own = b.select(active, own, zero);
         }

@@ -1,24 +1,33 @@
 //! The trips of a counted loop.
 
-use kerngrad_ir::{Builder, Counting, Function, Inst, IntOp, Op, Predicate, Value, ValueMap};
+use kerngrad_ir::{
+    Builder, Counting, Function, Inst, IntOp, Op, Predicate, RegionData, Value, ValueMap,
+};
 
 /// How often a loop with the operands `(start, end, step, …)` runs, as an unsigned number.
 pub fn count(b: &mut Builder, counting: Counting, args: &[Value]) -> Value {
     let (start, end, ty) = (args[0], args[1], b.ty(args[0]));
     let (zero, one) = (b.zero(ty), b.int(ty, 1));
-    let runs =
-        b.compare(if counting.unsigned { Predicate::ULt } else { Predicate::Lt }, start, end);
-    let mut trips = if start == zero { end } else { b.int_op(IntOp::WrappingSub, &[end, start]) };
-    if args[2] != one {
-        // The step of a loop that does not run may be zero.
-        let step =
-            if b.f.as_constant(args[2]).is_some() { args[2] } else { b.select(runs, args[2], one) };
-        let last = b.int_op(IntOp::WrappingSub, &[trips, one]);
-        let steps = b.int_op(IntOp::UDiv, &[last, step]);
-        trips = b.int_op(IntOp::WrappingAdd, &[steps, one]);
+    let (later, below) = if counting.unsigned {
+        (IntOp::UMax, Predicate::ULt)
+    } else {
+        (IntOp::SMax, Predicate::Lt)
+    };
+    let since_start = |b: &mut Builder, index| {
+        if start == zero { index } else { b.int_op(IntOp::WrappingSub, &[index, start]) }
+    };
+    if args[2] == one {
+        let last = b.int_op(later, &[end, start]);
+        return since_start(b, last);
     }
-    let trips = b.select(runs, trips, zero);
-    b.named("trips", trips)
+    let (runs, length) = (b.compare(below, start, end), since_start(b, end));
+    // The step of a loop that does not run may be zero.
+    let step =
+        if b.f.as_constant(args[2]).is_some() { args[2] } else { b.select(runs, args[2], one) };
+    let reach = b.int_op(IntOp::WrappingSub, &[length, one]);
+    let further = b.int_op(IntOp::UDiv, &[reach, step]);
+    let trips = b.int_op(IntOp::WrappingAdd, &[further, one]);
+    b.select(runs, trips, zero)
 }
 
 /// The index of such a loop on a trip that is counted upwards.
@@ -62,4 +71,23 @@ pub fn unroll(b: &mut Builder, inst: Inst) -> Vec<Value> {
         map.insert_all(&b.f[body].params, &[vec![index], carried].concat());
         b.copy_contents(body, &mut map)
     })
+}
+
+/// Puts the body of a `For` under a condition, which `condition` builds from the index. A trip for
+/// which it is not `truth` leaves the carried values as they are.
+pub fn guard(
+    f: &mut Function,
+    inst: Inst,
+    truth: bool,
+    condition: impl FnOnce(&mut Builder, Value) -> Value,
+) {
+    let (body, location) = (f[inst].regions[0], f[inst].location);
+    let RegionData { params, insts, yields } = std::mem::take(&mut f[body]);
+    let mut b = Builder { f, region: body, location };
+    let condition = condition(&mut b, params[0]);
+    let mut arms = [b.region(&[], |_, _| yields), b.region(&[], |_, _| params[1..].to_vec())];
+    b.f[arms[0]].insts = insts;
+    arms.rotate_left(usize::from(!truth));
+    b.f[body].yields = b.branch(condition, arms);
+    b.f[body].params = params;
 }

@@ -2,7 +2,6 @@
 
 use kerngrad_ir::{Access, Builder, Inst, Op, Scalar, Type, Value};
 
-use super::scalarize::lanes;
 use crate::memory::declared_number;
 use crate::{Dialect, Target};
 
@@ -80,7 +79,7 @@ fn store(b: &mut Builder, pointer: Value, value: Value, access: Access, target: 
         }
         Form::ByLanes => {
             let addresses = lane_addresses(b, pointer, ty, access);
-            for ((at, access), lane) in addresses.into_iter().zip(lanes(b, value)) {
+            for ((at, access), lane) in addresses.into_iter().zip(b.lanes(value)) {
                 store(b, at, lane, access, target);
             }
         }

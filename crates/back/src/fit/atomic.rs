@@ -6,7 +6,6 @@ use kerngrad_ir::{
 };
 
 use super::access::lane_addresses;
-use super::scalarize::lanes;
 use crate::prelude::CType;
 use crate::{Dialect, Target};
 
@@ -33,7 +32,7 @@ pub fn split(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
         }
         Op::Accumulate(access, contention) if b.ty(args[1]).is_vector() => {
             let addresses = lane_addresses(b, args[0], b.ty(args[1]), access);
-            for ((pointer, access), lane) in addresses.into_iter().zip(lanes(b, args[1])) {
+            for ((pointer, access), lane) in addresses.into_iter().zip(b.lanes(args[1])) {
                 b.effect(Op::Accumulate(access, contention), &[pointer, lane]);
             }
             Some(Vec::new())

@@ -16,7 +16,8 @@ pub fn unit_steps(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>>
         return None;
     }
     let (ty, region) = (b.ty(args[0]), b.f[inst].regions[0]);
-    let bounds = [b.zero(ty), trips::count(b, counting, &args), b.int(ty, 1)];
+    let count = trips::count(b, counting, &args);
+    let bounds = [b.zero(ty), b.named("trips", count), b.int(ty, 1)];
     let by_trips = Counting { unsigned: true, ..counting };
     Some(b.for_loop(by_trips, bounds, &args[3..], |b, trip, carried| {
         let (index, params) = (trips::index(b, &args, trip), b.f[region].params.clone());

@@ -2,7 +2,6 @@
 
 use kerngrad_ir::{Accuracy, Builder, Inst, MathFn, Op, Value};
 
-use super::scalarize::lanes;
 use crate::{Dialect, Target};
 
 pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
@@ -25,7 +24,7 @@ pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
 }
 
 fn dot(b: &mut Builder, x: Value, y: Value) -> Value {
-    let (x, y) = (lanes(b, x), lanes(b, y));
+    let (x, y) = (b.lanes(x), b.lanes(y));
     let first = b.mul(x[0], y[0]);
     x.into_iter().zip(y).skip(1).fold(first, |sum, (x, y)| {
         let product = b.mul(x, y);
@@ -34,7 +33,7 @@ fn dot(b: &mut Builder, x: Value, y: Value) -> Value {
 }
 
 fn cross(b: &mut Builder, x: Value, y: Value) -> Value {
-    let (x, y) = (lanes(b, x), lanes(b, y));
+    let (x, y) = (b.lanes(x), b.lanes(y));
     let mut result = vec![b.zero(b.ty(x[0])); x.len()];
     for (lane, [i, j]) in result.iter_mut().zip([[1, 2], [2, 0], [0, 1]]) {
         let (plus, minus) = (b.mul(x[i], y[j]), b.mul(x[j], y[i]));
@@ -45,7 +44,7 @@ fn cross(b: &mut Builder, x: Value, y: Value) -> Value {
 
 /// The helpers, which avoid overflow and underflow, take four lanes.
 fn padded(b: &mut Builder, x: Value) -> Value {
-    let mut lanes = lanes(b, x);
+    let mut lanes = b.lanes(x);
     lanes.resize(4, b.zero(b.ty(lanes[0])));
     b.construct(&lanes)
 }
@@ -74,6 +73,6 @@ fn normalize(b: &mut Builder, x: Value) -> Value {
     }
     let x = padded(b, x);
     let unit = b.math(MathFn::Normalize, &[x]);
-    let unit = lanes(b, unit);
+    let unit = b.lanes(unit);
     b.construct(&unit[..count.into()])
 }

@@ -2,22 +2,9 @@
 
 use kerngrad_ir::{Builder, Inst, Op, Scalar, Type, Value};
 
-use super::spelling::known_lane;
 use crate::Target;
 use crate::prelude::lane_name;
 use crate::print::has_vector_form;
-
-fn lane(b: &mut Builder, x: Value, lane: u8) -> Value {
-    if b.ty(x).is_vector() {
-        known_lane(b, x, lane).unwrap_or_else(|| b.extract(x, lane))
-    } else {
-        x
-    }
-}
-
-pub fn lanes(b: &mut Builder, x: Value) -> Vec<Value> {
-    (0..b.ty(x).lanes()).map(|index| lane(b, x, index)).collect()
-}
 
 pub fn scalarize(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
     let (op, args) = (b.f[inst].op.clone(), b.f[inst].args.clone());
@@ -28,7 +15,7 @@ pub fn scalarize(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Val
     }
     let name = b.f[result].name.clone();
     let compute = |index| {
-        let operands: Vec<Value> = args.iter().map(|&arg| lane(b, arg, index)).collect();
+        let operands: Vec<Value> = args.iter().map(|&arg| b.extract(arg, index)).collect();
         let value = b.value(op.clone(), &operands, ty.element());
         b.f[value].name =
             name.as_ref().map(|name| format!("{name}_{}", lane_name(index, ty.lanes())).into());

@@ -50,7 +50,7 @@ pub fn expand_shorthands(b: &mut Builder, inst: Inst, target: &Target) -> Option
 pub fn shorten(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
     let args = b.f[inst].args.clone();
     match b.f[inst].op {
-        Op::Extract(lane) => Some(vec![known_lane(b, args[0], lane)?]),
+        Op::Extract(lane) => Some(vec![b.known_lane(args[0], lane)?]),
         Op::Offset { .. } => {
             if let (Op::Convert(conversion), &[narrow]) = b.f.definition(args[1])?
                 && conversion.from_signed
@@ -62,15 +62,5 @@ pub fn shorten(b: &mut Builder, inst: Inst, _: &Target) -> Option<Vec<Value>> {
             None
         }
         _ => None,
-    }
-}
-
-/// A lane that needs no instruction.
-pub fn known_lane(b: &mut Builder, vector: Value, lane: u8) -> Option<Value> {
-    let element = b.ty(vector).element();
-    match b.f.definition(vector) {
-        Some((Op::Construct, lanes)) => Some(lanes[usize::from(lane)]),
-        _ if b.f[vector].def == Def::Undefined => Some(b.f.undefined(element)),
-        _ => b.f.as_constant(vector).map(|constant| b.int(element, constant.bits as i64)),
     }
 }

@@ -9,13 +9,14 @@
 use std::rc::Rc;
 
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 use kerngrad_plan::Expr;
 
 use super::Initial;
 use super::lowering::{Lowering, Pass};
 use super::memory::{self, Sum};
 use crate::Topic;
-use crate::edit::{insert, position, predicate};
+use crate::edit::{insert, position};
 use crate::index::{
     Atom, Emitter, Facts, Guard, Indexing, Overlap, Poly, Risk, Site, Trust, Unknown, covered_bytes,
 };
@@ -218,5 +219,5 @@ fn draw_out(f: &mut Function, inst: Inst, end: &Poly, guard: &mut Guard) {
         let end = b.convert(wide, b.ty(own).scalar().expect("an index is an integer"));
         b.int_op(greater, &[own, end])
     });
-    predicate(f, inst, true, |b, index| b.compare(less, index, own));
+    trips::guard(f, inst, true, |b, index| b.compare(less, index, own));
 }

@@ -6,9 +6,10 @@
 
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 use rustc_hash::FxHashSet;
 
-use crate::edit::{insert, position, predicate};
+use crate::edit::{insert, position};
 use crate::{Note, Request, Topic};
 
 pub(super) fn align_descending_loops(f: &mut Function, _: &Request, notes: &mut Vec<Note>) {
@@ -76,5 +77,5 @@ fn align(f: &mut Function, inst: Inst) {
     });
 
     let less = if unsigned { Predicate::ULt } else { Predicate::Lt };
-    predicate(f, inst, true, |b, index| b.compare(less, index, end));
+    trips::guard(f, inst, true, |b, index| b.compare(less, index, end));
 }

@@ -4,6 +4,7 @@
 //! private memory, and only the state between spans is left to keep.
 
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,10 +71,9 @@ fn cut_counted(
     remainder: Remainder,
 ) -> (Inst, Vec<Value>) {
     let args = b.f[inst].args.clone();
-    let ([start, end, step], initial) = ([args[0], args[1], args[2]], &args[3..]);
-    let ty = b.ty(start);
+    let (ty, initial) = (b.ty(args[0]), &args[3..]);
     let [zero, one, length] = [0, 1, span.into()].map(|number| b.int(ty, number));
-    let trips = trip_count(b, counting, [start, end, step]);
+    let trips = trips::count(b, counting, &args);
     let whole = b.int_op(IntOp::UDiv, &[trips, length]);
     let left_over = b.int_op(IntOp::URem, &[trips, length]);
 
@@ -84,8 +84,7 @@ fn cut_counted(
             let last = b.int_op(IntOp::WrappingSub, &[trips, one]);
             trip = b.int_op(IntOp::WrappingSub, &[last, trip]);
         }
-        let distance = b.int_op(IntOp::WrappingMul, &[trip, step]);
-        let index = b.int_op(IntOp::WrappingAdd, &[start, distance]);
+        let index = trips::index(b, &args, trip);
         run_body(b, inst, &[&[index], state].concat())
     };
     let run_partly = |b: &mut Builder, which_span: Value, count: Value, state: &[Value]| {
@@ -112,18 +111,6 @@ fn cut_counted(
         Remainder::Peeled => (outer, run_partly(b, whole, left_over, &state)),
         Remainder::Tested => (outer, state),
     }
-}
-
-/// The exact number of trips of a `For`, as an unsigned number.
-fn trip_count(b: &mut Builder, counting: Counting, [start, end, step]: [Value; 3]) -> Value {
-    let [zero, one] = [0, 1].map(|number| b.int(b.ty(start), number));
-    let less = if counting.unsigned { Predicate::ULt } else { Predicate::Lt };
-    let runs = b.compare(less, start, end);
-    let range = b.int_op(IntOp::WrappingSub, &[end, start]);
-    let last = b.int_op(IntOp::WrappingSub, &[range, one]);
-    let later = b.int_op(IntOp::UDiv, &[last, step]);
-    let trips = b.int_op(IntOp::WrappingAdd, &[later, one]);
-    b.select(runs, trips, zero)
 }
 
 fn cut_open(b: &mut Builder, inst: Inst, span: u32) -> (Inst, Vec<Value>) {

@@ -142,11 +142,7 @@ fn add(b: &mut Builder, sum: Value, value: Value) -> Value {
 
 /// How many a `For` with constant bounds makes, if that is at least one.
 fn trips(f: &Function, inst: Inst) -> Option<i64> {
-    let InstData { op: Op::For(_), args, .. } = &f[inst] else { return None };
-    let (start, end, step) = (f.as_int(args[0])?, f.as_int(args[1])?, f.as_int(args[2])?);
-    let is_signed = matches!(f[inst].op, Op::For(Counting { unsigned: false, .. }));
-    (start < end && step > 0 && (is_signed || start >= 0))
-        .then(|| (end.saturating_sub(start) - 1) / step + 1)
+    kerngrad_opt::trips::constant(f, inst)?.try_into().ok().filter(|&trips| trips > 0)
 }
 
 /// Takes a load that is the same on each trip out of the loops that are certain to make it.

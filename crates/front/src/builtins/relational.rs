@@ -64,7 +64,7 @@ fn is_negative(b: &mut Builder, x: Value) -> Value {
 }
 
 fn combine_signs(b: &mut Builder, op: IntOp, x: Value) -> Option<Value> {
-    let combined = lanes::split(b, x).into_iter().reduce(|x, y| b.int_op(op, &[x, y]))?;
+    let combined = b.lanes(x).into_iter().reduce(|x, y| b.int_op(op, &[x, y]))?;
     Some(is_negative(b, combined))
 }
 
@@ -80,7 +80,7 @@ fn bit_select(b: &mut Builder, args: [Value; 3]) -> Option<Value> {
 
 fn shuffle(b: &mut Builder, sources: &[Value], mask: Value) -> Value {
     let width = b.ty(mask).lanes();
-    let scalars: Vec<Value> = sources.iter().flat_map(|&source| lanes::split(b, source)).collect();
+    let scalars: Vec<Value> = sources.iter().flat_map(|&source| b.lanes(source)).collect();
     let choices: Vec<Value> = scalars.iter().map(|&lane| lanes::widen(b, lane, width)).collect();
     let low_bits = b.int(b.ty(mask), choices.len() as i64 - 1);
     let index = b.and(mask, low_bits);

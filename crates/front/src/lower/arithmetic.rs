@@ -103,9 +103,9 @@ fn is_all_ones(b: &Builder, x: Value) -> bool {
 
 fn extract(b: &mut Builder, vector: Value, index: Value) -> Value {
     match b.f.as_int(index).and_then(|index| u8::try_from(index).ok()) {
-        Some(lane) if lane < b.ty(vector).lanes() => lanes::lane(b, vector, lane),
+        Some(lane) if lane < b.ty(vector).lanes() => b.extract(vector, lane),
         _ => {
-            let choices = lanes::split(b, vector);
+            let choices = b.lanes(vector);
             lanes::pick(b, &choices, index)
         }
     }
@@ -115,12 +115,12 @@ fn shuffle(b: &mut Builder, sources: [Value; 2], mask: Value) -> Value {
     let ty = b.ty(sources[0]);
     let width = i64::from(ty.lanes());
     let mut taken: Vec<(Value, Value)> = Vec::new();
-    for index in lanes::split(b, mask) {
+    for index in b.lanes(mask) {
         let earlier = taken.iter().find(|&&(other, _)| other == index).map(|&(_, lane)| lane);
         let lane = earlier.unwrap_or_else(|| match b.f.as_int(index) {
             Some(at) if (0..2 * width).contains(&at) => {
                 let (source, lane) = (sources[(at / width) as usize], (at % width) as u8);
-                lanes::lane(b, source, lane.min(b.ty(source).lanes() - 1))
+                b.extract(source, lane.min(b.ty(source).lanes() - 1))
             }
             _ => b.f.undefined(ty.element()),
         });

@@ -224,8 +224,7 @@ impl<'a> Body<'a, '_> {
             return Ok(declared.iter().map(|&ty| self.b.zero(ty)).collect());
         }
         let b = &mut self.b;
-        let floats: Vec<Value> =
-            results.iter().flat_map(|&result| lanes::split(b, result)).collect();
+        let floats: Vec<Value> = results.iter().flat_map(|&result| b.lanes(result)).collect();
         let room: usize = declared.iter().map(|ty| usize::from(ty.lanes())).sum();
         if room != floats.len() || !declared.iter().all(|ty| ty.is_float()) {
             return Err(Refusal::new(format!(

@@ -118,7 +118,7 @@ impl<'a> Body<'a, '_> {
             // Clang reads three lanes as four, under this name, and drops the last.
             [part] if name.starts_with("loadVec") && part.ty.lanes() == 4 => {
                 let three = self.read(pointer, part.ty.with_lanes(3), Some(at(access, 0)));
-                let mut lanes = lanes::split(&mut self.b, three);
+                let mut lanes = self.b.lanes(three);
                 lanes.push(self.b.f.undefined(part.ty.element()));
                 vec![self.b.construct(&lanes)]
             }

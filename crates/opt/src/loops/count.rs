@@ -4,8 +4,9 @@ use kerngrad_ir::{Builder, Carried, Counting, Function, Inst, IntOp, Type, Value
 
 use super::counter::{Counter, Timing};
 use super::progression::is_launch_size;
-use super::{advanced, copy_trip, trips};
+use super::{advanced, copy_trip};
 use crate::query::{Displaced, Extension, resize, scalar_bits, signed_max};
+use crate::trips;
 
 pub(crate) fn count(f: &mut Function) -> bool {
     f.rewrite(|b, inst| Some(build(b, inst, &Counter::of(b.f, inst)?)))
@@ -37,7 +38,7 @@ fn build(b: &mut Builder, inst: Inst, counter: &Counter) -> Vec<Value> {
         copy_trip(b, inst, test, &mut map, false);
         map.get_all(&column(|carried| carried.next))
     });
-    let count = trips(b, range.bounds, range.counting.unsigned);
+    let count = trips::count(b, range.counting, &range.bounds);
     let exit = advanced(b, range.start, counter.step.wrapping_op(), count, range.step);
     let (body, mut map) = (b.f[inst].regions[0], bind(b, exit, &last));
     if let Timing::After = counter.timing {
@@ -95,7 +96,7 @@ impl Range {
         let (ty, unsigned) = (b.ty(limit), self.counting.unsigned);
         self.bounds = [limit, self.start, self.step];
         if b.f.as_int(self.step) != Some(1) {
-            self.bounds = [b.zero(ty), trips(b, self.bounds, unsigned), b.int(ty, 1)];
+            self.bounds = [b.zero(ty), trips::count(b, self.counting, &self.bounds), b.int(ty, 1)];
             (self.counting.unsigned, self.index) = (true, Index::Falling);
             return;
         }

@@ -4,9 +4,10 @@
 
 use kerngrad_ir::{Builder, Carried, Counting, Function, Inst, IntOp, Op, Value, ValueMap};
 
+use super::advanced;
 use super::progression::Progression;
-use super::{advanced, trips};
 use crate::query::{defined_in, resize};
+use crate::trips;
 
 pub(crate) fn close_inductions(f: &mut Function) -> bool {
     f.rewrite(|b, inst| {
@@ -49,7 +50,7 @@ fn close(
         let index = resize(&mut b.at(body), index, counted_in, !counting.unsigned);
         let bounds =
             [0, 1, 2].map(|i| resize(b, b.f[inst].args[i], counted_in, !counting.unsigned));
-        let count = trips(b, bounds, counting.unsigned);
+        let count = trips::count(b, counting, &bounds);
         let progress = Progress { counting, bounds, count, index };
         let current = progress.value(&mut b.at(body), carried.initial, by);
         b.f[current].name = b.f[carried.param].name.clone();

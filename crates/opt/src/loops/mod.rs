@@ -11,7 +11,7 @@ mod unroll;
 pub(crate) use count::count;
 pub(crate) use hoist::hoist;
 pub(crate) use induction::close_inductions;
-use kerngrad_ir::{Builder, Function, Inst, IntOp, Op, Predicate, Value, ValueMap};
+use kerngrad_ir::{Builder, Function, Inst, IntOp, Op, Value, ValueMap};
 pub(crate) use rotate::rotate_flag_loops;
 pub(crate) use unroll::unroll;
 
@@ -67,21 +67,6 @@ fn copy_trip(
             _ => drop(b.copy(inner, map)),
         }
     }
-}
-
-/// How often a `For` with these bounds runs, as an unsigned number of the index's type.
-fn trips(b: &mut Builder, [start, end, step]: [Value; 3], unsigned: bool) -> Value {
-    if b.f.as_int(step) == Some(1) {
-        let last = b.int_op(if unsigned { IntOp::UMax } else { IntOp::SMax }, &[end, start]);
-        return b.int_op(IntOp::WrappingSub, &[last, start]);
-    }
-    let (zero, one) = (b.zero(b.ty(start)), b.int(b.ty(start), 1));
-    let length = b.int_op(IntOp::WrappingSub, &[end, start]);
-    let reach = b.int_op(IntOp::WrappingSub, &[length, one]);
-    let further = b.int_op(IntOp::UDiv, &[reach, step]);
-    let count = b.int_op(IntOp::WrappingAdd, &[further, one]);
-    let runs = b.compare(if unsigned { Predicate::ULt } else { Predicate::Lt }, start, end);
-    b.select(runs, count, zero)
 }
 
 /// `initial` after `count` applications of `op`, a wrapping sum or difference, with `step`.

@@ -1,6 +1,9 @@
 //! Descending loops whose lanes start at different indices, as reversed loops do.
 
+use std::cell::LazyCell;
+
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 use rustc_hash::FxHashSet;
 
 use crate::vector::segment::Meetings;
@@ -9,7 +12,8 @@ use crate::vector::shape::{Shape, Shapes};
 /// Starts all lanes at the greatest index, where each waits for its own. They make no more trips
 /// than before, and the index is uniform, so that addresses made from it keep their shape.
 pub fn align_descending(f: &mut Function) {
-    let (shapes, meetings) = (Shapes::of(f, &FxHashSet::default()), Meetings::of(f));
+    let shapes = LazyCell::new(|| Shapes::of(f, &FxHashSet::default()));
+    let meetings = LazyCell::new(|| Meetings::of(f));
     let is_ragged = |&inst: &Inst| {
         let InstData { op, args, .. } = &f[inst];
         matches!(op, Op::For(counting) if counting.descending)
@@ -28,15 +32,9 @@ pub fn align_descending(f: &mut Function) {
 }
 
 fn align(b: &mut Builder, inst: Inst, unsigned: bool) {
-    let (end, body) = (b.f[inst].args[1], b.f[inst].regions[0]);
+    let end = b.f[inst].args[1];
     let (greatest, below) =
         if unsigned { (Combine::UMax, Predicate::ULt) } else { (Combine::Max, Predicate::Lt) };
     b.f[inst].args[1] = b.collective(Scope::SubGroup, Collective::Reduce(greatest), &[end]);
-    let (params, trip) = (b.f[body].params.clone(), b.f.add_region());
-    b.f[trip].insts = std::mem::take(&mut b.f[body].insts);
-    b.f[trip].yields = std::mem::take(&mut b.f[body].yields);
-    let b = &mut b.at(body);
-    let wait = b.region(&[], |_, _| params[1..].to_vec());
-    let has_begun = b.compare(below, params[0], end);
-    b.f[body].yields = b.branch(has_begun, [trip, wait]);
+    trips::guard(b.f, inst, true, |b, index| b.compare(below, index, end));
 }

@@ -4,6 +4,7 @@
 //! times, they add to a vector for it instead, and the last gang reduces those.
 
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 use rustc_hash::FxHashSet;
 
 use super::private::{slot, steps_by};
@@ -26,11 +27,11 @@ struct Candidate {
 }
 
 pub fn defer(f: &mut Function, gangs: Gangs) {
-    let Some(count) = gangs.count_if_full() else { return };
-    let (shapes, meetings) = (Shapes::of(f, &FxHashSet::default()), Meetings::of(f));
-    let nesting = Nesting::of(f);
     let mut arrays = f.variables();
     arrays.retain(|&variable| f.ty(variable).space() == Some(Space::Local));
+    let Some(count) = gangs.count_if_full().filter(|_| !arrays.is_empty()) else { return };
+    let (shapes, meetings) = (Shapes::of(f, &FxHashSet::default()), Meetings::of(f));
+    let nesting = Nesting::of(f);
     let (mut chosen, mut bytes) = (Vec::new(), 0);
     for (region, segment) in meetings.all_segments(f) {
         for it in arrays.iter().filter_map(|&array| candidate(f, &shapes, &segment, array)) {
@@ -77,12 +78,9 @@ fn candidate(f: &Function, shapes: &Shapes, segment: &Segment, array: Value) -> 
 /// A guess at how often a gang runs `inst` for each run of `region`.
 fn runs(f: &Function, nesting: &Nesting, inst: Inst, region: Region) -> f64 {
     let regions = nesting.outwards(nesting.parent(inst)).take_while(|&inner| inner != region);
-    let times = |outer: Inst| match (&f[outer].op, &f[outer].args[..]) {
-        (Op::If, _) => Some(TAKEN),
-        (Op::For(_), &[start, end, step, ..]) => {
-            Some((f.as_int(end)? as f64 - f.as_int(start)? as f64) / f.as_int(step)? as f64)
-        }
-        _ => None,
+    let times = |outer: Inst| match f[outer].op {
+        Op::If => Some(TAKEN),
+        _ => trips::constant(f, outer).map(|trips| trips as f64),
     };
     regions.filter_map(|inner| times(nesting.owner(inner)?)).product()
 }

@@ -6,8 +6,9 @@
 
 use kerngrad_ir::analysis::{Level, Uniformity};
 use kerngrad_ir::*;
+use kerngrad_opt::trips;
 
-use crate::edit::{insert, position, predicate};
+use crate::edit::{insert, position};
 use crate::index::Truths;
 
 /// Does it to every loop that updates, on each trip, another address common to the group.
@@ -114,7 +115,7 @@ impl Exit {
             b.append(self.inst);
             map
         });
-        predicate(f, self.inst, truth, |_, _| condition);
+        trips::guard(f, self.inst, truth, |_, _| condition);
         map.apply(&mut f[self.inst].args);
         for region in [f[self.inst].regions[0], self.arm] {
             f.replace_uses(region, |value| map.get(value));
