@@ -4,6 +4,8 @@
 //! asks the `prelude` for the types and helper functions that it needs; or `spirv` or `vector`
 //! writes it.
 
+#![warn(missing_docs)]
+
 mod fit;
 mod formulas;
 mod memory;

@@ -1,5 +1,6 @@
 //! The language to write, and what is known of the device that will run it.
 
+/// A language of the C family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// OpenCL C 1.2.
@@ -41,9 +42,12 @@ pub enum SubGroups {
     Vectors,
 }
 
+/// What a kernel is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
+    /// The language.
     pub dialect: Dialect,
+    /// What collectives are made of.
     pub sub_groups: SubGroups,
     /// No work-group is larger. Collectives are shorter, and build faster, where this is known.
     pub max_group_size: Option<u64>,
@@ -59,13 +63,16 @@ impl Target {
         max_group_size: None,
         has_flat_memory: false,
     };
+    /// Source that runs on any of NVIDIA's GPUs.
     pub const CUDA: Self = Self {
         dialect: Dialect::Cuda,
         sub_groups: SubGroups::Warps,
         max_group_size: Some(1024),
         has_flat_memory: false,
     };
+    /// Source that runs on any SYCL device.
     pub const SYCL: Self = Self { dialect: Dialect::Sycl, ..Self::OPENCL };
+    /// Source for the built-in CPU device.
     pub const C: Self = Self {
         dialect: Dialect::C,
         sub_groups: SubGroups::Vectors,

@@ -3,6 +3,8 @@
 //! [`differentiate`] prepares the kernel, gives its memory shadows, adds the tangents or the reverse
 //! sweep with its history, lowers the accumulations, and schedules the launches as a plan.
 
+#![warn(missing_docs)]
+
 pub mod accumulate;
 mod arguments;
 mod barriers;

@@ -7,9 +7,12 @@ use kerngrad_plan::Plan;
 
 use crate::matrix;
 
+/// Which derivative to make.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
+    /// The Jacobian times tangents of `wrt`.
     Forward,
+    /// Seeds of `of` times the Jacobian.
     #[default]
     Reverse,
     /// Reverse mode in two parts: the primal, which keeps a history, and later the adjoint.
@@ -18,16 +21,20 @@ pub enum Mode {
     Jacobian,
     /// The Hessian of ⟨seed, `of`⟩ times a tangent of `wrt`.
     Hvp,
-    /// That Hessian itself, or its diagonal alone, from several such products.
+    /// That Hessian itself, from several such products.
     Hessian,
+    /// Its diagonal alone, likewise.
     HessianDiagonal,
 }
 
 /// Parameters are given by position.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Request {
+    /// The kind of derivative.
     pub mode: Mode,
+    /// The parameters whose initial values are the inputs.
     pub wrt: Vec<usize>,
+    /// The buffers whose final contents are the outputs.
     pub of: Vec<usize>,
     /// In forward mode, how many times to differentiate along the seeds, if not once.
     pub order: Option<u32>,
@@ -82,28 +89,36 @@ impl Request {
     }
 }
 
+/// The answer to a [`Request`].
 #[derive(Clone, Debug)]
 pub struct Derivative {
     /// The kernels that the plan launches.
     pub kernels: Vec<Function>,
+    /// What to allocate, prepare and launch, in which order.
     pub plan: Plan,
+    /// The decisions that went into the kernels.
     pub notes: Vec<Note>,
 }
 
 /// One decision about one place in the source, for `kerngrad explain`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Note {
+    /// The operation that it is about.
     pub location: Location,
+    /// The kind of decision.
     pub topic: Topic,
+    /// The decision and its cause, for the user.
     pub text: String,
 }
 
+/// What a [`Note`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     /// A value is kept in scratch memory.
     Taped,
     /// A value is kept in registers or private memory.
     Kept,
+    /// A value is computed again in the backward sweep.
     Recomputed,
     /// An accumulation stays atomic.
     Atomic,

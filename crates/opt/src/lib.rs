@@ -4,6 +4,8 @@
 //! access that could fault where the source would not have run it. The passes take the kernel to be
 //! free of data races and its loops to end.
 
+#![warn(missing_docs)]
+
 mod atomics;
 mod branches;
 mod copies;

@@ -20,6 +20,7 @@ use crate::variables::unused_name;
 pub enum Partial {
     /// Only along this dimension, and groups are one work-item deep in all later ones.
     Along(u8),
+    /// Along any dimensions.
     Anywhere,
 }
 

@@ -46,7 +46,9 @@ pub(crate) const ROTATE: &str = "rotate";
 /// A pointer parameter whose contents the plan prepares.
 #[derive(Clone, Debug)]
 pub struct Buffer {
+    /// The parameter's name, which the plan knows it by.
     pub name: String,
+    /// A lowering that writes every element may spare the plan from preparing this.
     pub initial: Initial,
     /// Its bytes, if the plan allocates it and nobody reads it afterwards.
     pub scratch: Option<Expr>,
@@ -69,27 +71,34 @@ impl Buffer {
 /// What a buffer must seem to hold when the kernel starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Initial {
+    /// All bytes are zero.
     Zero,
     /// The contents of another parameter, which is never written.
     CopyOf(String),
+    /// Whatever it holds.
     Given,
 }
 
 /// One way to run a kernel, right for the launches that satisfy its guard.
 #[derive(Clone, Debug)]
 pub struct Variant {
+    /// Evaluated on the host, for each launch.
     pub guard: Expr,
     /// What proofs about it may take the launch to be.
     pub geometry: Geometry,
     /// The allocations, clears and copies that must come before the launch.
     pub setup: Vec<Step>,
+    /// The kernel with its accumulations lowered.
     pub kernel: Function,
+    /// That of `kernel`.
     pub regridding: Regridding,
     /// A kernel to launch after it, for the same geometry.
     pub sequel: Option<Function>,
+    /// That of `sequel`.
     pub sequel_regridding: Regridding,
     /// The schedule must check that its local variables fit beside the local arguments.
     pub needs_room: bool,
+    /// What became of each accumulation.
     pub notes: Vec<Note>,
 }
 
@@ -98,6 +107,7 @@ pub struct Variant {
 pub struct Regridding {
     /// How many rows each work-item takes.
     pub rows: Option<u32>,
+    /// Set if each group does the work of several, to keep sums between them.
     pub coarsening: Option<Coarsening>,
 }
 

@@ -32,18 +32,22 @@ const MAX_UNROLLED: i64 = 128;
 /// What the schedule must do to finish a kernel that has stand-ins.
 #[derive(Clone, Debug)]
 pub struct Coarsening {
+    /// One for each buffer that has a stand-in.
     pub sums: Vec<SharedSums>,
     /// The launch has one group in each dimension from this one on.
     pub rank: u8,
 }
 
+/// The sums to one buffer that a group gathers before it adds them there.
 #[derive(Clone, Debug)]
 pub struct SharedSums {
+    /// The parameter that gets them in the end.
     pub buffer: Value,
     /// A parameter that the schedule must replace by memory of its space.
     pub stand_in: Value,
     /// Likewise, for the sums of code that seldom runs. It need not stay in registers.
     pub spare: Option<Value>,
+    /// The type of each sum.
     pub scalar: Scalar,
     /// How much of the buffer it stands for.
     pub bytes: Expr,

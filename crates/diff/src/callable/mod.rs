@@ -29,19 +29,31 @@ const RETURN: &str = "return";
 /// The first two have the signatures of rules. The others take and give arrays.
 #[derive(Clone, Copy)]
 pub enum Kind<'a> {
+    /// Forward mode, as a `_pushforward` rule.
     Pushforward,
+    /// Reverse mode, as a `_pullback` rule.
     Pullback,
+    /// Derivatives along given directions.
     Tangents {
+        /// How many times to differentiate along each.
         order: u32,
+        /// The number of directions.
         width: u32,
     },
+    /// Products of given rows with the Jacobian.
     Cotangents {
+        /// The number of rows.
         width: u32,
     },
+    /// Every output by every input.
     Jacobian,
+    /// The second derivatives by every pair of inputs.
     Hessian,
+    /// The second derivatives by each input alone.
     HessianDiagonal,
+    /// Products of the Hessian with given directions.
     HessianProducts {
+        /// The number of directions.
         width: u32,
     },
     /// The Jacobian by finite differences, and their errors.
@@ -60,6 +72,7 @@ pub struct Callable {
 }
 
 impl Callable {
+    /// Wraps `source` in a function of that form, and flattens it.
     pub fn new(module: &Module, source: &Function) -> Result<Self, Diagnostic> {
         if let Some(fault) = &source.origin.fault {
             return Err(Diagnostic::new(source.location, fault));
@@ -112,10 +125,12 @@ impl Callable {
         (0..self.function.params.len()).filter(is_output).collect()
     }
 
+    /// Whether the parameter is one of the source's own, and holds floats.
     pub fn may_be_input(&self, index: usize) -> bool {
         self.own().contains(&index) && layout(&self.function, index).has_float()
     }
 
+    /// Whether the parameter holds floats that the caller sees afterwards.
     pub fn may_be_output(&self, index: usize) -> bool {
         self.by_pointer.get(index) != Some(&false) && layout(&self.function, index).has_float()
     }

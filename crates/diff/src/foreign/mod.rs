@@ -19,7 +19,9 @@ use crate::{Derivative, Mode, Request, arguments, declared, group_size};
 
 /// What an engine is asked to differentiate.
 pub struct Task<'f> {
+    /// It is flattened.
     pub function: &'f Function,
+    /// The mode of the sweeps.
     pub direction: Direction,
     /// The parameters and variables that the body gets from outside, and whether each has a shadow.
     pub inputs: Vec<(Value, bool)>,

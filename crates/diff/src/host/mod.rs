@@ -22,6 +22,7 @@ pub struct Bounds<'f> {
 }
 
 impl<'f> Bounds<'f> {
+    /// Each bound is worked out when it is asked for.
     pub fn of(f: &'f Function) -> Self {
         Self { f, nesting: Nesting::of(f) }
     }

@@ -51,8 +51,10 @@ impl Form {
     }
 }
 
+/// What a request for a Jacobian or a Hessian adds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
+    /// Asks for one small matrix for each item, in place of the whole one.
     pub per_item: Option<PerItem>,
     /// The mode that is known to be the cheaper. Without it the plan has both, and chooses.
     pub direction: Option<Direction>,

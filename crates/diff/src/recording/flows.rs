@@ -7,7 +7,9 @@ use crate::prepare::Activity;
 /// Floats of one parameter, or their bits, may go into the buffer of another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Flow {
+    /// The position of the parameter that is read.
     pub from: usize,
+    /// The position of the one that is written.
     pub to: usize,
 }
 

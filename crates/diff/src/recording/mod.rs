@@ -20,7 +20,9 @@ use crate::{Request, arguments};
 /// What a launch does with one argument.
 #[derive(Clone, Debug)]
 pub struct Usage {
+    /// Its contents may be read.
     pub reads: bool,
+    /// Its contents may change.
     pub writes: bool,
     /// How many bytes from the start are overwritten before anything can read them.
     pub replaced: Expr,
@@ -30,10 +32,12 @@ pub struct Usage {
     pub disorder: Option<Location>,
 }
 
+/// What a recording must know of a kernel to order, replay and reverse its launches.
 #[derive(Clone, Debug)]
 pub struct Summary {
     /// One for each parameter.
     pub usages: Vec<Usage>,
+    /// The pairs of parameters that a derivative may pass between.
     pub flows: Vec<Flow>,
 }
 

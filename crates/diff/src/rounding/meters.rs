@@ -14,11 +14,26 @@ pub const STRIPES: usize = 256;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     /// The operations in one type, on one line, for one variable. The bound is the sum of these.
-    Rounding { location: Location, scalar: Scalar, owner: Option<Owner> },
+    Rounding {
+        /// The line.
+        location: Location,
+        /// The type.
+        scalar: Scalar,
+        /// The variable, if the results go to one.
+        owner: Option<Owner>,
+    },
     /// What a variable would add to the bound in a narrower type.
-    Narrowed { owner: Owner, to: Scalar },
+    Narrowed {
+        /// The variable.
+        owner: Owner,
+        /// The narrower type.
+        to: Scalar,
+    },
     /// What it would add in a wider type, by being rounded for other variables.
-    Read { owner: Owner },
+    Read {
+        /// The variable.
+        owner: Owner,
+    },
 }
 
 pub(super) struct Meters {
@@ -101,6 +116,7 @@ pub(super) fn gauge(
 }
 
 impl Source {
+    /// The variable that it is charged to, if the value has one.
     pub fn owner(&self) -> Option<&Owner> {
         match self {
             Self::Rounding { owner, .. } => owner.as_ref(),

@@ -30,6 +30,7 @@ use crate::{Derivative, Request, arguments};
 /// For each of `of`, the plan takes a seed that is not zero at the outputs to bound, and gives two
 /// results: their bounds, and a table with a row of [`STRIPES`] partial sums for each source.
 pub struct Analysis {
+    /// The kernels and that plan.
     pub derivative: Derivative,
     /// The rows of each table.
     pub sources: Vec<Vec<Source>>,

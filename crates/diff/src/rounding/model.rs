@@ -16,20 +16,28 @@ const CORRECTLY_ROUNDED: f64 = 0.5;
 /// An error of at most `relative × |value| + absolute`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Roundoff {
+    /// The part that grows with the result.
     pub relative: f64,
+    /// The part that does not, as near zero.
     pub absolute: f64,
 }
 
 /// An operation that may round, as a model sees it.
 #[derive(Clone, Debug)]
 pub struct Operation<'a> {
+    /// The operator or function, as the source spells it.
     pub name: String,
+    /// The type of its result.
     pub scalar: Scalar,
+    /// Its place in the source.
     pub location: Location,
+    /// The variable that its result goes to.
     pub variable: Option<&'a str>,
+    /// The bound that holds unless the model gives another.
     pub documented: Roundoff,
 }
 
+/// Gives the error of each operation.
 pub type Model<'a> = &'a dyn Fn(&Operation) -> Roundoff;
 
 /// The bits of the significand, and the least and greatest normal numbers.

@@ -11,7 +11,9 @@ use rustc_hash::FxHashMap;
 /// Variables of one name and type are taken for one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Owner {
+    /// As in the source.
     pub name: Arc<str>,
+    /// The type of its lanes.
     pub scalar: Scalar,
 }
 

@@ -10,10 +10,12 @@ use super::colour_types;
 /// The components of a colour, in the order of its lanes.
 const COMPONENTS: &str = "rgba";
 
+/// An image's channel order and data type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Format {
     /// A letter for each channel: a component, `i` for all four, or `l` for all but alpha.
     pub channels: &'static str,
+    /// The same for all channels.
     pub encoding: Encoding,
     /// Whether a write rounds to a value that the encoding has. Finite differences need it not to.
     pub rounds: bool,
@@ -26,17 +28,24 @@ pub struct Format {
 /// The values that a channel can hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
+    /// Any `f32`.
     Float,
+    /// Any `f16`.
     Half,
     /// The multiples of `1 / levels` up to one, from zero or from minus one.
     Normalized {
+        /// How many steps lie between zero and one.
         levels: u16,
+        /// Whether they start at minus one.
         signed: bool,
     },
     /// As 255 unsigned levels, but on the sRGB curve in all channels but alpha.
     Srgb,
+    /// Whole numbers, to which a write saturates.
     Integer {
+        /// The width of a channel.
         bits: u32,
+        /// Whether it is in two's complement.
         signed: bool,
     },
 }
