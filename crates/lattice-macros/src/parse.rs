@@ -1,7 +1,10 @@
 //! What the macros read: a loop, and the patterns and places in it.
 
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Expr, Ident, Pat, PatIdent, Result, Token, UnOp};
+use syn::{
+    Error, Expr, ExprField, ExprGroup, ExprIndex, ExprParen, ExprUnary, Ident, Pat, PatIdent,
+    Result, Token, UnOp,
+};
 
 /// `lattice, |x| body`.
 pub struct SiteLoop {
@@ -74,6 +77,21 @@ pub fn parent(place: &Expr) -> Option<&Expr> {
 /// `place` and each place that holds it, ending with the outermost.
 pub fn ancestors(place: &Expr) -> impl Iterator<Item = &Expr> {
     std::iter::successors(Some(place), |place| parent(place))
+}
+
+/// The last of the [`ancestors`].
+pub fn root(place: &mut Expr) -> &mut Expr {
+    if parent(place).is_none() {
+        return place;
+    }
+    match place {
+        Expr::Index(ExprIndex { expr, .. })
+        | Expr::Field(ExprField { base: expr, .. })
+        | Expr::Group(ExprGroup { expr, .. })
+        | Expr::Paren(ExprParen { expr, .. })
+        | Expr::Unary(ExprUnary { expr, .. }) => root(expr),
+        _ => place,
+    }
 }
 
 /// The variable from which a path such as `x + mu - nu` starts.

@@ -8,7 +8,7 @@ use syn::{BinOp, Expr, Local, Pat, Stmt, parse_quote_spanned};
 use super::carried::Use;
 use super::operators::{field_name, spelling};
 use super::{Rewriter, hidden, support};
-use crate::parse::{ancestors, bindings, parent, start_of_path, variable};
+use crate::parse::{ancestors, bindings, parent, root, start_of_path, variable};
 
 impl Rewriter {
     /// Gives the statements that make the mutable numbers and tensors of a `let` symbolic, since
@@ -56,6 +56,10 @@ impl Rewriter {
             return None;
         }
         self.check_place(place);
+        // A call may give the place, as in `*terms.last_mut().unwrap() = …`.
+        if variable(root(place)).is_none() {
+            self.expr(root(place));
+        }
         let span = hidden(value.span());
         let (support, new) = (support(span), quote_spanned!(span=> value));
         let update = self.update(place, &|place| match op {
@@ -91,8 +95,8 @@ impl Rewriter {
             Expr::Index(it) if self.is_site(start_of_path(&it.index)) => Some(it),
             _ => None,
         });
-        let root = ancestors(place).last().and_then(variable);
-        let is_captured = root.is_some_and(|name| self.position(name).is_none());
+        let holder = ancestors(place).last().and_then(variable);
+        let is_captured = holder.is_some_and(|name| self.position(name).is_none());
         match access {
             Some(access) if variable(&access.index).is_none() => self.refuse(
                 &access.index,

@@ -65,7 +65,8 @@ impl Rewriter {
                 self.exprs(it.start.iter_mut().chain(&mut it.end).map(|it| &mut **it))
             }
             Expr::Repeat(it) => self.expr(&mut it.expr),
-            Expr::Struct(it) => self.exprs(it.fields.iter_mut().map(|field| &mut field.expr)),
+            Expr::Struct(it) => self
+                .exprs(it.fields.iter_mut().map(|it| &mut it.expr).chain(it.rest.as_deref_mut())),
             Expr::Tuple(it) => self.exprs(&mut it.elems),
             Expr::Unary(it) => self.expr(&mut it.expr),
             Expr::Unsafe(it) => self.block(&mut it.block),

@@ -25,7 +25,7 @@ macro_rules! comparisons {
         }
 
         #[diagnostic::do_not_recommend]
-impl<R: Real, B: Operand<Value = R>> $name<B, LeftTraced> for Expr<R> {
+        impl<R: Real, B: Operand<Value = R>> $name<B, LeftTraced> for Expr<R> {
             type Truth = Expr<bool>;
             $(fn $method(&self, other: &B) -> Expr<bool> {
                 let ($a, $b) = (self.term(), other.term());
@@ -34,7 +34,7 @@ impl<R: Real, B: Operand<Value = R>> $name<B, LeftTraced> for Expr<R> {
         }
 
         #[diagnostic::do_not_recommend]
-impl<R: Real> $name<Expr<R>, RightTraced> for R {
+        impl<R: Real> $name<Expr<R>, RightTraced> for R {
             type Truth = Expr<bool>;
             $(fn $method(&self, other: &Expr<R>) -> Expr<bool> {
                 let ($a, $b) = (self.term(), other.term());

@@ -93,6 +93,15 @@ pub fn hidden_change(mut pair: [Expr<f64>; 2]) -> Expr<f64> {
     pair[0]
 }
 
+#[per_site]
+pub fn hidden_place(mut pair: [Expr<f64>; 2], value: Expr<f64>) -> Expr<f64> {
+    if value > 0.0 {
+        *pair.last_mut().unwrap() = value;
+    //   ^ cannot borrow `pair` as mutable
+    }
+    pair[1]
+}
+
 pub fn derivatives(a: &Field<f64>, n: &Field<i32>, beta: f64) {
     let _ = a.sum().gradient(&beta);
     //              ^ there is no gradient by
