@@ -19,7 +19,7 @@ impl<R: Float, const N: usize> Matrix<Complex<R>, N> {
         }
         let phase = determinant(rows);
         if let Some(last) = rows.last_mut() {
-            *last = *last * phase.conj();
+            *last *= phase.conj();
         }
         Self(rows.map(|row| row.0))
     }

@@ -1,5 +1,6 @@
 //! What a field holds at one site, with its arithmetic on the host.
 
+mod arithmetic;
 mod group;
 mod tensor;
 

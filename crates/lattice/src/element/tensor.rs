@@ -1,7 +1,7 @@
 //! Small vectors and square matrices.
 
 use std::array::from_fn;
-use std::ops::{Add, Index, IndexMut, Mul, Neg, Sub};
+use std::ops::{Add, Index, IndexMut};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -17,7 +17,7 @@ pub struct Vector<T, const N: usize>(pub [T; N]);
 #[repr(transparent)]
 pub struct Matrix<T, const N: usize>(pub [[T; N]; N]);
 
-fn total<T: Numeric>(terms: impl Iterator<Item = T>) -> T {
+pub(super) fn total<T: Numeric>(terms: impl Iterator<Item = T>) -> T {
     terms.fold(T::ZERO, Add::add)
 }
 
@@ -32,7 +32,7 @@ impl<T: Numeric, const N: usize> Vector<T, N> {
         total((0..N).map(|i| self[i].conjugate() * other[i]))
     }
 
-    fn zip(self, other: Self, entry: impl Fn(T, T) -> T) -> Self {
+    pub(super) fn zip(self, other: Self, entry: impl Fn(T, T) -> T) -> Self {
         Self::from_fn(|i| entry(self[i], other[i]))
     }
 }
@@ -59,24 +59,8 @@ impl<T: Numeric, const N: usize> Matrix<T, N> {
         total((0..N).map(|i| self[(i, i)]))
     }
 
-    fn zip(self, other: Self, entry: impl Fn(T, T) -> T) -> Self {
+    pub(super) fn zip(self, other: Self, entry: impl Fn(T, T) -> T) -> Self {
         Self::from_fn(|i, j| entry(self[(i, j)], other[(i, j)]))
-    }
-}
-
-impl<T: Numeric, const N: usize> Mul for Matrix<T, N> {
-    type Output = Self;
-
-    fn mul(self, other: Self) -> Self {
-        Self::from_fn(|i, j| total((0..N).map(|k| self[(i, k)] * other[(k, j)])))
-    }
-}
-
-impl<T: Numeric, const N: usize> Mul<Vector<T, N>> for Matrix<T, N> {
-    type Output = Vector<T, N>;
-
-    fn mul(self, vector: Vector<T, N>) -> Vector<T, N> {
-        Vector::from_fn(|i| total((0..N).map(|k| self[(i, k)] * vector[k])))
     }
 }
 
@@ -108,38 +92,6 @@ macro_rules! tensor {
         impl<T, const N: usize> IndexMut<$place> for $name<T, N> {
             fn index_mut(&mut self, $index: $place) -> &mut T {
                 &mut self.0$([$step])*
-            }
-        }
-
-        impl<T: Numeric, const N: usize> Add for $name<T, N> {
-            type Output = Self;
-
-            fn add(self, other: Self) -> Self {
-                self.zip(other, Add::add)
-            }
-        }
-
-        impl<T: Numeric, const N: usize> Sub for $name<T, N> {
-            type Output = Self;
-
-            fn sub(self, other: Self) -> Self {
-                self.zip(other, Sub::sub)
-            }
-        }
-
-        impl<T: Numeric, const N: usize> Neg for $name<T, N> {
-            type Output = Self;
-
-            fn neg(self) -> Self {
-                self.zip(self, |entry, _| -entry)
-            }
-        }
-
-        impl<T: Numeric, const N: usize> Mul<T> for $name<T, N> {
-            type Output = Self;
-
-            fn mul(self, factor: T) -> Self {
-                self.zip(self, |entry, _| entry * factor)
             }
         }
     };
