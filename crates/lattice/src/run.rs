@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::adjoint::Request;
 use crate::field::RawField;
 use crate::history::{self, Step};
-use crate::lattice::lock;
+use crate::lattice::{check_axes, lock};
 use crate::lower::SiteFunction;
 use crate::lower::kernel::LoopKernel;
 use crate::reduce::Folds;
@@ -64,6 +64,7 @@ impl Program {
         if let Some(program) = loops.get(graph) {
             return Ok(program.clone());
         }
+        check_axes(lattice.extents(), graph.axes())?;
         let own = (0..graph.fields.len()).filter(|&field| trace.fields[field].is_some());
         let subject = own.min_by_key(|&field| !graph.writes(field));
         let name = format!("{kind}_{}", subject.map_or("site", |field| graph.fields[field].name));

@@ -5,11 +5,13 @@ use std::panic::Location;
 use kerngrad::Queue;
 
 use super::geometry::{Geometry, Point, divided, volume};
-use super::{Lattice, grids};
+use super::{Lattice, WARP, check_axes, grids};
 use crate::{Error, Ranks, Result};
 
 /// Slots and coordinates are 32-bit numbers in kernels, and ghost cells need room too.
 const MAX_SITES: usize = 1 << 30;
+/// The lanes of a block on a CPU: a gang of the `cpu` device.
+const GANG: usize = 16;
 
 /// The description of a [`Lattice`], from [`Lattice::builder`].
 #[derive(Clone, Debug)]
@@ -65,21 +67,20 @@ impl LatticeBuilder {
 
     fn build_here(&self) -> Result<Lattice> {
         let (extents, dimensions) = (self.checked_extents()?, self.extents.len());
-        if let Some(axis) = self.open.iter().find(|&&axis| axis >= dimensions) {
-            return Err(Error::usage(format!("the lattice {:?} has no axis {axis}", self.extents))
-                .with_help("axes are counted from zero"));
-        }
+        check_axes(&self.extents, self.open.iter().copied())?;
         let rank_grid = self.checked_rank_grid(extents)?;
         let local = divided(extents, rank_grid);
         if volume(local) > MAX_SITES {
             return Err(self.too_large());
         }
         let queue = self.queue.clone().map_or_else(Queue::preferred, Ok)?;
-        // A warp, or a gang of the `cpu` device.
-        let lanes = if suits_gpu(&queue) { 32 } else { 16 };
+        // Tests can ask for a GPU's layout and kernels anywhere.
+        let is_gpu = queue.device().is_gpu() || std::env::var_os("KERNGRAD_ALL_PASSES").is_some();
+        let lanes = if is_gpu { WARP } else { GANG };
         let simd_grid = match &self.simd_grid {
             Some(grid) => grids::given("SIMD grid", grid, "a rank's box", &local[..dimensions])?,
-            None => grids::for_lanes(local, rank_grid, lanes),
+            None if is_gpu => grids::for_warps(local, rank_grid, lanes),
+            None => grids::for_vectors(local, rank_grid, lanes),
         };
         let (open, rank) = ([0, 1, 2, 3].map(|axis| self.open.contains(&axis)), self.ranks.rank());
         let geometry =
@@ -125,11 +126,6 @@ impl LatticeBuilder {
             ))),
         }
     }
-}
-
-/// Whether to lay out fields and cut kernels as is best on a GPU. Tests can ask for that anywhere.
-pub(crate) fn suits_gpu(queue: &Queue) -> bool {
-    queue.device().is_gpu() || std::env::var_os("KERNGRAD_ALL_PASSES").is_some()
 }
 
 /// Ranks may differ in their devices and SIMD grids, but in nothing else.

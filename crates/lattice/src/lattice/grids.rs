@@ -27,17 +27,31 @@ pub(super) fn for_ranks(extents: Point, ranks: usize) -> Option<Point> {
     grids.into_iter().filter(|&grid| volume(grid) == ranks).min_by_key(|&it| (surface(it), it))
 }
 
-/// Halves the longest axis until the lanes are filled, so that few steps permute them.
+/// Halves the longest axis, so that few steps permute the lanes.
+pub(super) fn for_vectors(local: Point, rank_grid: Point, lanes: usize) -> Point {
+    halved(local, rank_grid, lanes, |part, axis| Reverse((part[axis], axis)))
+}
+
+/// Halves the fastest axis. A warp permutes its lanes for nothing, but parts along a slow axis would
+/// multiply the memory that passes through the cache between two reads of a site.
+pub(super) fn for_warps(local: Point, rank_grid: Point, lanes: usize) -> Point {
+    halved(local, rank_grid, lanes, |_, axis| axis)
+}
+
+/// Halves the axis of the least `order` until the lanes are filled.
 ///
 /// Axes that ranks divide come last: there, each halving doubles the blocks that wait for ghosts.
-pub(super) fn for_lanes(local: Point, rank_grid: Point, lanes: usize) -> Point {
+fn halved<K: Ord>(
+    local: Point,
+    rank_grid: Point,
+    lanes: usize,
+    order: impl Fn(Point, usize) -> K,
+) -> Point {
     let mut grid = [1; 4];
     while volume(grid) < lanes {
         let part = divided(local, grid);
         let even = (0..4).filter(|&axis| part[axis].is_multiple_of(2));
-        let Some(axis) = even.min_by_key(|&it| (rank_grid[it] > 1, Reverse((part[it], it)))) else {
-            break;
-        };
+        let Some(axis) = even.min_by_key(|&it| (rank_grid[it] > 1, order(part, it))) else { break };
         grid[axis] *= 2;
     }
     grid
@@ -79,8 +93,15 @@ mod tests {
 
     #[test]
     fn lanes_avoid_the_axes_of_ranks() {
-        assert_eq!(for_lanes([8, 8, 8, 8], [1; 4], 16), [2, 2, 2, 2]);
-        assert_eq!(for_lanes([8, 8, 8, 8], [1, 1, 1, 2], 16), [2, 2, 4, 1]);
-        assert_eq!(for_lanes([6, 5, 1, 1], [1; 4], 16), [2, 1, 1, 1]);
+        assert_eq!(for_vectors([8, 8, 8, 8], [1; 4], 16), [2, 2, 2, 2]);
+        assert_eq!(for_vectors([8, 8, 8, 8], [1, 1, 1, 2], 16), [2, 2, 4, 1]);
+        assert_eq!(for_vectors([6, 5, 1, 1], [1; 4], 16), [2, 1, 1, 1]);
+        assert_eq!(for_warps([8, 8, 8, 8], [2, 1, 1, 1], 32), [1, 8, 4, 1]);
+    }
+
+    #[test]
+    fn a_warp_lies_along_the_fastest_axes() {
+        assert_eq!(for_warps([32; 4], [1; 4], 32), [32, 1, 1, 1]);
+        assert_eq!(for_warps([24, 24, 24, 48], [1; 4], 32), [8, 4, 1, 1]);
     }
 }

@@ -16,6 +16,9 @@ use crate::run::Kernels;
 use crate::site::Tables;
 use crate::{Error, Ranks, Result};
 
+/// The lanes of a block on a GPU.
+const WARP: usize = 32;
+
 /// A box of sites in one to four dimensions, on one device for each of its ranks.
 ///
 /// Clones are the same lattice. Two that were built apart are different ones, whatever their
@@ -109,8 +112,9 @@ impl Lattice {
         &self.0.geometry
     }
 
+    /// Whether its layout and kernels are those for a GPU.
     pub(crate) fn suits_gpu(&self) -> bool {
-        builder::suits_gpu(self.queue())
+        self.lanes() == WARP
     }
 
     pub(crate) fn lanes(&self) -> usize {
@@ -152,6 +156,13 @@ impl Lattice {
         }
         Err(Error::usage(format!("the lattice {:?} has no site {coordinates:?}", self.extents())))
     }
+}
+
+pub(crate) fn check_axes(extents: &[usize], mut axes: impl Iterator<Item = usize>) -> Result<()> {
+    axes.find(|&axis| axis >= extents.len()).map_or(Ok(()), |axis| {
+        Err(Error::usage(format!("the lattice {extents:?} has no axis {axis}"))
+            .with_help("axes are counted from zero"))
+    })
 }
 
 /// No state of this crate is left inconsistent by a panic.

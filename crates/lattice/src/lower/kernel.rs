@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kerngrad::{Argument, Kernel};
+use kerngrad::Kernel;
 use kerngrad_ir::{Builder, Region, Value};
 use rustc_hash::FxHashMap;
 
@@ -15,8 +15,8 @@ pub(crate) struct LoopKernel {
     kernel: SiteKernel,
     /// The parameter that each of the function's fields is, if it is used.
     slots: Vec<Option<Slot>>,
-    /// The argument, component and size in bytes of each parameter by value.
-    scalars: Vec<(usize, usize, u64)>,
+    /// The argument and component that each of the kernel's scalars is.
+    scalars: Vec<(usize, usize)>,
 }
 
 impl LoopKernel {
@@ -40,7 +40,7 @@ impl LoopKernel {
         for (input, ty) in function.parameters() {
             if let Input::Argument { argument, component } = input {
                 signature.scalars.push((names.unique(&function.arguments[argument].0), ty));
-                scalars.push((argument, component, ty.bytes()));
+                scalars.push((argument, component));
             }
         }
         let kernel = SiteKernel::build(lattice, &names.unique(name), &signature, |b, site| {
@@ -64,12 +64,7 @@ impl LoopKernel {
                 Slot::Output(_) => outputs.push(field),
             }
         }
-        let scalars = self.scalars.iter().map(|&(argument, component, bytes)| {
-            match arguments[argument][component] {
-                bits if bytes == 4 => Argument::untyped_value(&(bits as u32).to_ne_bytes()),
-                bits => Argument::untyped_value(&bits.to_ne_bytes()),
-            }
-        });
+        let scalars = self.scalars.iter().map(|&(argument, at)| arguments[argument][at]);
         self.kernel.launch(&inputs, &mut outputs, &Vec::from_iter(scalars))
     }
 }
@@ -147,7 +142,7 @@ impl Emission<'_> {
                 let slot = self.slots[field].expect("a field that is read has a slot");
                 self.site.load(b, slot, offset, component)
             }
-            Input::Argument { .. } => self.site.scalar(scalars.next().unwrap_or_default()),
+            Input::Argument { .. } => self.site.scalar(b, scalars.next().unwrap_or_default()),
             Input::Coordinate { offset, axis } => self.site.coordinate(b, offset, axis),
             Input::Inside(offset) => self.site.inside(b, offset),
         }

@@ -5,30 +5,15 @@
 
 use kerngrad_ir::*;
 
+use super::parameters::Fact;
 use super::{Offset, Signature, Slot};
 use crate::element::Shape;
 use crate::lattice::geometry::Geometry;
-use crate::{Error, Result};
 
 /// The blocks in a work-group.
 pub(super) const ROWS: usize = 8;
 
-/// A parameter that describes the lattice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fact {
-    /// The blocks that this launch covers.
-    Blocks,
-    BlockCount,
-    Sites,
-    Extent(usize),
-    Coordinates,
-    /// As in [`Stencil`](super::stencil::Stencil).
-    Links,
-    LinkCount,
-    Patterns,
-}
-
-/// What the code of one site can ask for. Its methods may be called in any region of that code.
+/// What the code of one site can ask for, in any of its regions, and along the lattice's own axes.
 pub(crate) struct SiteCode {
     geometry: Geometry,
     signature: Signature,
@@ -43,7 +28,6 @@ pub(crate) struct SiteCode {
     /// Those offsets for each input.
     pub(super) reach: Vec<Vec<Offset>>,
     parameters: Vec<Value>,
-    fault: Option<Error>,
 }
 
 impl SiteCode {
@@ -52,9 +36,9 @@ impl SiteCode {
         geometry: &Geometry,
         signature: &Signature,
         body: impl FnOnce(&mut Builder, &mut Self),
-    ) -> Result<Self> {
+    ) -> Self {
         let (outermost, prologue, own) = (f.body, f.add_region(), f.add_region());
-        let parameters = declare(f, signature);
+        let parameters = signature.declare(f);
         let mut b = Builder::new(f, outermost);
         let lane = id(&mut b, "lane", LaunchQuery::LocalId, 0);
         let mut code = Self {
@@ -68,7 +52,6 @@ impl SiteCode {
             slots: Vec::new(),
             reach: vec![Vec::new(); signature.inputs.len()],
             parameters,
-            fault: None,
         };
         let is_site = code.find_block(&mut b);
         body(&mut b.at(own), &mut code);
@@ -76,7 +59,7 @@ impl SiteCode {
         b.f[prologue].insts.extend(own);
         let nothing = b.f.add_region();
         b.branch(is_site, [prologue, nothing]);
-        code.fault.take().map_or(Ok(code), Err)
+        code
     }
 
     /// Returns whether the work-item has a site.
@@ -105,26 +88,19 @@ impl SiteCode {
         offset: Offset,
         component: usize,
     ) -> Value {
-        let (mut buffer, shape) = self.field(field);
-        let ty = Type::Number(shape.scalar, 1);
-        let pointer = match field {
-            Slot::Input(input) if offset != [0; 4] => {
-                if !self.reach[input].contains(&offset) {
-                    self.reach[input].push(offset);
-                }
-                let number = self.number_at(b, offset, shape);
-                buffer = self.component(b, buffer, shape, component);
-                b.offset(buffer, number, shape.scalar.bytes())
+        let (buffer, shape) = self.field(field);
+        let pointer = if offset == [0; 4] {
+            self.here(b, buffer, shape, component)
+        } else {
+            let Slot::Input(input) = field else { unreachable!("the trace refuses a race") };
+            if !self.reach[input].contains(&offset) {
+                self.reach[input].push(offset);
             }
-            Slot::Output(output) if offset != [0; 4] => {
-                let name = &self.signature.outputs[output].0;
-                let message = format!("the loop writes `{name}`, and also reads it at a neighbour");
-                self.fault.get_or_insert(Error::usage(message).with_help("read a clone of it"));
-                return b.zero(ty);
-            }
-            _ => self.here(b, buffer, shape, component),
+            let number = self.number_at(b, offset, shape);
+            let first = self.component(b, buffer, shape, component);
+            b.offset(first, number, shape.scalar.bytes())
         };
-        b.load(pointer, ty)
+        b.load(pointer, shape.scalar.into())
     }
 
     pub fn store(&mut self, b: &mut Builder, output: usize, component: usize, value: Value) {
@@ -133,17 +109,20 @@ impl SiteCode {
         b.store(pointer, value);
     }
 
-    pub fn scalar(&self, index: usize) -> Value {
-        self.parameters[self.signature.inputs.len() + self.signature.outputs.len() + index]
+    pub fn scalar(&self, b: &mut Builder, index: usize) -> Value {
+        let Signature { inputs, outputs, scalars } = &self.signature;
+        let after_fields = &self.parameters[inputs.len() + outputs.len()..];
+        if !self.signature.has_table() {
+            return after_fields[index];
+        }
+        let (ty, pointer) = (scalars[index].1, b.offset_bytes(after_fields[0], 8 * index as i64));
+        let word = b.load(pointer, Type::I64);
+        let bits = b.convert(word, if ty.bytes() == 4 { Scalar::I32 } else { Scalar::I64 });
+        if ty.is_float() { b.value(Op::Bitcast, &[bits], ty) } else { bits }
     }
 
     /// The global coordinate at `offset` from the site, as `i32`. It wraps on a periodic axis.
     pub fn coordinate(&mut self, b: &mut Builder, offset: Offset, axis: usize) -> Value {
-        self.check(offset);
-        if axis >= self.geometry.dimensions {
-            self.refuse_axis(axis);
-            return b.zero(Type::I32);
-        }
         let table = self.fact(b, Fact::Coordinates);
         let shape = Shape { rows: 4, ..Shape::real(Scalar::I32) };
         let pointer = self.here(b, table, shape, axis);
@@ -163,7 +142,6 @@ impl SiteCode {
 
     /// Whether `offset` from the site is short of every open boundary.
     pub fn inside(&mut self, b: &mut Builder, offset: Offset) -> Value {
-        self.check(offset);
         let open = self.geometry.open;
         let axes = (0..4).filter(|&axis| open[axis] && offset[axis] != 0);
         axes.fold(b.bool(true), |inside, axis| {
@@ -171,18 +149,6 @@ impl SiteCode {
             let is_within = b.compare(Predicate::ULt, at, extent);
             b.and(inside, is_within)
         })
-    }
-
-    fn check(&mut self, offset: Offset) {
-        if let Some(axis) = (self.geometry.dimensions..4).find(|&axis| offset[axis] != 0) {
-            self.refuse_axis(axis);
-        }
-    }
-
-    fn refuse_axis(&mut self, axis: usize) {
-        let extents = &self.geometry.extents[..self.geometry.dimensions];
-        let error = Error::usage(format!("the lattice {extents:?} has no axis {axis}"));
-        self.fault.get_or_insert(error.with_help("axes are counted from zero"));
     }
 
     fn field(&self, field: Slot) -> (Value, Shape) {
@@ -207,7 +173,6 @@ impl SiteCode {
     /// The position of the first component of the neighbour at `offset`.
     fn number_at(&mut self, b: &mut Builder, offset: Offset, shape: Shape) -> Value {
         let link = self.offsets.iter().position(|&known| known == offset).unwrap_or_else(|| {
-            self.check(offset);
             let slot = self.look_up(&mut b.at(self.prologue), self.offsets.len());
             self.offsets.push(offset);
             self.slots.push(slot);
@@ -238,43 +203,10 @@ impl SiteCode {
         if let Some(&(_, value)) = self.facts.iter().find(|(known, _)| *known == fact) {
             return value;
         }
-        let mut table = |name| buffer(b.f, name, Scalar::I32, true);
-        let value = match fact {
-            Fact::Blocks => table("site_blocks"),
-            Fact::Coordinates => table("site_coordinates"),
-            Fact::Links => table("site_links"),
-            Fact::Patterns => table("site_patterns"),
-            Fact::BlockCount => number(b.f, "site_block_count", Type::I32),
-            Fact::Sites => number(b.f, "site_count", Type::I32),
-            Fact::LinkCount => number(b.f, "site_link_count", Type::I32),
-            Fact::Extent(axis) => number(b.f, &format!("site_extent_{axis}"), Type::I32),
-        };
+        let value = fact.declare(b.f);
         self.facts.push((fact, value));
         value
     }
-}
-
-fn declare(f: &mut Function, signature: &Signature) -> Vec<Value> {
-    let inputs = signature.inputs.iter().map(|(name, shape)| (name, shape, true));
-    let outputs = signature.outputs.iter().map(|(name, shape, _)| (name, shape, false));
-    for (name, shape, is_const) in inputs.chain(outputs) {
-        buffer(f, name, shape.scalar, is_const);
-    }
-    for (name, ty) in &signature.scalars {
-        number(f, name, *ty);
-    }
-    f.param_values().to_vec()
-}
-
-/// No two buffers that a site kernel gets overlap, unless both are only read.
-fn buffer(f: &mut Function, name: &str, scalar: Scalar, is_const: bool) -> Value {
-    let element = Layout::of(Type::Number(scalar, 1));
-    let kind = ParamKind::Buffer { element, is_const, restrict: true };
-    f.add_param(Param { name: name.into(), kind }, Type::Pointer(Space::Global))
-}
-
-fn number(f: &mut Function, name: &str, ty: Type) -> Value {
-    f.add_param(Param { name: name.into(), kind: ParamKind::Value { unsigned: false } }, ty)
 }
 
 fn id(b: &mut Builder, name: &str, query: LaunchQuery, dimension: u8) -> Value {

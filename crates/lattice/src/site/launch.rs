@@ -3,24 +3,26 @@
 use kerngrad::{Argument, Arguments, Range};
 
 use super::SiteKernel;
-use super::code::{Fact, ROWS};
+use super::code::ROWS;
 use super::exchange::exchange_during;
+use super::parameters::Fact;
 use super::stencil::Blocks;
 use crate::field::RawField;
-use crate::{Error, Lattice, Result};
+use crate::{Lattice, Result};
 
 impl SiteKernel {
-    /// The fields must be on the lattice that it was built for.
+    /// The fields must be on the lattice that it was built for. `scalars` has the bits of each.
     pub fn launch(
         &self,
         inputs: &[&RawField],
         outputs: &mut [&mut RawField],
-        scalars: &[Argument],
+        scalars: &[u64],
     ) -> Result<()> {
         let Some(lattice) = outputs.first().map(|output| output.lattice().clone()) else {
             return Ok(());
         };
-        self.check(&lattice, inputs.iter().copied().chain(outputs.iter().map(|it| &**it)))?;
+        let fields = inputs.iter().copied().chain(outputs.iter().map(|it| &**it));
+        assert!(self.fits(&lattice, fields), "a program gets the fields that it was traced for");
         // A field that is passed twice must have its final size before either buffer is taken.
         for (input, halo) in inputs.iter().zip(&self.halos) {
             input.device_buffer_of(halo.as_ref().map_or(0, |halo| halo.blocks))?;
@@ -29,8 +31,8 @@ impl SiteKernel {
         for (output, &(.., access)) in outputs.iter_mut().zip(&self.signature.outputs) {
             buffers.push(output.device_buffer_mut(access)?);
         }
-        let own = buffers.iter().map(Argument::untyped_buffer).chain(scalars.iter().cloned());
-        let own = Vec::from_iter(own);
+        let own = buffers.iter().map(Argument::untyped_buffer);
+        let own = Vec::from_iter(own.chain(self.scalars(&lattice, scalars)?));
         let haloed = self.halos.iter().zip(inputs).zip(&buffers);
         let haloed =
             haloed.filter_map(|((halo, input), it)| Some((halo.as_deref()?, input.shape(), it)));
@@ -46,21 +48,25 @@ impl SiteKernel {
         self.run(&lattice, &own, &self.stencil.boundary)
     }
 
-    fn check<'a>(
-        &self,
-        lattice: &Lattice,
-        fields: impl Iterator<Item = &'a RawField>,
-    ) -> Result<()> {
-        let inputs = self.signature.inputs.iter().map(|(name, shape)| (name, shape));
-        let outputs = self.signature.outputs.iter().map(|(name, shape, _)| (name, shape));
-        for (field, (name, &shape)) in fields.zip(inputs.chain(outputs)) {
-            assert_eq!(field.shape(), shape, "`{name}` has the type that the kernel was built for");
-            if field.lattice() != lattice || *lattice.geometry() != self.geometry {
-                return Err(Error::usage(format!("`{name}` is a field of another lattice"))
-                    .with_help("make all the fields of a loop from one `Lattice`, or its clones"));
-            }
+    fn fits<'a>(&self, lattice: &Lattice, fields: impl Iterator<Item = &'a RawField>) -> bool {
+        let inputs = self.signature.inputs.iter().map(|(_, shape)| shape);
+        let shapes = inputs.chain(self.signature.outputs.iter().map(|(_, shape, _)| shape));
+        *lattice.geometry() == self.geometry
+            && fields.zip(shapes).all(|(it, &shape)| it.lattice() == lattice && it.shape() == shape)
+    }
+
+    fn scalars(&self, lattice: &Lattice, bits: &[u64]) -> Result<Vec<Argument>> {
+        if self.signature.has_table() {
+            let table = lattice.queue().scratch(bits.len())?;
+            table.write(bits)?;
+            return Ok(vec![Argument::untyped_buffer(&table)]);
         }
-        Ok(())
+        let values =
+            bits.iter().zip(&self.signature.scalars).map(|(&bits, (_, ty))| match ty.bytes() {
+                4 => Argument::untyped_value(&(bits as u32).to_ne_bytes()),
+                _ => Argument::untyped_value(&bits.to_ne_bytes()),
+            });
+        Ok(values.collect())
     }
 
     fn run(&self, lattice: &Lattice, own: &[Argument], blocks: &Blocks) -> Result<()> {

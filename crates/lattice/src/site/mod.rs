@@ -6,46 +6,27 @@ mod exchange;
 mod halo;
 mod launch;
 pub(crate) mod moves;
+mod parameters;
 mod stencil;
 mod tables;
 
 use std::sync::Arc;
 
+use code::ROWS;
 pub(crate) use code::SiteCode;
-use code::{Fact, ROWS};
 use halo::Halo;
 use kerngrad::{Argument, Kernel};
-use kerngrad_ir::{Builder, Function, Type};
+use kerngrad_ir::{Builder, Function};
+use parameters::Fact;
+pub(crate) use parameters::{Access, Signature, Slot};
 use stencil::Stencil;
 pub(crate) use tables::Tables;
 
-use crate::element::Shape;
 use crate::lattice::geometry::Geometry;
 use crate::{Error, Lattice, Result};
 
 /// The steps along each axis from a site to another.
 pub(crate) type Offset = [i32; 4];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Access {
-    /// Every component is stored at every site, and none is loaded before.
-    Write,
-    ReadWrite,
-}
-
-/// A field, by its position in a [`Signature`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Slot {
-    Input(usize),
-    Output(usize),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Signature {
-    pub inputs: Vec<(String, Shape)>,
-    pub outputs: Vec<(String, Shape, Access)>,
-    pub scalars: Vec<(String, Type)>,
-}
 
 /// Checks the size of something that kernels index, which they do with `i32`.
 pub(crate) fn indexable(what: &str, numbers: usize) -> Result<usize> {
@@ -79,7 +60,7 @@ impl SiteKernel {
         let geometry = lattice.geometry().clone();
         let mut function = Function::new(name, true);
         function.required_group_size = Some([geometry.lanes as u32, ROWS as u32, 1]);
-        let code = SiteCode::write(&mut function, &geometry, signature, body)?;
+        let code = SiteCode::write(&mut function, &geometry, signature, body);
         let kernel = Kernel::from_ir(function)?;
 
         let mut tables = lattice.tables();

@@ -84,4 +84,18 @@ impl Graph {
     pub fn writes(&self, field: usize) -> bool {
         self.nodes.iter().any(|node| node.operation == Operation::Write { field })
     }
+
+    /// Each axis that it steps along or has a coordinate of, perhaps many times.
+    pub fn axes(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().flat_map(|node| {
+            let (offset, own) = match node.operation {
+                Operation::Coordinate { offset, axis } => (offset, Some(axis)),
+                Operation::Read { offset, .. }
+                | Operation::CoordinateSum(offset)
+                | Operation::Inside(offset) => (offset, None),
+                _ => ([0; 4], None),
+            };
+            (0..4).filter(move |&axis| offset[axis] != 0).chain(own)
+        })
+    }
 }

@@ -1,11 +1,11 @@
 //! What can be checked of the kernels for GPUs without one.
 
-use std::io::Write;
 use std::process::Command;
 
 use kerngrad::Target;
 use kerngrad_lattice::Lattice;
 use kerngrad_runtime::{Error, compile_cuda};
+use kerngrad_testing::skip;
 
 use crate::common::{DEVICES, IS_SPREAD};
 
@@ -34,12 +34,7 @@ pub fn assert_nvrtc_accepts(lattice: &Lattice) {
         let source = kernel.emit(Target::Cuda).unwrap();
         match compile_cuda(&source, (9, 0), &[]) {
             Ok(binary) => assert!(!binary.is_empty()),
-            // Written past the test harness, which hides what a passing test prints.
-            Err(Error::Unavailable(_)) => {
-                std::io::stderr()
-                    .write_all(b"skipped compiling CUDA: NVRTC is not installed\n")
-                    .unwrap();
-            }
+            Err(Error::Unavailable(_)) => skip("compiling CUDA, since NVRTC is not installed"),
             Err(error) => panic!("{error}\n{source}"),
         }
     }

@@ -212,6 +212,39 @@ fn a_captured_value_is_an_argument_and_a_captured_flag_picks_a_kernel() -> Resul
 }
 
 #[test]
+fn captured_values_may_exceed_what_a_kernel_takes_as_parameters() -> Result<()> {
+    for lattice in lattices(&[4]) {
+        let mut found = Field::<Vector<f64, 2>>::new(&lattice)?;
+        for first in [2.5, 3.5] {
+            let many = Vector::<f64, 130>::from_fn(|i| first + i as f64);
+            let (single, int, long) = (first as f32 / 4.0, -7 * first as i32, -(1_i64 << 40));
+            each!(lattice, |x| {
+                let others = Expr::from(single) as f64 + (int * x.coordinate(0)) as f64;
+                let all = [Expr::from(many).norm2(), others + Expr::from(long) as f64];
+                found[x] = Expr::vector(|i| all[i]);
+            })?;
+            let others = |x| f64::from(single) + f64::from(int * x) + long as f64;
+            assert_exact(&found, |[x, ..]| Vector([many.inner(many), others(x)]));
+        }
+        let [kernel] = &lattice.kernels()[..] else { panic!("new values need no new kernel") };
+        assert!(kernel.parameters().len() < 10);
+    }
+    Ok(())
+}
+
+#[test]
+fn numbers_scale_tensors_on_the_host_as_in_a_loop() {
+    let mut m = 3.0 * Matrix::<C64, 2>::identity() / 2.0;
+    m += C64::I * Matrix([[C64::ZERO, C64::ONE], [C64::ZERO; 2]]);
+    m *= m;
+    m /= C64::from(0.25);
+    assert_eq!(m, Matrix([[9.0.into(), 12.0 * C64::I], [C64::ZERO, 9.0.into()]]));
+    let mut v = 2 * Vector([3, 4]);
+    v -= Vector([5, 3]) / 2;
+    assert_eq!(v, Vector([4, 7]));
+}
+
+#[test]
 fn the_kernel_prints_in_every_language_with_the_sources_names() -> Result<()> {
     let lattice = builder(&[4, 4]).build()?;
     let (links, mut moved) = (Field::<Su3>::new(&lattice)?, Field::<Su3>::new(&lattice)?);
