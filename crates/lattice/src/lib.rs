@@ -41,7 +41,7 @@ pub use element::{Complex, Element, Float, Matrix, Numeric, Real, Su3, Vector};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{CastTo, Expr, Operand, Plus, Site, Subscript, Times};
 pub use field::{Field, View, ViewMut};
-pub use history::{record, unrecorded};
+pub use history::{checkpoint, record, unrecorded};
 pub use lattice::{Lattice, LatticeBuilder};
 pub use ranks::Ranks;
 pub use scalar::{Links, Scalar, Variables};

@@ -112,7 +112,8 @@ pub(crate) fn each(
     if program.function.outputs.is_empty() {
         return Ok(());
     }
-    let step = history::is_recording().then(|| Step::new(lattice, &program, &trace, location));
+    let step =
+        history::is_recording().then(|| Step::new(lattice, &program, &trace, location).kept());
     let arguments = Vec::from_iter(trace.arguments.iter().map(|it| &*it.bits));
     // The body may have let go of a field, such as one behind a mutex, and another thread may use it.
     let fields = trace.fields.iter().enumerate().map(|(position, field)| {

@@ -1,19 +1,21 @@
-//! Reverse mode over a history of loops: one adjoint kernel for each, from the last to the first.
+//! Reverse mode over a history of loops: the adjoint of each, from the last to the first.
 
 mod audit;
 mod force;
 mod gather;
 mod partials;
 mod parts;
+mod request;
+mod staged;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(crate) use gather::Request;
-use gather::{Seed, Target};
 use kerngrad_ir::Constant;
+pub(crate) use request::Request;
+use request::{Seed, Target};
 
 use crate::field::RawField;
-use crate::history::{Key, Origin, Step, ancestry};
+use crate::history::{Key, Origin, Replay, Step, ancestry};
 use crate::{Result, reduce};
 
 /// A field or parameter to differentiate by.
@@ -66,14 +68,17 @@ pub(crate) fn backward(seeds: &[(&Origin, f64)], wanted: &Wanted) -> Result<Grad
         first_readers.extend(given.map(|input| (input.key(), step.id)));
     }
 
-    let mut gradients = Gradients::default();
+    let (mut gradients, mut replay) = (Gradients::default(), Replay::default());
     for (origin, weight) in seeds {
         gradients.add(origin.key(), vec![*weight]);
     }
     for step in steps.into_iter().rev() {
         let is_active = |origin: &&Origin| active.contains(&origin.key().0);
         let is_last = |key: &Key| first_readers.get(key) == Some(&step.id);
-        gradients.step(step, is_active, is_last).map_err(|error| error.at(step.location))?;
+        let fields = replay.fields(step)?;
+        gradients
+            .step(step, fields, is_active, is_last)
+            .map_err(|error| error.at(step.location))?;
     }
     Ok(gradients)
 }
@@ -89,11 +94,12 @@ impl Gradients {
     fn step(
         &mut self,
         step: &Step,
+        mut fields: Vec<Option<RawField>>,
         is_active: impl Fn(&&Origin) -> bool,
         is_last: impl Fn(&Key) -> bool,
     ) -> Result<()> {
         let (function, mut request) = (&step.program.function, Request::default());
-        let (mut fields, mut uniform) = (step.fields(), Vec::new());
+        let mut uniform = Vec::new();
         for (field, (_, shape)) in function.fields.iter().enumerate() {
             if let Some(seed) = self.fields.remove(&(step.id, field)) {
                 request.seeds.push(Seed { field, is_uniform: false });
@@ -133,10 +139,12 @@ impl Gradients {
 
         let arguments = step.arguments.iter().map(|it| &*it.bits).chain([&*uniform]);
         let arguments = Vec::from_iter(arguments);
+        let results = fields.len() - keys.len()..fields.len();
         for part in &*step.program.adjoint(&step.lattice, &request)? {
+            fields.resize_with(part.function.fields.len(), || None);
             part.launch(&step.lattice, &mut fields, &arguments)?;
         }
-        let results = fields.split_off(fields.len() - keys.len()).into_iter().flatten();
+        let results = fields.drain(results).flatten();
         for (position, (key, result)) in keys.into_iter().zip(results).enumerate() {
             if position < request.targets.len() {
                 self.fields.insert(key, result);

@@ -60,7 +60,7 @@ fn objective(site: &SiteFunction, seeded: &[usize]) -> Function {
 }
 
 /// [`Op::Scale`] keeps a zero seed from meeting an infinite factor, at three times the cost of a
-/// product. Fields are taken to be finite, and so is any polynomial in them.
+/// product. Fields are taken to be finite, and so is any polynomial in them, or choice of such.
 fn multiply_by_finite_factors(f: &mut Function) {
     let mut finite = FxHashSet::from_iter(f.param_values().iter().copied());
     for inst in f.walk(f.body) {
@@ -70,9 +70,12 @@ fn multiply_by_finite_factors(f: &mut Function) {
         };
         let InstData { op, args, results, .. } = &f[inst];
         let multiplies = *op == Op::Scale && is_finite(&args[1]);
-        if matches!(op, Op::Neg | Op::Add | Op::Sub | Op::Mul | Op::Scale)
-            && args.iter().all(is_finite)
-        {
+        let stays_finite = match op {
+            Op::Neg | Op::Add | Op::Sub | Op::Mul | Op::Scale => args.iter().all(is_finite),
+            Op::Select => args[1..].iter().all(is_finite),
+            _ => false,
+        };
+        if stays_finite {
             finite.insert(results[0]);
         }
         if multiplies {

@@ -11,7 +11,7 @@ use crate::lower::SiteFunction;
 const REGISTER_BYTES: u64 = 1020;
 
 /// How much the parts may repeat of each other's work.
-const MAX_GROWTH: f64 = 1.25;
+const MAX_GROWTH: f64 = 1.5;
 
 /// They may run in any order, since an adjoint's results do not read each other.
 pub(super) fn for_gpu(whole: SiteFunction) -> Vec<SiteFunction> {

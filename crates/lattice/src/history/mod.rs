@@ -1,13 +1,15 @@
 //! Where values came from: the graph that a gradient walks backward.
 
 mod recording;
+mod replay;
 
 use std::collections::BTreeMap;
 use std::panic::Location;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) use recording::{Summary, escape, is_recording, note_output, origin, set_origin};
-pub use recording::{record, unrecorded};
+pub use recording::{checkpoint, record, unrecorded};
+pub(crate) use replay::Replay;
 
 use crate::field::RawField;
 use crate::run::Program;
@@ -60,13 +62,15 @@ pub(crate) struct Step {
     pub id: u64,
     pub lattice: Lattice,
     pub program: Arc<Program>,
-    /// The contents that each field had before, if they matter.
+    /// The contents that each field had before, if they matter and are kept.
     fields: Vec<Option<RawField>>,
     /// Where they came from, if they are floats.
     pub origins: Vec<Option<Origin>>,
     pub arguments: Vec<Captured>,
     pub checks: Checks,
     pub recording: Option<Arc<Summary>>,
+    /// An id from the recording's last checkpoint. What later steps wrote need not be kept.
+    checkpoint: Option<u64>,
     /// It lives as long as the call of `unrecorded` that this is part of.
     pub seal: Option<Weak<()>>,
     pub location: &'static Location<'static>,
@@ -79,11 +83,13 @@ impl Step {
         program: &Arc<Program>,
         trace: &Trace,
         location: &'static Location<'static>,
-    ) -> Arc<Self> {
+    ) -> Self {
+        // A read counts even if it was folded away, as a captured zero may have it.
+        let is_read = |field| program.function.reads(field) || !trace.graph.writes(field);
         let fields = trace.fields.iter().enumerate();
-        let read = fields.map(|(at, field)| field.as_ref().filter(|_| program.function.reads(at)));
+        let read = fields.map(|(at, field)| field.as_ref().filter(|_| is_read(at)));
         let floats = read.clone().map(|field| field.filter(|it| it.shape().scalar.is_float()));
-        Arc::new(Self {
+        Self {
             id: fresh_id(),
             lattice: lattice.clone(),
             program: program.clone(),
@@ -92,10 +98,11 @@ impl Step {
             arguments: trace.arguments.clone(),
             checks: trace.checks.clone(),
             recording: recording::summary(),
+            checkpoint: recording::last_checkpoint(),
             seal: recording::seal(),
             location,
             total: OnceLock::new(),
-        })
+        }
     }
 
     /// Whether the `unrecorded` that made it has returned, and so left it a constant.
@@ -103,8 +110,39 @@ impl Step {
         self.seal.as_ref().is_some_and(|seal| seal.strong_count() == 0)
     }
 
-    pub fn fields(&self) -> Vec<Option<RawField>> {
+    /// Those that it has kept. A [`Replay`] has all.
+    fn fields(&self) -> Vec<Option<RawField>> {
         self.fields.iter().map(|field| field.as_ref().map(RawField::snapshot)).collect()
+    }
+
+    /// The fields that were written since the checkpoint, each with its writer and its key.
+    fn replayable(&self) -> impl Iterator<Item = (usize, &Self, Key)> {
+        self.origins.iter().enumerate().filter_map(|(field, origin)| match origin.as_ref()? {
+            origin @ Origin::Output(writer, _) if writer.id > self.checkpoint? => {
+                Some((field, &**writer, origin.key()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Lets go of the fields that a [`Replay`] can compute again.
+    pub fn kept(mut self) -> Arc<Self> {
+        let replayable = Vec::from_iter(self.replayable().map(|(field, ..)| field));
+        replayable.into_iter().for_each(|field| self.fields[field] = None);
+        Arc::new(self)
+    }
+
+    /// The same for a sum, which must run before it lets go of any. Its total keeps an error too.
+    pub fn kept_sum(self) -> Arc<Self> {
+        if self.replayable().next().is_some() {
+            drop(self.total());
+        }
+        self.kept()
+    }
+
+    fn launch(&self, fields: &mut [Option<RawField>]) -> Result<()> {
+        let arguments = Vec::from_iter(self.arguments.iter().map(|it| &*it.bits));
+        self.program.launch(&self.lattice, fields, &arguments)
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &Origin> {
@@ -114,9 +152,8 @@ impl Step {
     /// Runs a sum, the first time. Its terms are its last field.
     pub fn total(&self) -> Result<Vec<u64>> {
         let run = || {
-            let arguments = Vec::from_iter(self.arguments.iter().map(|it| &*it.bits));
             let mut fields = self.fields();
-            self.program.launch(&self.lattice, &mut fields, &arguments)?;
+            self.launch(&mut fields)?;
             self.checks.verify(&fields)?;
             let name = format_args!("the sum at {}", self.location);
             fields.pop().flatten().map_or(Ok(Vec::new()), |terms| reduce::total(&terms, &name))

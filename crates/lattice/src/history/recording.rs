@@ -24,6 +24,8 @@ struct Recording {
     /// For each field that it wrote or cloned, the version that has this origin.
     origins: FxHashMap<u64, (u64, Origin)>,
     summary: Arc<Summary>,
+    /// An id from the last call of [`checkpoint`].
+    checkpoint: Option<u64>,
 }
 
 #[derive(Default)]
@@ -40,7 +42,8 @@ thread_local! {
 /// Calls `loops`, and lets the gradients of the sums that it makes pass through the loops that it
 /// runs on this thread.
 ///
-/// Those sums keep every field that their loops read, as it was then.
+/// Those sums keep every field that their loops read, as it was then, unless there are
+/// [checkpoints](checkpoint).
 ///
 /// ```
 /// use kerngrad_lattice::{Field, Lattice, Result, each, record};
@@ -61,7 +64,17 @@ pub fn record<T>(loops: impl FnOnce() -> T) -> T {
     }
     let (sources, escaped, origins) = Default::default();
     let summary = Arc::new(Summary { start: fresh_id(), sources, escaped });
-    within(Scope { recording: Some(Recording { origins, summary }), seal: seal() }, loops)
+    let recording = Some(Recording { origins, summary, checkpoint: None });
+    within(Scope { recording, seal: seal() }, loops)
+}
+
+/// Trades time for memory in a long [recording](record). Outside one, it does nothing.
+///
+/// From here to the next checkpoint, the recording keeps only the fields that were there before this
+/// one. A gradient runs the loops in between once more, and has the same bits as without it. A sum
+/// that reads what they wrote runs when it is made.
+pub fn checkpoint() {
+    with(|recording| recording.checkpoint = Some(fresh_id()));
 }
 
 /// Calls `work` as if no [recording](record) were under way. What it computes or reads is a constant
@@ -101,7 +114,7 @@ pub(crate) fn origin(stamp: &Stamp) -> Option<Origin> {
 }
 
 pub(crate) fn set_origin(stamp: &Stamp, origin: Origin) {
-    with(|Recording { origins, summary }| {
+    with(|Recording { origins, summary, .. }| {
         note_ancestors(&mut lock(&summary.sources), &origin);
         stamp.set_writer(Writer::Recording(summary.clone()));
         origins.insert(stamp.id(), (stamp.version(), origin))
@@ -119,6 +132,10 @@ pub(crate) fn note_output(stamp: &Stamp, step: Option<&Arc<Step>>, position: usi
 
 pub(super) fn summary() -> Option<Arc<Summary>> {
     with(|recording| recording.summary.clone())
+}
+
+pub(super) fn last_checkpoint() -> Option<u64> {
+    with(|recording| recording.checkpoint)?
 }
 
 /// Notes that the host has read a value.

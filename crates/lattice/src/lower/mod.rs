@@ -33,6 +33,18 @@ pub(crate) enum Input {
     Inside(Offset),
 }
 
+impl Input {
+    /// The same input of the site that has this one at `steps`.
+    pub fn behind(mut self, steps: Offset) -> Self {
+        if let Self::Field { offset, .. } | Self::Coordinate { offset, .. } | Self::Inside(offset) =
+            &mut self
+        {
+            *offset = std::array::from_fn(|axis| offset[axis] - steps[axis]);
+        }
+        self
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Output {
     pub field: usize,

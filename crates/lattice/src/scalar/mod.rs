@@ -95,7 +95,8 @@ impl<T: Element> Scalar<T> {
                 return Err(Error::usage(message).with_help("write it in an `each!` first"));
             }
             let program = Program::of(lattice, "sum", &trace)?;
-            Ok(Origin::Output(Step::new(lattice, &program, &trace, caller), trace.fields.len() - 1))
+            let step = Step::new(lattice, &program, &trace, caller).kept_sum();
+            Ok(Origin::Output(step, trace.fields.len() - 1))
         });
         Self::single(origin.map_err(|error| error.at(caller)), Vec::new())
     }

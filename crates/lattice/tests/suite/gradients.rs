@@ -49,6 +49,36 @@ fn a_stencil_may_meet_itself_round_a_short_axis() -> Result<()> {
 }
 
 #[test]
+fn partial_derivatives_that_share_much_work_are_stored_and_then_gathered() -> Result<()> {
+    const OFFSETS: [[i32; 2]; 4] = [[0, 0], [1, 0], [-1, 1], [0, -5]];
+    for builder in builders(&[4, 4]) {
+        let lattice = builder.open(0).build()?;
+        let model = Model::<f64>::random(&lattice, 1);
+        let (phi, rate) = (model.field(), Scalar::new(0.3_f32));
+        let action = sum!(lattice, |x| {
+            let mut state: Expr<f64> = OFFSETS.iter().map(|&at| 1.0 + phi[x + at]).product();
+            for _ in 0..Expr::from(5) {
+                state += rate[x] as f64 * state.cos();
+            }
+            state
+        });
+        let expected = |phi: &Model<f64>, rate: f64| {
+            let term = |[x, y, ..]: [i32; 4]| {
+                let start = OFFSETS.iter().map(|[dx, dy]| 1.0 + phi.at([x + dx, y + dy, 0, 0]));
+                (0..5).fold(start.product(), |state: f64, _| state + rate * state.cos())
+            };
+            sites(&lattice).map(term).sum()
+        };
+        let ((by_phi, by_rate), rate) = (action.gradient((&phi, &rate))?, f64::from(0.3_f32));
+        let differences = model.differences(|phi| expected(phi, rate));
+        assert_field(&by_phi, 1e-8, |x| differences.at(x));
+        assert_near(by_rate.into(), slope(|change| expected(&model, rate + change)), 1e-5);
+        assert_eq!(lattice.kernels().len(), 2);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_complex_gradient_holds_the_slopes_by_both_parts() -> Result<()> {
     for lattice in lattices(&[4]) {
         let (m, v) = (
@@ -147,6 +177,8 @@ fn a_variable_that_is_read_to_no_effect_has_the_gradient_zero() -> Result<()> {
     assert_exact(&steps.gradient(&phi)?, |_| 0.0);
     let off = Complex::new(0.0_f32, 0.0);
     assert_exact(&sum!(lattice, |x| (off * phi[x]).re()).gradient(&phi)?, |_| 0.0);
+    let one = Complex::new(1.0_f32, 0.0);
+    assert_exact(&sum!(lattice, |x| (one * phi[x]).im()).gradient(&phi)?, |_| 0.0);
     assert_eq!((idle.clone() * 3.0 + sum!(lattice, |_| 1.0_f32)).gradient(&idle)?, 3.0);
     Ok(())
 }

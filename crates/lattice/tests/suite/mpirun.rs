@@ -47,7 +47,7 @@ fn assert_passed(ranks: usize, output: &Output) {
 #[test]
 fn results_are_the_same_on_1_2_and_4_ranks() {
     for ranks in [1, 2, 4] {
-        let tests = ["spread::", "fields::", "files::", "sums::", "refusals::"];
+        let tests = ["spread::", "fields::", "files::", "sums::", "refusals::", "are_stored"];
         let alone = ["--skip=damage_is_never", "--skip=their_moments", "--skip=than_the_caches"];
         assert_passed(ranks, &mpirun(ranks, &[&tests[..], &alone].concat()));
     }

@@ -1,6 +1,6 @@
 //! Gradients of sequences of loops, against differences of the same sequences in plain Rust.
 
-use kerngrad_lattice::{Field, Lattice, Result, Scalar, each, record, sum, unrecorded};
+use kerngrad_lattice::{Field, Lattice, Result, Scalar, checkpoint, each, record, sum, unrecorded};
 
 use crate::common::{builder, builders};
 use crate::model::{Model, assert_exact, assert_field, assert_near, sites, slope, step};
@@ -76,6 +76,33 @@ fn gradients_pass_through_sums_that_later_loops_use() -> Result<()> {
     });
     for _ in 0..2 {
         assert_field(&overlap.gradient(&phi)?, 1e-9, |x| differences.at(x));
+    }
+    Ok(())
+}
+
+#[test]
+fn checkpoints_change_no_bit_of_a_gradient() -> Result<()> {
+    let lattice = builder(&[4, 4]).open(0).build()?;
+    let [start, speed] = [1, 2].map(|seed| Model::<f64>::random(&lattice, seed).field());
+    let dt = Scalar::new(0.3);
+    let gradient = |checkpoints: &[usize]| {
+        let loss = record(|| -> Result<_> {
+            let (mut heights, mut loss) = (start.clone(), Scalar::new(0.0));
+            for time in 0..6 {
+                if checkpoints.contains(&time) {
+                    checkpoint();
+                }
+                heights = wave(&heights, &speed, &dt)?;
+                loss = loss + heights.norm2();
+            }
+            Ok(loss)
+        })?;
+        let (by_start, by_speed, by_dt) = loss.gradient((&start, &speed, &dt))?;
+        Result::<_>::Ok([&*by_start.read()?, &by_speed.read()?, &[by_dt, loss.value()?]].concat())
+    };
+    let whole = gradient(&[])?;
+    for checkpoints in [&[0][..], &[2, 5], &[0, 1, 2, 3, 4, 5]] {
+        assert_eq!(gradient(checkpoints)?, whole);
     }
     Ok(())
 }
