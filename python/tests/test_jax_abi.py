@@ -1,10 +1,12 @@
 """The handlers' own declarations of XLA's interface, against the header that jaxlib ships."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import jax
+import pytest
 
 ABI = Path(__file__).parents[2] / "crates/python/src/xla/abi.rs"
 STRUCT = re.compile(r"/// `(XLA_FFI_\w+)`.*\n#\[repr\(C\)\]\npub struct (\w+) \{\n([^}]*)\}")
@@ -20,11 +22,25 @@ CONSTANTS = {
     "ERROR_CODE_FAILED_PRECONDITION": "Error_Code_FAILED_PRECONDITION",
     "ERROR_CODE_INTERNAL": "Error_Code_INTERNAL",
 }
+RENAMED = {
+    "XLA_FFI_Extension_Base": "XLA_FFI_InternalExtension",
+    "XLA_FFI_Error_GetMessage": "XLA_FFI_Error_GetDetails",
+    "XLA_FFI_ExecutionContext_Get": "XLA_FFI_InvokeContext_Get",
+    "const char* message;  // out": "const char* message; XLA_FFI_Error_Code errc;",
+}
+"""From version 0.3 to 0.4, which also appends one field. The older XLA leaves that alone."""
 
 
-def facts():
-    """Pairs of expressions that must be equal, in C and in Rust."""
+def read_header():
     header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text()
+    if "#define XLA_FFI_API_MINOR 3\n" in header:
+        for old, new in RENAMED.items():
+            header = header.replace(old, new)
+    return header
+
+
+def facts(header):
+    """Pairs of expressions that must be equal, in C and in Rust."""
     functions = re.findall(r"STRUCT_FIELD\((XLA_FFI_\w+)\)", header)
     members = {name.removeprefix("XLA_FFI_").replace("_", "").lower(): name for name in functions}
     for theirs, ours, body in STRUCT.findall(ABI.read_text()):
@@ -46,13 +62,14 @@ def output_of(compiler, source, text):
     return subprocess.check_output([source.with_suffix(".out")], text=True).split()
 
 
+@pytest.mark.skipif(not shutil.which("rustc"), reason="there is no `rustc` to read `abi.rs`")
 def test_layouts_and_constants_are_the_header_s(tmp_path):
-    in_c, in_rust = zip(*facts(), strict=True)
+    in_c, in_rust = zip(*facts(header := read_header()), strict=True)
     assert len(in_c) > 70
     asked = [*in_c, *(f"XLA_FFI_DataType_{name}" for name in SIZES)]
     lines = "".join(f'printf("%d\\n", (int){it});' for it in asked)
-    text = f'#include <stdio.h>\n#include "xla/ffi/api/c_api.h"\nint main(void) {{ {lines} }}'
-    theirs = output_of(["cc", "-I", jax.ffi.include_dir()], tmp_path / "theirs.c", text)
+    text = f"#include <stdio.h>\n{header}\nint main(void) {{ {lines} }}"
+    theirs = output_of(["cc"], tmp_path / "theirs.c", text)
 
     asked = [*in_rust, *(f"data_type_size({code}).unwrap()" for code in theirs[len(in_c) :])]
     lines = "".join(f'println!("{{}}", {it});' for it in asked)

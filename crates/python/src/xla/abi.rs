@@ -1,6 +1,7 @@
 //! The part of `xla/ffi/api/c_api.h` that the handlers use, with the header's names for fields.
 //!
-//! It is declared here so that the package builds without jaxlib. XLA only ever appends fields.
+//! It is declared here so that the package builds without jaxlib. XLA only ever appends fields, and
+//! a struct that it writes to has those of version 0.4, as do the names.
 //! `test_jax_abi.py` compares every offset with the header's, so this file must stand alone.
 
 #![allow(dead_code, reason = "XLA reads the fields that we write, and others hold their places")]
@@ -34,7 +35,7 @@ pub type Status = *mut c_void;
 pub type Handler = unsafe extern "C" fn(*mut CallFrame) -> Status;
 type Unused = *const c_void;
 
-/// `XLA_FFI_Extension_Base`
+/// `XLA_FFI_InternalExtension`
 #[repr(C)]
 pub struct Extension {
     pub struct_size: usize,
@@ -140,12 +141,12 @@ pub struct Api {
     pub api_version: Version,
     pub internal_api: Unused,
     pub error_create: unsafe extern "C" fn(*mut ErrorCreate) -> Status,
-    pub error_get_message: unsafe extern "C" fn(*mut ErrorGetMessage),
+    pub error_get_details: unsafe extern "C" fn(*mut ErrorGetDetails),
     pub error_destroy: unsafe extern "C" fn(*mut ErrorDestroy),
     pub handler_register: Unused,
     pub stream_get: unsafe extern "C" fn(*mut StreamGet) -> Status,
     pub type_register: Unused,
-    pub execution_context_get: Unused,
+    pub invoke_context_get: Unused,
     pub state_set: Unused,
     pub state_get: Unused,
     pub device_memory_allocate: unsafe extern "C" fn(*mut Allocate) -> Status,
@@ -160,12 +161,13 @@ pub struct ErrorCreate {
     pub errc: c_int,
 }
 
-/// `XLA_FFI_Error_GetMessage_Args`
+/// `XLA_FFI_Error_GetDetails_Args`
 #[repr(C)]
-pub struct ErrorGetMessage {
+pub struct ErrorGetDetails {
     pub header: Header,
     pub error: Status,
     pub message: *const c_char,
+    pub errc: c_int,
 }
 
 /// `XLA_FFI_Error_Destroy_Args`

@@ -90,12 +90,12 @@ impl Context {
         if error.is_null() {
             return Ok(());
         }
-        let header = Header::of::<abi::ErrorGetMessage>();
-        let mut query = abi::ErrorGetMessage { header, error, message: null() };
+        let header = Header::of::<abi::ErrorGetDetails>();
+        let mut query = abi::ErrorGetDetails { header, error, message: null(), errc: 0 };
         let mut ending = abi::ErrorDestroy { header: Header::of::<abi::ErrorDestroy>(), error };
         // SAFETY: the text is the error's, and is copied before that is destroyed.
         unsafe {
-            (self.api.error_get_message)(&raw mut query);
+            (self.api.error_get_details)(&raw mut query);
             let cause = CStr::from_ptr(query.message).to_string_lossy().into_owned();
             (self.api.error_destroy)(&raw mut ending);
             Err(Error::Own(ErrorKind::Device, format!("XLA cannot {action}: {cause}")))
