@@ -8,16 +8,15 @@ import in_torch
 import jax
 import numpy as np
 import torch
-from overhead import BARE, scale
+from overhead import BARE, ITEMS, bare_launch, scale
 from timing import Job
 
-from kerngrad._spec import VALUE, Spec
-from kerngrad.torch._launch import queue_of
+from kerngrad._torch.launch import queue_of
 
 
 def measure(device: str, repeats: int, calls: int) -> dict[str, float]:
     """Gives the median seconds of each kind of call."""
-    host = np.ones(64, np.float32)
+    host = np.ones(ITEMS, np.float32)
     tensor, output = (torch.from_numpy(host).to(device, copy=True) for _ in range(2))
     leaf = tensor.clone().requires_grad_()
     array, factor = jax.device_put((host, np.float32(2)), jax.devices(device)[0])
@@ -25,8 +24,9 @@ def measure(device: str, repeats: int, calls: int) -> dict[str, float]:
     def in_jax(function: Callable[..., Any]) -> Job:
         return Job(partial(function, array, factor), jax.block_until_ready, jax.device_get)
 
+    bare = bare_launch(queue_of(scale, tensor.device), tensor.data_ptr(), output.data_ptr())
     jobs = {
-        BARE: in_torch.job(_bare(tensor, output), device),
+        BARE: in_torch.job(bare, device),
         "PyTorch": in_torch.job(partial(scale, tensor, 2.0), device),
         "PyTorch, recorded by autograd": in_torch.job(partial(scale, leaf, 2.0), device),
         "JAX, under `jit`": in_jax(jax.jit(scale)),
@@ -34,10 +34,3 @@ def measure(device: str, repeats: int, calls: int) -> dict[str, float]:
         "JAX's own product, under `jit`": in_jax(jax.jit(lambda x, a: a * x)),
     }
     return {label: job.median_seconds(repeats, calls) for label, job in jobs.items()}
-
-
-def _bare(x: torch.Tensor, y: torch.Tensor) -> Callable[[], object]:
-    """Gives the native launch on known addresses, which the caller must keep alive."""
-    operation = scale._bind((Spec(tuple(x.shape), "float32"), VALUE)).operation("primal")
-    queue = queue_of(scale, x.device)
-    return partial(operation.native.run, queue, [x.data_ptr(), 2.0], [y.data_ptr()])

@@ -8,6 +8,7 @@ import os
 import platform
 import statistics
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -38,15 +39,21 @@ def main() -> int:
     )
     gains, wrong = [], []
     for name in options.workloads or WORKLOADS:
-        times, distance = _measure(name, options)
+        try:
+            times, distance = _measure(name, options)
+        except Exception:  # Such as a full device, which need not cost the other rows.
+            traceback.print_exc()
+            wrong.append(name)
+            continue
         gains.append((times[1] / times[0], times[3] / times[2]))
         ms = [f"{it * 1e3:.3f}" for it in times]
         in_each = [*ms[:2], f"{gains[-1][0]:.2f}x", *ms[2:], f"{gains[-1][1]:.2f}x"]
         _print_row([f"`{name}`", *in_each, f"{distance:.0e}"])
         if not distance <= TOLERANCE:
             wrong.append(name)
-    means = [f"{statistics.geometric_mean(it):.2f}x" for it in zip(*gains, strict=True)]
-    _print_row(["**geometric mean**", "", "", means[0], "", "", means[1], ""])
+    if not wrong:
+        means = [f"{statistics.geometric_mean(it):.2f}x" for it in zip(*gains, strict=True)]
+        _print_row(["**geometric mean**", "", "", means[0], "", "", means[1], ""])
 
     print()
     _print_head(["a cached call", "µs", "over a bare launch, µs"])
@@ -55,7 +62,7 @@ def main() -> int:
         extra = seconds - calls[BARE]
         _print_row([label, f"{seconds * 1e6:.1f}", f"{extra * 1e6:.1f}"])
     if wrong:
-        print(f"error: the gradients disagree for {', '.join(wrong)}", file=sys.stderr)
+        print(f"error: the gradients fail or disagree for {', '.join(wrong)}", file=sys.stderr)
     return bool(wrong)
 
 

@@ -9,10 +9,12 @@ from functools import partial
 import numpy as np
 
 import kerngrad
-from kerngrad._call import Call
+from kerngrad._native import Queue
+from kerngrad._spec import VALUE, Spec
 
 BARE, BARE_REVERSE = "a bare launch", "a bare launch of the derivative"
 PULLBACK = "NumPy, a pullback"
+ITEMS = 64
 SOURCE = """
 kernel void scale(global const float* x, float a, global float* y) {
   size_t i = get_global_id(0);
@@ -22,19 +24,17 @@ kernel void scale(global const float* x, float a, global float* y) {
 scale = kerngrad.function(SOURCE, inputs=["x", "a"], outputs={"y": "x"}, global_size="x")
 
 
-def measure(
-    repeats: int, calls: int, extra: Mapping[str, Callable[[], object]] = {}
-) -> dict[str, float]:
-    """Gives the median seconds of each kind of call, and of each of `extra`."""
-    x, y = np.ones((2, 64), np.float32)
+def measure(repeats: int, calls: int) -> dict[str, float]:
+    """Gives the median seconds of each kind of call."""
+    x, y = np.ones((2, ITEMS), np.float32)
     _, pullback = scale.vjp(x, 2.0)
+    bare = partial(bare_launch, Queue.host(), x.ctypes.data, y.ctypes.data)
     jobs: dict[str, Callable[[], object]] = {
-        BARE: _bare(x, [], y),
+        BARE: bare(),
         "NumPy": lambda: scale(x, 2.0),
         "NumPy, with `out`": lambda: scale(x, 2.0, out=y),
-        BARE_REVERSE: _bare(x, [x], y),
+        BARE_REVERSE: bare(x.ctypes.data),
         PULLBACK: lambda: pullback(y),
-        **extra,
     }
     for job in jobs.values():
         job()
@@ -44,15 +44,11 @@ def measure(
     return {label: seconds / calls for label, seconds in zip(jobs, medians, strict=True)}
 
 
-def _bare(x: np.ndarray, seeds: list[np.ndarray], result: np.ndarray) -> Callable[[], object]:
+def bare_launch(queue: Queue, x: int, result: int, *seed: int) -> Callable[[], object]:
     """Gives the native launch on known addresses, with nothing to look up, check or allocate."""
-    call = Call(scale, (x, 2.0))
-    operation = call.bound.operation("vjp", (0,), (0,)) if seeds else call.bound.operation("primal")
-    operands, results = (
-        [x.ctypes.data, 2.0, *(it.ctypes.data for it in seeds)],
-        [result.ctypes.data],
-    )
-    return partial(operation.native.run, call.place.queue, operands, results)
+    bound = scale._bind((Spec((ITEMS,), "float32"), VALUE))
+    operation = bound.operation("vjp", (0,), (0,)) if seed else bound.operation("primal")
+    return partial(operation.native.run, queue, [x, 2.0, *seed], [result])
 
 
 def excess(times: Mapping[str, float], label: str) -> float:

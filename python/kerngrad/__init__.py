@@ -11,7 +11,7 @@ from ._errors import ArgumentError, BuildError, DeviceError, Error, RefusedError
 from ._function import Function
 from ._native import __version__
 from ._placeholder import Placeholder
-from ._places.cuda import CudaArray
+from ._places.cuda_array import CudaArray
 from ._reports import Check, ErrorEstimate
 from ._trace import zeros
 

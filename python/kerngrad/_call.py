@@ -1,6 +1,8 @@
 """One call on arrays that belong to no framework."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ._errors import usage
@@ -17,9 +19,8 @@ class Call:
 
     __slots__ = ("args", "bound", "operands", "place")
 
-    def __init__(self, function: "Function", args: Sequence[Any], others: Sequence[Any] = ()):
-        self.place: Place = place_of((*args, *others), function._options.device)
-        self.args = args  # A tape may read them again by their addresses.
+    def __init__(self, function: "Function", args: Sequence[Any], place: Place | None = None):
+        self.args, self.place = args, place or place_of(args, function._options.device)
         self.operands: list[Any] = []
         described = []
         for index, value in enumerate(args):
@@ -67,9 +68,17 @@ class Call:
     def matrix(self, operation: Operation, seeds: Sequence[Any] = ()) -> Any:
         """Gives the matrix that an operation makes, as an array."""
         memory, shape, dtype = self.run(operation, seeds)[1]
-        copy, spec = Operation(), Spec(tuple(shape), dtype)
-        copy.script.copy(copy.operand("the matrix", spec), copy.result("the result", spec))
-        return self.run_on(copy.finish(), [memory], ())[0][0]
+        return self.run_on(_copier((Spec(tuple(shape), dtype),)), [memory], ())[0][0]
+
+    def copy_of_args(self) -> list[Any]:
+        """Gives the arguments as they are now, in new arrays at the same place."""
+        inputs, values = self.bound.inputs, self.bound.values
+        specs = [(index, spec) for index, spec in enumerate(inputs) if spec is not None]
+        pairs = zip(specs, self.operands, strict=True)
+        arrays = [(spec, handle) for (index, spec), handle in pairs if index not in values]
+        copier = _copier(tuple(spec for spec, _ in arrays))
+        copies = iter(self.run_on(copier, [handle for _, handle in arrays], ())[0])
+        return [deepcopy(it) if is_number(it) else next(copies) for it in self.args]
 
     def _seed(self, operation: Operation, index: int, value: Any) -> Any:
         if operation.by_value[index]:
@@ -90,6 +99,14 @@ class Call:
             _check(f"the `out` for {name}", spec, due)
             handles.append(handle)
         return handles
+
+
+@lru_cache(256)
+def _copier(specs: tuple[Spec, ...]) -> Operation:
+    it = Operation()
+    for spec in specs:
+        it.script.copy(it.operand("an array", spec), it.result("its copy", spec))
+    return it.finish()
 
 
 def _check(name: str, spec: Spec, due: Spec) -> None:

@@ -99,14 +99,13 @@ class Element:
 
     def encode(self, name: str, value: Any) -> bytes:
         """Lays out a number, or the numbers of a vector or struct in their order."""
-        if self.scalar:
-            return _native.encode_number(value, name, self.scalar)
-        numbers = list(flattened(value))
+        numbers = [value] if self.scalar else list(flattened(value))
         if len(numbers) != len(self.numbers):
             raise usage(f"{name} was given {value!r}", f"pass {self.in_python}")
         if any(hasattr(it, "__dlpack__") and not isinstance(it, np.ndarray) for it in numbers):
-            # Their values would be read back, and their derivatives lost.
-            raise usage(f"{name} is a tuple of arrays", "stack them into one array")
+            # Its value would be read back once, and its derivative lost.
+            way_out = "pass plain numbers, or one whole array as an input of the function"
+            raise usage(f"{name} holds another library's array", way_out)
         data = bytearray(self.size)
         for (offset, dtype), number in zip(self.numbers, numbers, strict=True):
             # The signs of a struct's integers are not known.

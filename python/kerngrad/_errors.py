@@ -40,7 +40,17 @@ class DeviceError(Error):
 
 def usage(message: str, way_out: str) -> ArgumentError:
     """Words a wrong call as the library does."""
-    return ArgumentError(f"{message}\n  = help: {way_out}")
+    return ArgumentError(with_help(message, way_out))
+
+
+def refusal(message: str, way_out: str) -> RefusedError:
+    """Words a refusal likewise."""
+    return RefusedError(with_help(message, way_out))
+
+
+def with_help(message: str, way_out: str) -> str:
+    """Puts the way out under the cause."""
+    return f"{message}\n  = help: {way_out}"
 
 
 def not_contiguous(name: str) -> ArgumentError:
@@ -53,9 +63,9 @@ def not_contiguous(name: str) -> ArgumentError:
 
 def for_one_kernel(what: str, recording: str) -> RefusedError:
     """Refuses what a recording does not have."""
-    return RefusedError(
-        f"`{recording}` is a recording, which has no {what}\n"
-        "  = help: a recording has `vjp` and `jvp`; ask its kernels for the rest"
+    return refusal(
+        f"`{recording}` is a recording, which has no {what}",
+        "a recording has `vjp` and `jvp`; ask its kernels for the rest",
     )
 
 

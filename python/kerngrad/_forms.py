@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
-from ._errors import RefusedError
+from ._errors import refusal
 
 T = TypeVar("T")
 
@@ -91,9 +91,9 @@ class Form(Generic[T]):
             return {}
         kinds = ("jvp", "jvp2") if self.cotangent is None else ("vjp", "hvp")
         if len(self.slots) > len(kinds):
-            raise RefusedError(
-                f"`{name}` has first and second derivatives, and this needs a third\n"
-                "  = help: take the last order by finite differences, or hold its inputs constant"
+            raise refusal(
+                f"`{name}` has first and second derivatives, and this needs a third",
+                "take the last order by finite differences, or hold its inputs constant",
             )
         of = tuple(wanted if self.cotangent is None else sorted(self.cotangent))
         wrt = tuple(sorted(set().union(*self.directions, () if self.cotangent is None else wanted)))

@@ -2,7 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, Self
 from weakref import WeakValueDictionary
 
@@ -24,9 +24,10 @@ from ._names import (
     seeds_of,
     unpacked,
 )
-from ._samples import check_unchanged, samples
+from ._places import place_of
+from ._pullback import Pullback, with_pullback
 from ._single import Single
-from ._spec import Described, Spec
+from ._spec import Described, Spec, key_of
 from ._trace import CURRENT, Trace
 
 MOST_SHAPES = 256
@@ -61,7 +62,7 @@ class Function(ABC):
     def __init__(self, name: str, inputs: Iterable[str], options: Options) -> None:
         self.name, self.inputs, self._options = name, tuple(inputs), options
         self._phrases = [f"`{name}`" for name in self.inputs]
-        self._bound: dict[Described, Bound] = {}
+        self._bound: dict[Hashable, Bound] = {}
         self._id = f"{name}-{secrets.token_hex(8)}"
         _BY_ID[self._id] = self
 
@@ -71,43 +72,21 @@ class Function(ABC):
             args = self._arguments(args, named)
         if (framework := _frameworks.adapter(args)) is not None:
             refuse_out(out)
-            return packed(framework._call(self, args))
+            return packed(framework.outputs_of(self, args))
         if (trace := CURRENT.get()) is not None:
             refuse_out(out)
             return self._trace(trace, args)
         targets = None if out is None else unpacked(out)
-        call = Call(self, args, targets or ())
+        call = Call(self, args, place_of((*args, *(targets or ())), self._options.device))
         return packed(call.run(call.bound.operation("primal"), (), targets)[0])
 
-    def vjp(
-        self, *args: Any, wrt: Names | None = None
-    ) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    def vjp(self, *args: Any, wrt: Names | None = None, copy: bool = True) -> tuple[Any, Pullback]:
         """Gives the outputs, and a function from their cotangents to the gradients by `wrt`.
 
-        That function reads the inputs again, so they must not be changed before it is called.
+        That function reads the inputs again, so it keeps a copy of each. `copy=False` spares
+        those, and promises that the inputs do not change while it is in use.
         """
-        args, split = self._arguments(args), None
-        if _frameworks.adapter(args) is not None:
-            outputs, of = self._outputs(args)
-            variables = floats(args) if wrt is None else indices("input", self.inputs, wrt)
-        else:
-            call = Call(self, args)
-            variables, of = self._wrt(wrt, call.bound), float_outputs(call.bound)
-            call.bound.check_variables(variables, of)
-            if call.bound.prefers_split(variables, of):
-                outputs, tape = call.run(call.bound.operation("split", variables, of))
-                split = call, call.bound.reversal(tape, variables, of)
-            else:
-                outputs = call.run(call.bound.operation("primal"))[0]
-        before = samples(args)
-
-        def pullback(cotangents: Any) -> tuple[Any, ...]:
-            check_unchanged(self.inputs, args, before)
-            seeds = seeds_of(cotangents, of)
-            if split is None:
-                return self._apply("vjp", variables, of, args, seeds)
-            return split[0].run_on(split[1], [], seeds)[0]
-
+        outputs, pullback = with_pullback(self, self._arguments(args), wrt, copy)
         return packed(outputs), pullback
 
     def jvp(self, args: Sequence[Any], tangents: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -233,20 +212,17 @@ class Function(ABC):
         return self._bind(described).outputs
 
     def _bind(self, described: Described) -> Bound:
-        bound = self._bound.get(described)
+        bound = self._bound.get(key := key_of(described))
         if bound is None:
             for oldest in list(self._bound)[:-MOST_SHAPES]:
                 self._bound.pop(oldest, None)
-            bound = self._bound[described] = self._prepare(described)
+            bound = self._bound[key] = self._prepare(described)
         return bound
-
-    def _host_queue(self) -> _native.Queue:
-        return _native.Queue.host()
 
     def _outputs(self, args: Sequence[Any]) -> tuple[Sequence[Any], Indices]:
         """Gives the outputs, and those among them that hold floats."""
         if (framework := _frameworks.adapter(args)) is not None:
-            outputs = framework._call(self, args)
+            outputs = framework.outputs_of(self, args)
             return outputs, floats(outputs)
         call = Call(self, args)
         return call.run(call.bound.operation("primal"))[0], float_outputs(call.bound)
@@ -255,8 +231,8 @@ class Function(ABC):
         self, kind: str, wrt: Indices, of: Indices, args: Sequence[Any], seeds: Sequence[Any]
     ) -> tuple[Any, ...]:
         if (framework := _frameworks.adapter((*args, *seeds))) is not None:
-            return tuple(framework._apply(self, kind, wrt, of, args, seeds))
-        call = Call(self, args, seeds)
+            return tuple(framework.derivative_of(self, kind, wrt, of, args, seeds))
+        call = Call(self, args, place_of((*args, *seeds), self._options.device))
         return call.run(call.bound.operation(kind, wrt, of), seeds)[0]
 
     def _single(self, wanted: str, args: Sequence[Any]) -> tuple[Call, Single]:

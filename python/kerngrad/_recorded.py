@@ -80,7 +80,7 @@ class Recorded(Bound):
         for first, second in combinations(inputs.keys() - self.values.keys(), 2):
             script.keep_distinct(inputs[first], inputs[second])
         # The library knows only what a launch uses.
-        by_input = {index: script.key(inputs[index]) for index in wrt if index in self.last_use}
+        by_input = {index: self.input_names[index] for index in wrt if index in self.last_use}
         used = [index for index, symbol in enumerate(self.returned) if symbol in self.last_use]
         if not by_input or set(used).isdisjoint(of):
             self._derive(operation, kind, wrt, of, ({}, {}), lambda _: None)
@@ -88,19 +88,20 @@ class Recorded(Bound):
         # An output that is an input, or is returned twice, is still a variable of its own.
         outputs = {index: script.scratch(self.outputs[index].nbytes) for index in used}
         self.write_primal(operation, inputs, outputs)
-        keys = by_input, {index: script.key(outputs[index]) for index in of if index in used}
-        lists = list(keys[0].values()), list(keys[1].values())
+        by_output = {index: f"{self.name}(…)[{index}]" for index in of if index in used}
+        names = {slot: key for key, slot in keyed(by_input, inputs) + keyed(by_output, outputs)}
+        keys = by_input, by_output
+        lists = list(by_input.values()), list(by_output.values())
         request = _native.Request(kind, *lists, False, self.options.memory_budget, None)
         if kind != "split":
             guard = None
             if kind == "jvp" and not all(it.launch.kernel.is_repeatable for it in self.steps):
                 guard = _native.Request("vjp", *lists, False, None, None)
-            self._derive(
-                operation, kind, wrt, of, keys, partial(script.derive_steps, request, guard)
-            )
+            step = partial(script.derive_steps, names, request, guard)
+            self._derive(operation, kind, wrt, of, keys, step)
             return
         self._keys[wrt, of] = keys
-        script.record_steps(request)
+        script.record_steps(names, request)
         for index, result in self.add_outputs(operation, inputs).items():
             script.copy(outputs[index], result)
 

@@ -3,7 +3,10 @@
 import inspect
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
+
+import numpy as np
 
 from ._errors import Error, quoted, usage
 from ._placeholder import Placeholder
@@ -19,7 +22,8 @@ class Rule:
     """A constant, an argument's name, or a function whose parameters are named as arguments."""
 
     def __init__(self, what: str, given: Any, known: Collection[str]) -> None:
-        self.what, self.given = what, given
+        self.what = what
+        self.given = deepcopy(given) if isinstance(given, list | np.ndarray) else given
         self.names: tuple[str, ...] = (given,) if isinstance(given, str) else ()
         if callable(given):
             parameters = inspect.signature(given).parameters.values()

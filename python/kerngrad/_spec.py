@@ -1,6 +1,7 @@
 """What is known of an argument before a call: its shape and dtype, and nothing of its contents."""
 
 import math
+from collections.abc import Hashable
 from enum import Enum
 from typing import Any, Final, NamedTuple
 
@@ -45,6 +46,12 @@ VALUE: Final = _Value.VALUE
 
 Described = tuple[Any, ...]
 """For each input a `Spec`, `VALUE`, or else the constant that it is."""
+
+
+def key_of(described: Described) -> Hashable:
+    """Tells apart the constants that Python takes as equal, such as `0.0` and `-0.0`."""
+    return tuple([it if type(it) is Spec or it is VALUE else repr(it) for it in described])
+
 
 _NAMES: dict[np.dtype[Any], str] = {}
 _DTYPES: dict[str, np.dtype[Any]] = {}

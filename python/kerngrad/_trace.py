@@ -1,6 +1,6 @@
 """The launches that the body of a recording makes."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from ._launch import Launch, not_a_number
 from ._placeholder import Placeholder
 from ._places.host import aligned_empty
 from ._rules import counts
-from ._spec import VALUE, Described, Spec, name_of
+from ._spec import VALUE, Described, Spec, key_of, name_of
 
 Symbol = int
 """The number of an array or a float within a trace. The inputs have their own indices."""
@@ -46,7 +46,7 @@ class Trace:
         self.specs: list[Spec] = []
         self.floats: dict[Symbol, Element | None] = {}
         """The inputs that are Python floats, with the type that kernels take each as."""
-        self._launches: dict[tuple[Kernel, Described], Launch] = {}
+        self._launches: dict[Hashable, Launch] = {}
         self.arguments = []
         for symbol, (name, given) in enumerate(zip(names, described, strict=True)):
             traced = self.add(name, given if isinstance(given, Spec) else Spec((), "float64"))
@@ -86,9 +86,9 @@ class Trace:
                 described.append(VALUE if symbol in self.floats else self.specs[symbol])
                 if symbol in self.floats and port.is_by_value:
                     self._settle(value, name, port.element)
-        key = kernel, tuple(described)
+        key = kernel, key_of(tuple(described))
         if key not in self._launches:
-            self._launches[key] = Launch(*key)
+            self._launches[key] = Launch(kernel, tuple(described))
         launch = self._launches[key]
         pairs = zip(kernel.signature.outputs, launch.outputs, strict=True)
         outputs = tuple(self.add(port.name, spec) for port, spec in pairs)

@@ -1,7 +1,5 @@
 """Kernels for the tests of JAX, each beside the same mathematics in JAX itself."""
 
-import os
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,10 +7,8 @@ import pytest
 
 import kerngrad
 
-# These must precede JAX's first use, so every test of JAX imports this module.
+# This must precede JAX's first use, so every test of JAX imports this module.
 jax.config.update("jax_num_cpu_devices", 2)
-# JAX would otherwise take most of a GPU's memory from the other tests.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 N = 6
 SOURCE = """

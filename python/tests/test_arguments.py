@@ -101,7 +101,7 @@ def test_vectors_and_halves():
     with pytest.raises(kerngrad.ArgumentError, match="(?s)`axis` was given.*3 numbers"):
         project(p, (1, 2), weight)
     tensor = type("Tensor", (), {"__dlpack__": None, "__float__": lambda _: 1.0})()
-    with pytest.raises(kerngrad.ArgumentError, match="`axis` is a tuple of arrays"):
+    with pytest.raises(kerngrad.ArgumentError, match="`axis` holds another library's array"):
         project(p, (1, 2, tensor), weight)
 
 

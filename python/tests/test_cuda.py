@@ -6,15 +6,17 @@ Without a GPU, the protocols are tested on host memory, with the `cpu` device be
 import gc
 import sys
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from kernels import blend, blend_formula, close, flat, jacobian_of, random, swing
+from kernels import blend, blend_formula, close, flat, jacobian_of, random, swing, swing_formula
 
 import kerngrad
 from kerngrad import _native
-from kerngrad._places import cuda, cuda_driver
+from kerngrad._places import cuda, cuda_driver, cuda_stream
 
 x, w, u, v = random(4)
 JACOBIAN = jacobian_of(blend_formula, x, w, 0.7)[:, :8]
@@ -48,8 +50,9 @@ class Stream:
 
     selector, is_idle = "cuda:0", False
 
-    def __init__(self, handle, log):
+    def __init__(self, handle, log, allocate=None, free=None):
         self.handle, self.log, self.scratch = handle, log, _native.Queue.host().scratch
+        self.allocate, self.free = allocate, free
 
     def event(self):
         return self
@@ -70,12 +73,13 @@ def log(monkeypatch):
         return run_at(operation, _native.Queue.host(), *memory)
 
     monkeypatch.setattr(kerngrad._operation.Operation, "run_at", run)
-    monkeypatch.setattr(cuda, "_QUEUES", {})
     monkeypatch.setattr(cuda, "_LENT", [])
-    monkeypatch.setattr(cuda_driver, "wrap", lambda handle: Stream(handle, log))
+    monkeypatch.setattr(cuda_driver, "wrap", lambda handle, *pool: Stream(handle, log, *pool))
+    monkeypatch.setattr(cuda_driver, "ensure_context", lambda ordinal: None)
     monkeypatch.setattr(cuda_driver, "context_of", lambda stream: 0)
     monkeypatch.setattr(cuda_driver, "device_of", lambda address: "cuda:0")
-    return log
+    yield log
+    cuda_stream._pooled.cache_clear()
 
 
 @pytest.mark.parametrize("wrap", [Interfaced, Packed, OldPacked])
@@ -84,7 +88,7 @@ def test_each_protocol_gives_the_gradient_on_the_default_stream(log, wrap):
     expected = flat(blend_formula(x, w, 0.7))
     close(flat(it.get() for it in outputs), expected)
     close(flat(it.get() for it in pullback(outputs)), expected @ JACOBIAN)
-    assert log == ["1 runs"] * 2
+    assert log == ["1 runs"] * 3
 
 
 def test_other_streams_are_ordered_by_events(log):
@@ -102,7 +106,7 @@ def test_what_is_lent_is_held_until_the_work_is_done(log):
     del array
     gc.collect()
     assert lent() is not None
-    cuda._queue(1).is_idle = True
+    cuda_stream.pooled_stream(1).queue.is_idle = True
     blend(Interfaced(x), Interfaced(w), 0.7)
     assert lent() is None
 
@@ -112,33 +116,80 @@ def swings(x, w):
     return swing(swing(x, w, 0.1), w, 0.1)
 
 
-def test_a_taped_pullback_keeps_its_inputs_and_forgets_its_seeds(log):
-    _, pullback = swings.vjp(Interfaced(x, 70), Interfaced(w, 80))
-    pullback(Interfaced(u, 90))
+def swings_gradient(seed):
+    formula = lambda x, w: swing_formula(swing_formula(x, w, 0.1), w, 0.1)  # noqa: E731
+    return seed @ jacobian_of(formula, x, w)
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_a_pullback_keeps_its_stream_and_forgets_its_seeds(log, copy):
+    given = w.copy()
+    _, pullback = swings.vjp(Interfaced(x, 70), Interfaced(given, 80), copy=copy)
+    given += copy
+    close(flat(it.get() for it in pullback(Interfaced(u, 90))), swings_gradient(u))
     seed = v.copy()
     lent = weakref.ref(seed)
     log.clear()
     pullback(Packed(seed))
-    assert log == ["70 runs", "80 waits for 70"]
+    assert log == (["70 runs"] if copy else ["70 waits for 80", "70 runs", "80 waits for 70"])
     del seed
-    cuda._queue(70).is_idle = True
+    cuda_stream.pooled_stream(70).queue.is_idle = True
     pullback(Interfaced(u))
     assert lent() is None
 
 
-def test_a_taped_pullback_keeps_cupy_s_stream_alive(log, monkeypatch):
-    current = [Stream(70, log)]
-    cupy = SimpleNamespace(
-        ndarray=Interfaced,
-        empty=lambda shape, dtype: Interfaced(np.empty(shape, dtype), 70),
-        cuda=SimpleNamespace(get_current_stream=lambda: current[0]),
-    )
+def test_only_the_latest_streams_keep_a_pool(log):
+    first = weakref.ref(cuda_stream.pooled_stream(70).queue)
+    for stream in range(71, 71 + cuda_stream.MOST_POOLS):
+        assert first() is not None
+        blend(Interfaced(x, stream), Interfaced(w, stream), 0.7)
+    assert first() is None
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    """The little of CuPy that is used. A block of its pool knows its stream."""
+
+    class Own:
+        def __init__(self, ptr):
+            self.ptr, self.stream = ptr, getattr(api, "current", None)
+
+        def use(self):
+            api.current = self
+
+    api = SimpleNamespace(Stream=Own, Device=nullcontext, alloc=Own)
+    api.get_current_stream, api.runtime = lambda: api.current, SimpleNamespace(getDevice=int)
+    empty = lambda shape, dtype: Interfaced(np.empty(shape, dtype), api.current.ptr)  # noqa: E731
+    cupy = SimpleNamespace(ndarray=Interfaced, empty=empty, cuda=api)
     monkeypatch.setitem(sys.modules, "cupy", cupy)
+    return cupy
+
+
+def test_a_pullback_keeps_cupy_s_stream_alive(log, cupy):
+    later = cupy.cuda.Stream(80)
+    cupy.cuda.Stream(70).use()
+    stream = weakref.ref(cupy.cuda.current)
     _, pullback = swings.vjp(Interfaced(x, 70), Interfaced(w, 70))
-    stream = weakref.ref(current.pop())
+    later.use()
+    log.clear()
+    close(flat(it.array for it in pullback(Interfaced(u, 80))), swings_gradient(u))
+    assert log[-3:] == ["70 waits for 80", "70 runs", "80 waits for 70"]
     assert stream() is not None
     del pullback
     assert stream() is None
+
+
+def test_cupy_s_scratch_belongs_to_the_call_s_stream(log, cupy, monkeypatch):
+    own, other = cupy.cuda.Stream(70), cupy.cuda.Stream(80)
+    own.use()
+    queue, blocks = cuda_stream.cupy_stream(cupy).queue, weakref.WeakSet()
+    other.use()
+    alloc = cupy.cuda.alloc
+    monkeypatch.setattr(cupy.cuda, "alloc", lambda size: blocks.add(it := alloc(size)) or it)
+    address = queue.allocate(256)
+    assert [it.stream for it in blocks] == [own] and cupy.cuda.current is other
+    queue.free(address)
+    assert not blocks
 
 
 @pytest.mark.parametrize("wrap", [Interfaced, Packed])
@@ -180,15 +231,37 @@ def test_each_protocol_on_a_gpu_follows_the_work_of_the_array_s_stream(protocol)
             close(flat(it.get() for it in gradients), flat([u, v]) @ JACOBIAN)
 
 
-def test_cupy_on_a_gpu_is_queued_on_its_current_stream():
+def cupy_on_a_gpu():
     cupy = pytest.importorskip("cupy", reason="CuPy is not installed; it needs a GPU")
-    if not cupy.cuda.is_available():
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except cupy.cuda.runtime.CUDARuntimeError:
         pytest.skip("CuPy finds no CUDA device")
+    return cupy
+
+
+def test_cupy_on_a_gpu_lends_its_pool_to_a_tape_in_any_thread():
+    cupy = cupy_on_a_gpu()
+    arrays, pool = [cupy.asarray(it) for it in (x, w, u)], cupy.get_default_memory_pool()
+    gc.collect()
+    before = pool.used_bytes()
+    with ThreadPoolExecutor(1) as thread:
+        pullback = thread.submit(swings.vjp, *arrays[:2], copy=False).result()[1]
+    assert pool.used_bytes() > before
+    close(flat(map(cupy.asnumpy, pullback(arrays[2]))), swings_gradient(u))
+    del pullback
+    gc.collect()
+    assert pool.used_bytes() == before
+
+
+def test_cupy_on_a_gpu_is_queued_on_its_current_stream():
+    cupy = cupy_on_a_gpu()
     spin = "for (long long start = clock64(); clock64() - start < 4000000000;);"
     spin = cupy.RawKernel(f'extern "C" __global__ void spin() {{ {spin} }}', "spin")
     with cupy.cuda.Stream(non_blocking=True) as stream:
         arrays = [cupy.asarray(it) for it in (x, w, u, v)]
         blend.vjp(*arrays[:2], 0.7)[1](arrays[2:])  # Loading kernels may wait.
+        gc.collect()  # So may unloading those of earlier tests.
         spin((1,), (1,), ())
         gradients = blend.vjp(*arrays[:2], 0.7)[1](arrays[2:])
         assert not stream.done

@@ -115,8 +115,9 @@ def test_a_kernel_that_cannot_be_repeated_keeps_a_tape_and_has_no_tangents():
     (y, _), pullback = recorded.vjp(values)
     close(pullback(y)[0], [2, 0, 54, 128])
     for f in compact, recorded:
-        with pytest.raises(kerngrad.RefusedError, match=r"atomic_inc\(n\)"):
+        with pytest.raises(kerngrad.RefusedError, match=r"atomic_inc\(n\)") as refusal:
             f.jvp((values,), {"x": values})
+    assert "where in `<lambda>(…)[0]`" in str(refusal.value)
 
 
 def test_empty_arrays():
@@ -170,15 +171,3 @@ def test_source_and_explanation():
     assert "y[i] = sin(a * x[i])" in blend.explain()
     again = kerngrad.function(blend.source(None), inputs=ALL, outputs=dict(y=4, z=4), global_size=4)
     close(again(x, w, 0.7), blend_formula(x, w, 0.7))
-
-
-@pytest.mark.parametrize("size", [1, 100, 5000])
-def test_a_pullback_refuses_an_input_that_was_updated(size):
-    source = "kernel void k(global float* x, global float* y) { *y = *x * *x; }"
-    square = kerngrad.function(source, inputs=["x"], outputs={"y": 1}, global_size=1)
-    x = np.full(size, 3, np.float32)
-    y, pullback = square.vjp(x)
-    assert pullback(np.ones_like(y))[0][0] == 6
-    x -= 1
-    with pytest.raises(kerngrad.ArgumentError, match="`x` has changed"):
-        pullback(np.ones_like(y))

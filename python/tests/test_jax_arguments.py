@@ -83,6 +83,17 @@ def test_doubles_need_x64():
 def test_a_double_passed_by_value_keeps_its_bits_without_x64():
     offset = elementwise(f"{FLOATS}, double a", "y[i] = x[i] * (a - 1) * 1e12;", ["x", "a"])
     assert_close(offset(random(N), 1 + 1e-12), random(N), 1e-3)
+    signed = elementwise(f"{FLOATS}, double a", "y[i] = copysign((double)x[i], a);", ["x", "a"])
+    assert_close([signed(random(N), a) for a in (0.0, -0.0)], [abs(random(N)), -abs(random(N))])
+
+
+def test_a_pullback_keeps_numpy_s_arrays_as_they_were():
+    x, w = random(N), np.array(random(N, seed=1))
+    due = jax.vjp(lambda x: mix_in_jax(x, jnp.array(w), 1.5), x)[1](x)
+    y, pullback = mix.vjp(x, w, 1.5, wrt="x")
+    jax.block_until_ready((y, due))
+    w += 1
+    assert_close(pullback(x), due)
 
 
 def test_subnormal_floats_are_not_flushed():

@@ -43,7 +43,7 @@ def test_shard_map_launches_on_each_device(mesh_of, devices):  # noqa: F811
         y = split(mix)(x, w, a)
     assert [shard.device for shard in y.addressable_shards] == devices[:2]
     for given, found in zip(x.addressable_shards, y.addressable_shards, strict=True):
-        assert_close(found.data, mix_in_jax(given.data, jax.device_get(w), a))
+        assert_close(found.data, mix_in_jax(*jax.device_get((given.data, w)), a))
 
 
 def test_derivatives_and_vmap_inside_shard_map(mesh_of, devices):  # noqa: F811

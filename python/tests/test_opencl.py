@@ -1,5 +1,7 @@
 """PyOpenCL's arrays, and NumPy's on an OpenCL device."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from kernels import blend, blend_formula, close, flat, jacobian_of, make_blend, random, swing
@@ -31,7 +33,8 @@ def fetch(arrays):
 
 
 def test_results_stay_on_the_arrays_queue(queue):
-    outputs, pullback = blend.vjp(*on(queue, x, w), 0.7, wrt=["x", "w", "a"])
+    outputs, pullback = blend.vjp(*(inputs := on(queue, x, w)), 0.7, wrt=["x", "w", "a"])
+    cl.enqueue_copy(queue, inputs[0].data, u)
     assert all(it.queue == queue for it in outputs)
     close(fetch(outputs), flat(blend_formula(x, w, 0.7)))
     close(fetch(pullback(on(queue, u, v))), flat([u, v]) @ JACOBIAN)
@@ -85,3 +88,26 @@ def test_numpy_arrays_are_copied_to_a_device_on_request(queue):
     outputs, pullback = make_blend(device="opencl:portable").vjp(x, w, 0.7, wrt=["x", "w", "a"])
     close(outputs, blend_formula(x, w, 0.7))
     close(flat(pullback((u, v))), flat([u, v]) @ JACOBIAN)
+
+
+def test_threads_share_a_tape_on_a_device(queue):
+    def body(x, w):
+        return swing(swing(x, w, 0.1), w, 0.1)
+
+    _, pullback = kerngrad.recording(device="opencl:portable")(body).vjp(x, w, wrt="x")
+    (expected,) = kerngrad.recording(body).vjp(x, w, wrt="x")[1](u)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda k: pullback(k * u)[0].copy(), range(64)))
+    close(found, np.outer(range(64), expected))
+
+
+def test_bounds_are_tested_on_the_cpu_after_a_call_elsewhere(queue):
+    pick = kerngrad.function(
+        "kernel void pick(global const double* x, int at, global double* y) { *y = x[at]; }",
+        inputs=["x", "at"],
+        outputs={"y": 1},
+        global_size=1,
+    )
+    assert pick(*on(queue, x), 1).get() == x[1]
+    with pytest.raises(kerngrad.ArgumentError, match="index 4 of 4"):
+        pick(x, 4)

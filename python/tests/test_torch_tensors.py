@@ -1,12 +1,14 @@
 """What the operator takes: types, layouts, devices and streams."""
 
 import copy
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from kernels import make_blend
 from torch import func
 from torch.overrides import TorchFunctionMode
 from torch.testing import assert_close
@@ -87,6 +89,14 @@ def test_the_methods_of_a_function_take_tensors():
         pullback((u, random(2, 4)))
     with pytest.raises(kerngrad.ArgumentError, match="`x` is a `ndarray`, in a call with PyTorch"):
         mix.vjp(x.numpy(), w.numpy(), 0.5, 1)[1](seeds)
+
+
+def test_a_pullback_is_that_of_the_tensors_as_they_were():
+    x, seed, _ = inputs()
+    expected = func.vjp(lambda x: swing_reference(x, 0.1, 2), x)[1](seed)
+    _, pullback = swing.vjp(x, 0.1, 2)
+    x += 1
+    assert_close(pullback(seed), expected)
 
 
 def test_a_recording_is_differentiated_by_a_float():
@@ -190,6 +200,12 @@ def test_a_wrong_argument_is_named(w, message):
         mix(random(4), w, 0.5, 1)
 
 
+def test_a_tensor_cannot_be_fixed():
+    a = torch.nn.Parameter(torch.tensor(0.5))
+    with pytest.raises(kerngrad.ArgumentError, match="(?s)`a` holds .* array.*as an input"):
+        make_blend(inputs=["x", "w"], fixed={"a": a})(random(4), random(4))
+
+
 def test_a_refusal_reaches_the_backward_pass():
     hashed = kerngrad.function(
         """kernel void hashed(global const float* x, global float* y) {
@@ -213,6 +229,7 @@ def test_work_is_queued_on_the_current_stream_without_waiting():
         args = inputs("cuda", grad=True)
         expected = gradients(reference, args)
         gradients(mix, inputs("cuda", seed=1, grad=True))  # Loading kernels may wait.
+        gc.collect()  # So may unloading those of earlier tests.
         torch.cuda._sleep(2_000_000_000)
         found = gradients(mix, args)
         assert not stream.query()
@@ -223,6 +240,7 @@ def test_work_is_queued_on_the_current_stream_without_waiting():
 def test_scratch_comes_from_the_caching_allocator_and_returns():
     x = random(1024, device="cuda").requires_grad_()
     y, seed = swing(x, 0.001, 2000), torch.ones_like(x)
+    gc.collect()
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     torch.autograd.grad(y, x, seed)

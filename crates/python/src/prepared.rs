@@ -3,14 +3,13 @@
 #![expect(unsafe_code, reason = "operands arrive as addresses, and kernels run unchecked")]
 
 use std::ffi::c_void;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use kerngrad::{Handle, Queue, Scalar};
+use kerngrad::{Device, Handle, Queue, Scalar};
 
 use crate::error::{Error, Result};
 use crate::frame::{Content, Frame, Slot};
-use crate::guard::{caught, on_deep_stack};
+use crate::guard::{caught, lock, on_deep_stack};
 use crate::step::{Outcome, Step};
 
 /// A slot that the caller fills.
@@ -46,7 +45,8 @@ pub struct Prepared {
     /// The primal, which takes the first of the operands and has no results. The `cpu` device runs
     /// it once with those tests, so that a wrong shape is an error and corrupts nothing.
     pub rehearsal: Option<Arc<Self>>,
-    has_run: AtomicBool,
+    /// The devices for which a run has compiled all that the steps need.
+    ready: Mutex<Vec<Device>>,
 }
 
 impl Prepared {
@@ -94,11 +94,12 @@ impl Prepared {
             // SAFETY: passed on.
             self.steps.iter().try_fold(None, |last, it| Ok(unsafe { it.perform(&frame) }?.or(last)))
         };
-        if self.has_run.load(Ordering::Relaxed) {
+        let device = queue.device();
+        if self.is_ready_for(&device) {
             return caught(|| work(given));
         }
         if let Some(primal) = &self.rehearsal
-            && !primal.has_run.load(Ordering::Relaxed)
+            && !primal.is_ready_for(&device)
             && let Ok(checked) = queue.sanitized()
         {
             let inputs = given[..primal.operands.len()].to_vec();
@@ -106,8 +107,14 @@ impl Prepared {
             unsafe { primal.run(&checked, inputs) }.map_err(Error::blame_shapes)?;
         }
         let outcome = on_deep_stack(|| work(given))?;
-        self.has_run.store(!self.steps.iter().any(Step::always_compiles), Ordering::Relaxed);
+        if !self.steps.iter().any(Step::always_compiles) {
+            lock(&self.ready).push(device);
+        }
         Ok(outcome)
+    }
+
+    fn is_ready_for(&self, device: &Device) -> bool {
+        lock(&self.ready).contains(device)
     }
 
     fn frame<'a>(&self, queue: &'a Queue, given: Vec<Content>) -> Result<Frame<'a>> {

@@ -2,20 +2,19 @@
 
 #![expect(unsafe_code, reason = "the driver follows the handles of the caller's array library")]
 
-use std::ffi::c_void;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use kerngrad::Handle;
 use pyo3::prelude::*;
 
 use crate::error::Result;
+use crate::guard::lock;
 use crate::memory::{Memory, pointer};
 
 /// The `cpu` device, of which a process has one.
 pub fn host() -> Result<kerngrad::Queue> {
     static OPEN: Mutex<Option<(u32, kerngrad::Queue)>> = Mutex::new(None);
-    let (mut open, process) =
-        (OPEN.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    let (mut open, process) = (lock(&OPEN), std::process::id());
     Ok(match &*open {
         Some((owner, queue)) if *owner == process => queue.clone(),
         _ => {
@@ -25,16 +24,6 @@ pub fn host() -> Result<kerngrad::Queue> {
             queue
         }
     })
-}
-
-/// A queue on the caller's stream.
-///
-/// # Safety
-///
-/// As for [`kerngrad::Queue::from_cuda`].
-pub unsafe fn cuda(stream: *mut c_void) -> Result<kerngrad::Queue> {
-    // SAFETY: passed on.
-    Ok(unsafe { kerngrad::Queue::from_cuda(stream) }?)
 }
 
 /// A point in a queue's work.
@@ -67,7 +56,7 @@ impl Queue {
     #[pyo3(signature = (stream, allocate = None, free = None))]
     fn cuda(stream: usize, allocate: Option<Py<PyAny>>, free: Option<Py<PyAny>>) -> Result<Self> {
         // SAFETY: the package passes the stream on which the caller's arrays are in use.
-        let queue = unsafe { cuda(pointer(stream)) }?;
+        let queue = unsafe { kerngrad::Queue::from_cuda(pointer(stream)) }?;
         Ok(Self(match allocate.zip(free) {
             Some((allocate, free)) => queue.with_allocator(Callbacks { allocate, free }),
             None => queue,

@@ -1,54 +1,55 @@
 //! The derivative of several steps, through the library's recordings.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use kerngrad::{Argument, Arguments, Device, Recording, RecordingDerivative, Request};
 
 use crate::error::{Error, Result};
 use crate::frame::{Content, Frame, Slot};
+use crate::guard::lock;
 use crate::memory::Byte;
 use crate::step::Step;
+
+/// The keys by which a request, shadows and messages know slots.
+pub type Names = BTreeMap<Slot, String>;
 
 /// Every slot that the steps use is a named parameter, which each run replaces.
 pub struct Recorded {
     steps: Vec<Step>,
-    slots: BTreeSet<Slot>,
+    names: Names,
     request: Request,
     /// Another request, whose refusal holds for this one too.
     guard: Option<Request>,
     derivatives: Mutex<Vec<(Device, RecordingDerivative)>>,
 }
 
-/// The key by which a request and shadows know a slot.
-pub fn key(slot: Slot) -> String {
-    format!("#{slot}")
-}
-
 impl Recorded {
-    pub fn new(steps: Vec<Step>, request: Request, guard: Option<Request>) -> Self {
+    /// The slots that are not `named` get their numbers for names.
+    pub fn new(steps: Vec<Step>, named: &Names, request: Request, guard: Option<Request>) -> Self {
         let slots = steps.iter().flat_map(|step| match step {
             Step::Clear(slot) => vec![*slot],
             Step::Copy { from, to } => vec![*from, *to],
             Step::Launch(call) => call.slots().collect(),
             _ => Vec::new(),
         });
-        Self { slots: slots.collect(), steps, request, guard, derivatives: Mutex::default() }
+        let name = |slot| named.get(&slot).cloned().unwrap_or_else(|| format!("#{slot}"));
+        let names = slots.map(|slot| (slot, name(slot))).collect();
+        Self { steps, names, request, guard, derivatives: Mutex::default() }
     }
 
     pub fn arguments(&self, frame: &Frame<'_>) -> Arguments {
-        self.slots.iter().fold(Arguments::new(), |all, &it| all.arg(key(it), frame.argument(it)))
+        let names = self.names.iter();
+        names.fold(Arguments::new(), |all, (&slot, name)| all.arg(name, frame.argument(slot)))
     }
 
     /// How many steps the last derivative that was made computes again.
     pub fn replays(&self) -> Option<u64> {
-        let derivatives = self.derivatives.lock().unwrap_or_else(PoisonError::into_inner);
-        derivatives.last().map(|it| it.1.replays())
+        lock(&self.derivatives).last().map(|it| it.1.replays())
     }
 
     pub fn derivative(&self, frame: &Frame<'_>) -> Result<RecordingDerivative> {
-        let mut derivatives = self.derivatives.lock().unwrap_or_else(PoisonError::into_inner);
-        let device = frame.queue.device();
+        let (mut derivatives, device) = (lock(&self.derivatives), frame.queue.device());
         if let Some((_, known)) = derivatives.iter().find(|it| it.0 == device) {
             return Ok(known.clone());
         }
@@ -61,9 +62,10 @@ impl Recorded {
 
     fn record(&self, frame: &Frame<'_>) -> Result<Recording> {
         let mut recording = Recording::new(frame.queue);
-        let name =
-            |&slot: &Slot| Ok((slot, recording.parameter(&key(slot), frame.argument(slot))?));
-        let named: BTreeMap<Slot, Argument> = self.slots.iter().map(name).collect::<Result<_>>()?;
+        let mut named = BTreeMap::<Slot, Argument>::new();
+        for (&slot, name) in &self.names {
+            named.insert(slot, recording.parameter(name, frame.argument(slot))?);
+        }
         for step in &self.steps {
             match step {
                 Step::Clear(slot) => recording.fill(frame.buffer(*slot)?, Byte::default())?,

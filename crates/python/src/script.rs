@@ -9,7 +9,7 @@ use crate::guard::compile;
 use crate::launch::Launch;
 use crate::operation::Operation;
 use crate::prepared::{Passing, Port, Prepared};
-use crate::recorded::{self, Recorded};
+use crate::recorded::{Names, Recorded};
 use crate::request::{Derivative, Request};
 use crate::step::{Shadows, Step};
 use crate::tape::Tape;
@@ -26,9 +26,14 @@ impl Script {
         self.0.scratch.len() - 1
     }
 
-    fn take_steps(&mut self, request: &Request, guard: Option<&Request>) -> Box<Recorded> {
+    fn take_steps(
+        &mut self,
+        names: &Names,
+        request: &Request,
+        guard: Option<&Request>,
+    ) -> Box<Recorded> {
         let steps = std::mem::take(&mut self.0.steps);
-        Recorded::new(steps, request.0.clone(), guard.map(|it| it.0.clone())).into()
+        Recorded::new(steps, names, request.0.clone(), guard.map(|it| it.0.clone())).into()
     }
 
     fn add_operand(&mut self, name: String, bytes: usize, passing: Passing) -> Slot {
@@ -92,19 +97,20 @@ impl Script {
         self.0.steps.push(Step::Derive(launch.0.clone(), derivative.0.clone(), shadows));
     }
 
-    #[staticmethod]
-    fn key(slot: Slot) -> String {
-        recorded::key(slot)
-    }
-
     /// Replaces the steps so far by their derivative, which is refused if `guard` is.
-    fn derive_steps(&mut self, request: &Request, guard: Option<&Request>, shadows: Shadows) {
-        self.0.steps = vec![Step::DeriveRecorded(self.take_steps(request, guard), shadows)];
+    fn derive_steps(
+        &mut self,
+        names: Names,
+        request: &Request,
+        guard: Option<&Request>,
+        shadows: Shadows,
+    ) {
+        self.0.steps = vec![Step::DeriveRecorded(self.take_steps(&names, request, guard), shadows)];
     }
 
     /// Replaces the steps so far by the first part of their split derivative.
-    fn record_steps(&mut self, request: &Request) {
-        self.0.steps = vec![Step::RecordRecorded(self.take_steps(request, None))];
+    fn record_steps(&mut self, names: Names, request: &Request) {
+        self.0.steps = vec![Step::RecordRecorded(self.take_steps(&names, request, None))];
     }
 
     fn record(&mut self, launch: &Launch, derivative: &Derivative) {

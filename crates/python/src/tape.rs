@@ -1,12 +1,13 @@
 //! What the first part of a split derivative keeps for the second.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use kerngrad::{Arguments, RecordingTape};
 use pyo3::prelude::*;
 
 use crate::error::Result;
 use crate::frame::{Content, Frame};
+use crate::guard::lock;
 
 pub enum Sweep {
     Launch(Box<kerngrad::Tape>),
@@ -33,7 +34,7 @@ impl Tape {
     /// The operands of the first part must be as it left them.
     #[expect(unsafe_code, reason = "the driver runs the caller's kernels unchecked")]
     pub unsafe fn reverse(&self, shadows: &Arguments) -> Result<()> {
-        let mut sweep = self.0.sweep.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sweep = lock(&self.0.sweep);
         // SAFETY: passed on.
         Ok(unsafe {
             match &mut *sweep {

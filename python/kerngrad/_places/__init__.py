@@ -18,7 +18,7 @@ def place_of(values: Sequence[Any], device: str | None) -> Place:
         if where == Host.where:
             break
         if where == Cuda.where:
-            return Cuda(values)
+            return Cuda.of(values)
         if where == OpenCl.where:
             return OpenCl(value)
     return Host() if device in (None, "cpu") else Staged(device)

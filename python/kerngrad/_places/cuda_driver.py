@@ -5,7 +5,7 @@ from ctypes import byref, c_int, c_uint64, c_void_p
 from functools import cache
 
 from .. import _native
-from .._errors import DeviceError
+from .._errors import DeviceError, with_help
 
 POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9
 
@@ -22,15 +22,29 @@ def _driver() -> ctypes.CDLL:
         ) from None
 
 
+def ensure_context(ordinal: int) -> None:
+    """Gives a thread that has no context the device's primary one, as CUDA's runtime would."""
+    context = c_void_p()
+    if not _driver().cuCtxGetCurrent(byref(context)) and not context.value:
+        _driver().cuCtxSetCurrent(_primary_context(ordinal))
+
+
+@cache
+def _primary_context(ordinal: int) -> c_void_p:
+    """Is null after a failure, which the first use of a stream then reports."""
+    device, context = c_int(), c_void_p()
+    if not _driver().cuDeviceGet(byref(device), c_int(ordinal)):
+        _driver().cuDevicePrimaryCtxRetain(byref(context), device)
+    return context
+
+
 def context_of(stream: int) -> int:
     """Gives a stream's context. That of the default stream is the current one."""
     context = c_void_p()
     status = _driver().cuStreamGetCtx(c_void_p(stream), byref(context))
     if status or not context.value:
-        raise DeviceError(
-            f"the CUDA stream {stream:#x} has no context (error {status})\n"
-            "  = help: make the arrays' device current in this thread"
-        )
+        message = f"the CUDA stream {stream:#x} has no context (error {status})"
+        raise DeviceError(with_help(message, "make the arrays' device current in this thread"))
     return context.value
 
 

@@ -40,6 +40,9 @@ class Host(Place):
             return aligned_empty(spec, alignment)
         return np.empty(spec.shape, dtype_of(spec.dtype))
 
+    def again(self) -> Place:
+        return Host()
+
     def from_number(self, name: str, value: Any, due: Spec) -> Any:
         if due.shape == () and isinstance(value, int | float | np.number):
             return np.array(value, dtype_of(due.dtype))
@@ -61,7 +64,7 @@ class Staged(Host):
     """Another device, with copies of the arrays."""
 
     def __init__(self, device: str) -> None:
-        self.queue = _open(device)
+        self._device, self.queue = device, _open(device)
         self._targets: list[tuple[_native.Memory, NDArray[Any]]] = []
 
     def view(self, name: str, value: Any) -> View:
@@ -75,6 +78,9 @@ class Staged(Host):
         memory = self.queue.scratch(array.nbytes)
         self._targets.append((memory, array))
         return spec, memory
+
+    def again(self) -> Place:
+        return Staged(self._device)
 
     def finish(self) -> None:
         while self._targets:

@@ -19,7 +19,7 @@ class OpenCl(Place):
         if first.queue is None:
             raise usage("the first array has no queue", "give it one, with `.with_queue`")
         self._cl: Any = sys.modules["pyopencl"]
-        self._own, self._allocator = first.queue, first.allocator
+        self._first, self._own, self._allocator = first, first.queue, first.allocator
         self.queue = _wrap(self._own.int_ptr)
         self._targets: list[Any] = []
         self._other_queues: set[Any] = set()
@@ -47,6 +47,9 @@ class OpenCl(Place):
     def empty(self, spec: Spec, alignment: int) -> Any:
         dtype = dtype_of(spec.dtype)
         return self._cl.array.empty(self._own, spec.shape, dtype, allocator=self._allocator)
+
+    def again(self) -> Place:
+        return OpenCl(self._first.with_queue(self._own))
 
     def finish(self) -> None:
         done = self._mark(self._own)

@@ -67,6 +67,10 @@ class Place(ABC):
     def empty(self, spec: Spec, alignment: int) -> Any:
         """Makes an array of the caller's kind."""
 
+    @abstractmethod
+    def again(self) -> "Place":
+        """Gives the place of a later call, maybe in another thread, on the same queue."""
+
     def finish(self) -> None:  # noqa: B027
         """Makes what has been queued visible to the arrays' owners."""
 

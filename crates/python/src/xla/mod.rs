@@ -60,7 +60,7 @@ unsafe extern "C" fn on_cuda(frame: *mut abi::CallFrame) -> abi::Status {
     // the stream and its context for as long as it runs programs on that device.
     unsafe {
         handle(&*frame, |request, prepared, context| {
-            let queue = queue::cuda(context.stream()?)?;
+            let queue = kerngrad::Queue::from_cuda(context.stream()?)?;
             context.lend_memory(&queue, |queue| batch::run(request, prepared, queue))
         })
     }

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use super::abi;
 use crate::error::{Error, Result};
 
-/// The form of the attributes and buffers, which `kerngrad/jax/_primitive.py` writes.
+/// The form of the attributes and buffers, which `kerngrad/_jax/primitive.py` writes.
 const FORMAT: i64 = 1;
 
 pub struct Request<'a> {

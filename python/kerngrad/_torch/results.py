@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._errors import ArgumentError, not_contiguous
+from .._errors import not_contiguous, usage
 from .._forms import gives_cotangents
 from .._function import Function, by_id
 from .._spec import Spec
-from ._call import LIBRARY, RUN, Call
+from .call import LIBRARY, RUN, Call
 
 TRACED: set[Function] = set()
 """A compiled graph holds only the name of a function, and may run at any later time."""
@@ -33,9 +33,9 @@ def describe(function: Function, inputs: Sequence[Any]) -> tuple[Any, ...]:
         name = function.inputs[index]
         first = first or (name, value.device)
         if value.device != first[1]:
-            raise ArgumentError(
-                f"`{name}` is on {value.device}, but `{first[0]}` is on {first[1]}\n"
-                "  = help: move one of them with `.to(device)`"
+            raise usage(
+                f"`{name}` is on {value.device}, but `{first[0]}` is on {first[1]}",
+                "move one of them with `.to(device)`",
             )
         if value.layout != torch.strided or not value.is_contiguous():
             raise not_contiguous(name)

@@ -13,9 +13,9 @@ from torch import Tensor
 from .. import _native
 from .._bound import Bound, Indices
 from .._errors import RefusedError
-from ._call import Call
-from ._launch import Launch
-from ._results import empty
+from .call import Call
+from .launch import Launch
+from .results import empty
 
 REFUSED: WeakKeyDictionary[Bound, set[Indices]] = WeakKeyDictionary()
 """The sets of inputs by which split mode has been refused."""

@@ -13,7 +13,7 @@ from .._forms import gives_cotangents
 from .._function import Function
 from .._launch import not_a_number
 from .._spec import VALUE, Spec, is_struct, name_of
-from ._call import Call
+from .call import Call
 
 
 def as_operands(

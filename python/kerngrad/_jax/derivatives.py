@@ -11,10 +11,10 @@ import jax
 import jax.numpy as jnp
 from jax.interpreters import ad
 
-from .._errors import RefusedError
+from .._errors import refusal
 from .._forms import Form
-from ._call import Call
-from ._primitive import PRIMITIVE, run
+from .call import Call
+from .primitive import PRIMITIVE, run
 
 
 def tangent(
@@ -45,9 +45,9 @@ def transpose(cotangents: Sequence[Any], *operands: Any, call: Call) -> list[Any
     unknown = [{i: it.aval for i, it in slot.items() if _is_open(it)} for slot in form.slots]
     numbers = [number for number, slot in enumerate(unknown) if slot]
     if len(numbers) != 1 or any(map(_is_open, inputs.values())):
-        raise RefusedError(
-            f"`{call.function.name}` is not known to be linear, so it has no transpose\n"
-            "  = help: use `jax.vjp`, which gives the transpose of a linear function too"
+        raise refusal(
+            f"`{call.function.name}` is not known to be linear, so it has no transpose",
+            "use `jax.vjp`, which gives the transpose of a linear function too",
         )
     (number,) = numbers
     given = _nonzero(dict(zip(call.subjects, cotangents, strict=True)))

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from .. import _native
-from .._errors import ArgumentError
+from .._errors import usage
 from .._function import Function, by_id
 from .._operation import Operation
 from .._spec import Spec
-from ._call import LIBRARY, Call
-from ._results import describe, empty, name_of, result_specs
+from .call import LIBRARY, Call
+from .results import describe, empty, name_of, result_specs
 
 
 class Launch:
@@ -74,9 +74,9 @@ def as_seed(seed: Tensor, spec: Spec, name: str, device: torch.device, alignment
     if seed.dtype == torch.float16 and spec.dtype == "float32":
         seed = seed.float()
     if (seed.shape, name_of(seed.dtype), seed.device) != (spec.shape, spec.dtype, device):
-        raise ArgumentError(
-            f"{name} is {name_of(seed.dtype)} of shape {tuple(seed.shape)} on {seed.device}\n"
-            f"  = help: pass {spec.dtype} of shape {spec.shape} on {device}"
+        raise usage(
+            f"{name} is {name_of(seed.dtype)} of shape {tuple(seed.shape)} on {seed.device}",
+            f"pass {spec.dtype} of shape {spec.shape} on {device}",
         )
     if seed.is_contiguous() and seed.data_ptr() % alignment == 0:
         return seed
@@ -87,12 +87,12 @@ def queue_of(function: Function, device: torch.device) -> _native.Queue:
     """Gives the queue that PyTorch's own work on `device` is ordered with."""
     kind = device.type
     if kind == "cpu":
-        return function._host_queue()
+        return _native.Queue.host()
     if kind == "cuda":
         return cuda_queue(device.index, torch._C._cuda_getCurrentRawStream(device.index))
-    raise ArgumentError(
-        f"the arguments of `{function.name}` are on {device}, where kerngrad cannot run\n"
-        "  = help: move them to the CPU or to a CUDA device"
+    raise usage(
+        f"the arguments of `{function.name}` are on {device}, where kerngrad cannot run",
+        "move them to the CPU or to a CUDA device",
     )
 
 

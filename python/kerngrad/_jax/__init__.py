@@ -1,25 +1,24 @@
-"""Functions on JAX's arrays.
+"""Functions on JAX's arrays, as a primitive that JAX can compile, differentiate and batch."""
 
-Nothing here needs importing: a `kerngrad.Function` that is given a JAX array runs as a primitive,
-which JAX can compile, differentiate and batch.
-"""
+from . import support  # noqa: F401 (It refuses a release on which the rest would fail.)
 
+# isort: split
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
 import jax
+import numpy as np
 
 from .._function import Function
-from . import _derivatives  # noqa: F401 (It registers the primitive's rules.)
-from ._arguments import as_operands, as_seeds, plain_constants
-from ._primitive import run
-
-__all__: list[str] = []
+from . import derivatives  # noqa: F401 (It registers the primitive's rules.)
+from .arguments import as_operands, as_seeds, plain_constants
+from .primitive import run
 
 
-def _call(function: Function, args: Sequence[Any]) -> tuple[jax.Array, ...]:
+def outputs_of(function: Function, args: Sequence[Any]) -> tuple[jax.Array, ...]:
+    """Calls the function."""
     constants = plain_constants(function, args)
     if constants is None:
         return _traced(function, *args)
@@ -38,7 +37,12 @@ def _compiled(
     return jax.jit(partial(_traced, function), static_argnums=constants, inline=True)
 
 
-def _apply(
+def copy_of(value: Any) -> Any:
+    """Gives an argument as it is now. JAX's own arrays never change."""
+    return jax.tree.map(lambda it: it.copy() if isinstance(it, np.ndarray) else it, value)
+
+
+def derivative_of(
     function: Function,
     kind: str,
     wrt: Sequence[int],
@@ -46,6 +50,7 @@ def _apply(
     args: Sequence[Any],
     seeds: Sequence[Any],
 ) -> tuple[jax.Array, ...]:
+    """Runs one of the function's operations."""
     primal, operands = as_operands(function, args, wrt)
     call = replace(primal, kind=kind, wrt=tuple(wrt), of=tuple(of))
     results = run(call, [*operands, *as_seeds(call, seeds)])

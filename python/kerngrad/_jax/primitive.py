@@ -13,7 +13,7 @@ from jax.interpreters import batching, mlir, xla
 
 from .. import _native
 from .._errors import usage
-from ._call import Call
+from .call import Call
 
 TARGET = "kerngrad"
 """What XLA knows the handlers by."""

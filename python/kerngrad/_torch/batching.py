@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch._C._functorch import is_legacy_batchedtensor
 
-from ._call import LIBRARY, RUN, Call
-from ._results import empty_results
+from .._errors import refusal
+from .call import LIBRARY, RUN, Call
+from .results import empty_results
 
 
 def run_each(call: Call, dims: list[int | None], size: int) -> list[Tensor]:
@@ -35,9 +36,7 @@ def legacy_vmap(*arguments: Any) -> list[Tensor]:
     pairs = zip(call.tensors, dims, strict=True)
     tensors = [t if d is None else torch._remove_batch_dim(t, level, 1, 0) for t, d in pairs]
     if any(map(is_legacy_batchedtensor, tensors)):
-        raise NotImplementedError(
-            "batched gradients of a kernel cannot be nested\n  = help: use `torch.func.vmap`"
-        )
+        raise refusal("batched gradients of a kernel cannot be nested", "use `torch.func.vmap`")
     results = run_each(call.on(tensors), dims, len(tensors[dims.index(0)]))
     return [torch._add_batch_dim(result, 0, level) for result in results]
 

@@ -1,9 +1,12 @@
 """Functions on PyTorch's tensors.
 
-Nothing here needs importing: a `kerngrad.Function` that is given a tensor runs as the operator
-`torch.ops.kerngrad.run`, which autograd, `torch.func` and `torch.compile` know.
+Each runs as the operator `torch.ops.kerngrad.run`, which autograd, `torch.func` and
+`torch.compile` know.
 """
 
+from . import support  # noqa: F401 (It refuses a release on which the rest would fail.)
+
+# isort: split
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,32 +14,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._errors import ArgumentError
+from .._errors import usage
 from .._forms import gives_cotangents
 from .._function import Function
-from . import _batching  # noqa: F401 (It registers a part of the operator.)
-from ._autograd import run
-from ._call import NUMBER, RUN, TENSOR, Call
-from ._results import describe
-
-__all__ = ["operator"]
+from . import batching  # noqa: F401 (It registers a part of the operator.)
+from .autograd import run
+from .call import NUMBER, TENSOR, Call
+from .results import describe
 
 
-def operator(function: Function, *args: Any) -> tuple[Any, tuple[Any, ...]]:
-    """Gives the operator and the arguments that `function(*args)` runs as.
-
-    They are what `torch.library.opcheck` takes. The arguments hold for this process only.
-    """
-    if len(args) != len(function.inputs):
-        raise ArgumentError(f"`{function.name}` takes the arguments {', '.join(function.inputs)}")
-    return RUN, tuple(_pack(function, "primal", (), (), args, ()))
+def outputs_of(function: Function, args: Sequence[Any]) -> tuple[Tensor, ...]:
+    """Calls the function."""
+    return tuple(run(pack(function, args)))
 
 
-def _call(function: Function, args: Sequence[Any]) -> tuple[Tensor, ...]:
-    return tuple(run(_pack(function, "primal", (), (), args, ())))
+def copy_of(value: Any) -> Any:
+    """Gives an argument as it is now."""
+    if isinstance(value, Tensor):
+        return value.clone()
+    return tuple(value) if isinstance(value, list) else value
 
 
-def _apply(
+def derivative_of(
     function: Function,
     kind: str,
     wrt: Sequence[int],
@@ -44,6 +43,7 @@ def _apply(
     args: Sequence[Any],
     seeds: Sequence[Any],
 ) -> tuple[Tensor, ...]:
+    """Runs one of the function's operations."""
     # The operator differentiates by tensors alone.
     device = next(value.device for value in (*args, *seeds) if isinstance(value, Tensor))
     args, seeds = list(args), list(seeds)
@@ -54,19 +54,18 @@ def _apply(
             for at in range(cotangents + place, len(seeds), len(wrt)):
                 seeds[at] = _as_tensor(seeds[at], dtype, device)
     if not all(isinstance(seed, Tensor) for seed in seeds):
-        raise ArgumentError(
-            f"the arguments of `{function.name}` are tensors, but a seed is not\n"
-            "  = help: convert it with `torch.as_tensor`"
-        )
-    return tuple(run(_pack(function, kind, wrt, of, args, seeds)))
+        message = f"the arguments of `{function.name}` are tensors, but a seed is not"
+        raise usage(message, "convert it with `torch.as_tensor`")
+    call = pack(function, args)
+    tensors = [*call.tensors, *seeds]
+    return tuple(run(call._replace(kind=kind, wrt=list(wrt), of=list(of), tensors=tensors)))
 
 
 def _recorded_dtype(function: Function, args: Sequence[Any], index: int) -> str | None:
     """Gives the type that a recording's kernels take one of its floats as."""
     if isinstance(args[index], Tensor):
         return None
-    inputs = _pack(function, "primal", (), (), args, ()).inputs()
-    spec = function._bind(describe(function, inputs)).inputs[index]
+    spec = function._bind(describe(function, pack(function, args).inputs())).inputs[index]
     return spec.dtype if spec else None
 
 
@@ -79,14 +78,8 @@ def _as_tensor(value: Any, dtype: str, device: torch.device) -> Tensor:
     return torch.full((), value, dtype=getattr(torch, dtype), device=device)
 
 
-def _pack(
-    function: Function,
-    kind: str,
-    wrt: Sequence[int],
-    of: Sequence[int],
-    args: Sequence[Any],
-    seeds: Sequence[Tensor],
-) -> Call:
+def pack(function: Function, args: Sequence[Any]) -> Call:
+    """Gives the operator's arguments for a call of the function itself."""
     layout, tensors, numbers = [], [], []
     for name, value in zip(function.inputs, args, strict=True):
         if isinstance(value, Tensor):
@@ -98,7 +91,7 @@ def _pack(
         else:
             layout.append(NUMBER)
             numbers.append(_as_number(name, value))
-    return Call(function._id, kind, layout, list(wrt), list(of), [*tensors, *seeds], numbers)
+    return Call(function._id, "primal", layout, [], [], tensors, numbers)
 
 
 def _as_number(name: str, value: Any) -> Any:
@@ -106,7 +99,7 @@ def _as_number(name: str, value: Any) -> Any:
         return value
     if isinstance(value, np.number | np.bool_):
         return value.item()
-    raise ArgumentError(
-        f"`{name}` is a `{type(value).__name__}`, in a call with PyTorch's tensors\n"
-        "  = help: pass a number, or a tensor from `torch.as_tensor`"
+    raise usage(
+        f"`{name}` is a `{type(value).__name__}`, in a call with PyTorch's tensors",
+        "pass a number, or a tensor from `torch.as_tensor`",
     )

@@ -1,12 +1,13 @@
 """What a primitive's application does, apart from its operands."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._bound import Bound
 from .._forms import gives_cotangents
 from .._function import Function
-from .._spec import Spec
+from .._spec import Spec, key_of
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,17 @@ class Call:
     """
 
     function: Function
-    inputs: tuple[Any, ...]
+    inputs: tuple[Any, ...] = field(compare=False)
     """A `Spec` for each operand, and otherwise a constant."""
     kind: str = "primal"
     wrt: tuple[int, ...] = ()
     of: tuple[int, ...] = ()
     batch: tuple[int, ...] = ()
+    key: Hashable = field(init=False)
+    """Stands for `inputs` where JAX's caches compare calls."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", key_of(self.inputs))
 
     def __repr__(self) -> str:
         """Is how a printed jaxpr shows it."""

@@ -16,10 +16,10 @@ from torch.autograd.function import _SingleLevelFunction
 
 from .._forms import Form, gives_cotangents
 from .._function import by_id
-from ._call import LIBRARY, RUN, Call
-from ._direct import is_plain
-from ._launch import launch
-from ._tape import launch_with_tape, may_run_twice
+from .call import LIBRARY, RUN, Call
+from .direct import is_plain
+from .launch import launch
+from .tape import launch_with_tape, may_run_twice
 
 T = TypeVar("T")
 
