@@ -31,6 +31,11 @@ template <__kerngrad::ordered A, __kerngrad::ordered B> auto min(A a, B b) {
 template <__kerngrad::ordered A, __kerngrad::ordered B> auto max(A a, B b) {
   return __kerngrad::max(decltype(a + b)(a), decltype(a + b)(b));
 }
+// These come before `std::min` and `std::max` under `using namespace std`, and pass over a NaN.
+#define __KG_FLOAT_EXTREMES(T) \
+  inline T min(T a, T b) { return __kerngrad::min(a, b); } \
+  inline T max(T a, T b) { return __kerngrad::max(a, b); }
+__KG_FLOAT_EXTREMES(float) __KG_FLOAT_EXTREMES(double)
 unsigned umin(unsigned, unsigned) __KG_BUILTIN(min_u);
 unsigned umax(unsigned, unsigned) __KG_BUILTIN(max_u);
 long long llmin(long long, long long) __KG_BUILTIN(min);

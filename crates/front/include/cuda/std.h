@@ -1,9 +1,12 @@
 // libcu++'s names for the standard library.
 #pragma once
-#include "../std/algorithm.h"
-#include "../std/containers.h"
-#include "../std/limits.h"
+#include "../std/all.h"
+#include "../std/complex.h"
 
-namespace cuda {
-namespace std = ::std;
-}
+__KG_BEGIN
+namespace cuda::std {
+using namespace ::std;
+using ::abs, ::exp, ::log, ::sqrt;
+__KG_COMPLEX(of_cuda)
+}  // namespace cuda::std
+__KG_END

@@ -65,7 +65,8 @@ struct sub_group {
   id<1> get_local_id() const { return get_local_linear_id(); }
   range<1> get_group_range() const { return get_group_linear_range(); }
   range<1> get_local_range() const { return get_local_linear_range(); }
-  range<1> get_max_local_range() const { return __kerngrad::most_lanes(); }
+  // OpenCL says fewer where the work-group is small, but kernels halve this to make a tree.
+  range<1> get_max_local_range() const { return 1 << (31 - __kerngrad::clz(2 * __kerngrad::most_lanes() - 1)); }
   bool leader() const { return get_local_linear_id() == 0; }
   void barrier() const { __kerngrad::sub_group_barrier(__kerngrad::all_memory); }
 };

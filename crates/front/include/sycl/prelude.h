@@ -10,9 +10,7 @@
 #define SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(property) \
   __KG_PROPERTIES((property).is_kernel, (property).x, (property).y, (property).z, (property).sub_group_size)
 
-#include "../std/algorithm.h"
-#include "../std/containers.h"
-#include "../std/limits.h"
+#include "../std/all.h"
 
 #include "ranges.h"
 #include "items.h"

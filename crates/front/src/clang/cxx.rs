@@ -49,16 +49,35 @@ pub fn compile_cxx(
     options: &Options,
     dialect: Dialect,
 ) -> Result<Compiled, Error> {
+    let compile = |preludes: &[&str]| compile_after(preludes, source, options, dialect);
+    if dialect == Dialect::Sycl {
+        return compile(&["sycl/prelude.h"]);
+    }
+    // Real headers include each other, so sources use `std::min` and its like with no include.
+    // These are not there from the start, since under `using namespace std` they could clash.
+    let uses_std =
+        |log: &str| log.contains("namespace 'std'") || source.text().contains("namespace std");
+    match compile(&["cuda/prelude.h"]) {
+        Err(Error::Rejected { log }) if uses_std(&log) => compile(&["cuda/prelude.h", "std/all.h"]),
+        result => result,
+    }
+}
+
+/// Compiles the source as if it began by including these headers of ours.
+fn compile_after(
+    preludes: &[&str],
+    source: &Source,
+    options: &Options,
+    dialect: Dialect,
+) -> Result<Compiled, Error> {
     let workspace = Workspace::with(options)?;
-    let (own_flags, prelude) = match dialect {
-        Dialect::Cuda => (CUDA_FLAGS, "cuda/prelude.h"),
-        Dialect::Sycl => (SYCL_FLAGS, "sycl/prelude.h"),
-    };
+    let own_flags = if dialect == Dialect::Cuda { CUDA_FLAGS } else { SYCL_FLAGS };
     let folder = headers::install(&workspace, dialect)?;
     let mut flags =
         Vec::from_iter([FLAGS, own_flags].concat().concat().into_iter().map(OsString::from));
     flags.extend(quoted_folders(source, &workspace));
-    flags.extend([joined("-isystem", &folder), "-include".into(), folder.join(prelude).into()]);
+    flags.push(joined("-isystem", &folder));
+    flags.extend(preludes.iter().flat_map(|name| ["-include".into(), folder.join(name).into()]));
     // A source without kernels is there for the derivatives of its functions.
     let keeps_unused =
         ["__global__", "_kernel", "#include \""].iter().all(|it| !source.text().contains(it));

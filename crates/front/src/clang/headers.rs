@@ -17,8 +17,10 @@ macro_rules! embed {
 
 const COMMON: &[(&str, &str)] = embed![
     "std/algorithm.h",
+    "std/all.h",
     "std/builtins.h",
     "std/c.h",
+    "std/complex.h",
     "std/containers.h",
     "std/limits.h",
     "std/math.h",
@@ -26,12 +28,14 @@ const COMMON: &[(&str, &str)] = embed![
 ];
 const CUDA: &[(&str, &str)] = embed![
     "cuda/atomics.h",
+    "cuda/complex.h",
     "cuda/cooperative_groups.h",
     "cuda/half.h",
     "cuda/intrinsics.h",
     "cuda/prelude.h",
     "cuda/runtime.h",
     "cuda/std.h",
+    "cuda/thrust.h",
     "cuda/torch.h",
     "cuda/vectors.h",
     "cuda/warps.h",
@@ -52,6 +56,7 @@ const SYCL: &[(&str, &str)] = embed![
 const COMMON_NAMES: &[(&str, &str)] = &[
     ("algorithm functional numeric", "std/algorithm.h"),
     ("array tuple", "std/containers.h"),
+    ("complex", "std/complex.h"),
     ("limits numbers", "std/limits.h"),
     ("bit concepts initializer_list type_traits utility", "std/type_traits.h"),
     (
@@ -74,7 +79,7 @@ const CUDA_NAMES: &[(&str, &str)] = &[
 ];
 /// These and the next are written only when a source asks for them.
 const HOST_NAMES: &[(&str, &str)] = &[(
-    "atomic cctype cerrno chrono cinttypes complex cstdarg ctime ctype.h deque errno.h exception \
+    "atomic cctype cerrno chrono cinttypes cstdarg ctime ctype.h deque errno.h exception \
      fcntl.h filesystem fstream getopt.h inttypes.h iomanip iosfwd iostream istream iterator list \
      malloc.h map memory memory.h mutex omp.h optional ostream pthread.h queue random set span \
      sstream stdexcept string string_view sys/ thread time.h unistd.h unordered_map unordered_set \
@@ -84,10 +89,11 @@ const HOST_NAMES: &[(&str, &str)] = &[(
 const CUDA_LIBRARIES: &[(&str, &str)] = &[
     ("ATen/ THC/ c10/ torch/", "cuda/torch.h"),
     ("cuda/std/", "cuda/std.h"),
+    ("cuComplex.h cublasLt.h cublas_v2.h cufft.h cusolverDn.h cusparse.h", "cuda/complex.h"),
+    ("thrust/complex.h", "cuda/thrust.h"),
     (
-        "cub/ cublasLt.h cublas_v2.h cuda_bf16.h cuda_profiler_api.h cudnn.h cufft.h curand.h \
-         curand_kernel.h cusolverDn.h cusparse.h helper_cuda.h helper_functions.h mpi.h nccl.h nvtx3/ \
-         pybind11/ thrust/",
+        "cub/ cuda_bf16.h cuda_profiler_api.h cudnn.h curand.h curand_kernel.h helper_cuda.h \
+         helper_functions.h mpi.h nccl.h nvtx3/ pybind11/ thrust/",
         "",
     ),
 ];

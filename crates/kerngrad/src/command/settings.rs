@@ -7,6 +7,8 @@ use crate::command::failure::{Failure, Result};
 use crate::command::image;
 use crate::command::options::*;
 
+const TEMPLATE_HELP: &str = "name a template with its arguments: --kernel 'NAME<float>'";
+
 pub fn spelling(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
@@ -46,8 +48,11 @@ impl SourceOptions {
             (_, []) => {
                 let failure = Failure::refusal(format!("`{}` has no kernel", self.file.display()));
                 Err(match self.language()? {
-                    kerngrad::Language::Cuda | kerngrad::Language::Sycl => failure
-                        .with_help("name a template with its arguments: --kernel 'NAME<float>'"),
+                    kerngrad::Language::Cuda => failure.with_help(TEMPLATE_HELP),
+                    kerngrad::Language::Sycl => failure.with_help(format!(
+                        "a lambda or function object for `parallel_for` is not read; move its body to \
+                         a function with SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((nd_range_kernel<N>)), or {TEMPLATE_HELP}"
+                    )),
                     _ => failure,
                 })
             }
