@@ -1,7 +1,8 @@
 //! Built-ins that the front end spells out of other operations give the values that OpenCL specifies.
 
-use kerngrad::{Arguments, Range, Source};
+use kerngrad::{Arguments, Range};
 
+use crate::common::kernel;
 use crate::devices;
 
 /// Rotations are defined only on full sub-groups, and Intel's are up to 16 items of one row.
@@ -20,7 +21,7 @@ fn check(setup: &str, claims: &[&str]) {
             {stores}
         }}"
     );
-    let kernel = Source::opencl(text).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel(&text);
     devices::on_each(|queue| {
         let holds = queue.zeros::<i32>(claims.len() * ITEMS).unwrap();
         let memory = queue.upload(&Vec::from_iter((0..4 * ITEMS).map(|i| i as f32))).unwrap();

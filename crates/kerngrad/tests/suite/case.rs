@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use kerngrad::{Kernel, Source, Standard};
+use kerngrad::{Argument, Arguments, Buffer, Kernel, Queue, Range, Request, Source, Standard};
+
+/// The folders whose files are OpenCL C that an OpenCL 1.2 driver can judge.
+pub const PLAIN_FOLDERS: [&str; 3] = ["basic", "control", "cooperative"];
 
 /// Floats are values of single precision.
 #[derive(Clone, Debug)]
@@ -30,6 +33,22 @@ impl Value {
             _ => Self::Floats(values.into()),
         }
     }
+
+    /// The value on a device, and its buffer if it is one of floats.
+    pub fn place(&self, queue: &Queue) -> (Argument, Option<Buffer<f32>>) {
+        let mut floats = None;
+        let argument = match self {
+            Self::Floats(values) => {
+                let values = Vec::from_iter(values.iter().map(|&value| value as f32));
+                Argument::from(&*floats.insert(queue.upload(&values).unwrap()))
+            }
+            Self::Integers(values) => Argument::from(&queue.upload(values).unwrap()),
+            &Self::Float(value) => (value as f32).into(),
+            &Self::Integer(value) => value.into(),
+            &Self::Local(count) => Argument::local(count),
+        };
+        (argument, floats)
+    }
 }
 
 pub struct Case {
@@ -43,6 +62,17 @@ pub struct Case {
 pub fn folder() -> PathBuf {
     let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels");
     if built_in.is_dir() { built_in } else { "crates/kerngrad/tests/kernels".into() }
+}
+
+/// The plain cases of these names, unless `KERNGRAD_TEST_KERNELS` names others, or `all`.
+pub fn chosen(usual: &str) -> Vec<Case> {
+    let names = std::env::var("KERNGRAD_TEST_KERNELS").unwrap_or(usual.into());
+    let entries = PLAIN_FOLDERS.iter().flat_map(|name| folder().join(name).read_dir().unwrap());
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    paths.retain(|path| names.split(',').any(|it| it == "all" || path.file_stem().unwrap() == it));
+    assert!(names != usual || paths.len() == usual.split(',').count(), "one is missing: {usual}");
+    paths.sort();
+    paths.iter().map(|path| Case::read(path, 1)).collect()
 }
 
 impl Case {
@@ -74,6 +104,31 @@ impl Case {
     /// `source` is the case's kernel in any language.
     pub fn kernel(&self, source: &Source) -> kerngrad::Result<Kernel> {
         source.build()?.kernel(self.option("kernel").unwrap_or("k"))
+    }
+
+    pub fn range(&self) -> Range {
+        Range::new(self.sizes("grid")).local(self.sizes("group"))
+    }
+
+    pub fn arguments(&self, queue: &Queue) -> Arguments {
+        let values = self.args.iter().enumerate();
+        values.fold(Arguments::new(), |all, (at, (_, value))| all.arg(at, value.place(queue).0))
+    }
+
+    /// The request with the case's inputs, outputs and budget.
+    pub fn complete(&self, request: Request) -> Request {
+        let request = request.wrt(self.positions("wrt")).of(self.positions("of"));
+        self.budget().into_iter().fold(request, Request::memory_budget)
+    }
+
+    pub fn budget(&self) -> Option<u64> {
+        self.option("budget").map(|bytes| bytes.parse().unwrap())
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        let stated = self.option("tolerance").map_or(2e-4, |text| text.parse().unwrap());
+        // Long sums in single precision lose a digit.
+        if self.scale > 1 { f64::max(stated, 2e-3) } else { stated }
     }
 
     pub fn sizes(&self, name: &str) -> Vec<usize> {

@@ -1,7 +1,8 @@
 //! The devices that tests run on.
 
+use std::collections::BTreeSet;
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use kerngrad::{Device, Queue};
 
@@ -66,16 +67,22 @@ pub fn on_each_and_cpu(test: impl Fn(&Queue)) {
     on_each(test);
 }
 
+/// The child runs the whole test, so one serves however often the test asks.
 fn rerun_watched(simulator: &Device) {
-    let thread = std::thread::current();
+    static RERUN: Mutex<BTreeSet<[String; 2]>> = Mutex::new(BTreeSet::new());
+    let test = std::thread::current().name().unwrap().to_owned();
+    if !RERUN.lock().unwrap().insert([test.clone(), simulator.selector()]) {
+        return;
+    }
     let output = Command::new(std::env::current_exe().unwrap())
-        .args([thread.name().unwrap(), "--exact", "--nocapture"])
+        .args([&test, "--exact", "--nocapture"])
         .envs([(FINDS_RACES, "1"), ("KERNGRAD_TEST_CHILD", "1"), (CHOICE, &simulator.selector())])
         .env("KERNGRAD_ALL_PASSES", "1")
         .output()
         .unwrap();
     let [out, log] =
         [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+    log.lines().filter_map(|line| line.strip_prefix("skipped: ")).for_each(crate::skip);
     // Every report of a race, a divergence or a bad access names its kernel on a line like this.
     let complaints = log.lines().any(|line| line.starts_with("\tKernel:"));
     let excerpt = Vec::from_iter(log.lines().take(400)).join("\n");

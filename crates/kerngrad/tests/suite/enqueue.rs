@@ -2,6 +2,7 @@
 
 use kerngrad::*;
 
+use crate::common::kernel_2_0;
 use crate::devices;
 
 fn kernel(body: &str) -> Result<Kernel> {
@@ -145,8 +146,7 @@ fn blocks_capture_images_and_may_stand_at_program_scope() {
           enqueue_kernel(get_default_queue(), 1, ndrange_1D(2),
                          ^{ y[get_global_id(0)] = gain * read_imagef(x, how, (int)get_global_id(0)).x; });
         }";
-    let kernel =
-        Source::opencl(text).standard(Standard::Cl20).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel_2_0(text);
     let queue = devices::quickest();
     let x = queue.upload_image([2], ImageFormat::RGBA_FLOAT, &[[1.0_f32; 4], [5.0; 4]]).unwrap();
     let [y, seed] = [0.0_f32, 2.0].map(|value| queue.upload(&[value; 2]).unwrap());

@@ -3,11 +3,12 @@
 
 use kerngrad::*;
 
+use crate::common::kernel;
 use crate::devices;
 
 /// The gradient by `x` of a kernel over `x` and `y`, with every element of `y` seeded by one.
 fn gradient(queue: &Queue, source: &str, range: &Range, x: &[f32], outputs: usize) -> Vec<f32> {
-    let kernel = Source::opencl(source).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel(source);
     let derivative = kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
     let ones = vec![1.0f32; outputs];
     let [x, d_x, y, seed] = [x, x, &ones, &ones].map(|values| queue.upload(values).unwrap());
@@ -72,7 +73,7 @@ fn every_group_of_a_coarsened_launch_runs_once_with_its_own_ids() {
         }
         devices::on_each(|queue| {
             if devices::is_simulator(queue.device().platform()) {
-                return eprintln!("skipped: a simulator takes minutes for a launch this large");
+                return crate::skip("a launch for which a simulator takes minutes");
             }
             let range = Range::new(SHAPE).local([32, 2, 1]);
             assert_eq!(gradient(queue, &source(index), &range, &expected, items), expected);
@@ -92,7 +93,7 @@ fn a_barrier_holds_lanes_that_leave_a_loop_of_swaps_at_different_times() {
           barrier(CLK_GLOBAL_MEM_FENCE);
           y[i] = -1.0;
         }";
-    let kernel = Source::opencl(source).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel(source);
     let rising: Vec<f64> = (0..256).map(|i| f64::from(i) / 1024.0).collect();
     let expected: Vec<f64> = (0..256).map(|i| rising[i / 8 * 8 + (i + 1) % 8]).collect();
     devices::on_each(|queue| {

@@ -49,7 +49,14 @@ fn check_folder(name: &str) {
     }
     let faults = Mutex::new(Vec::new());
     let report = |queue: &Queue| {
-        for case in paths.iter().flat_map(|path| cases(path, queue)) {
+        let (run, left): (Vec<_>, Vec<_>) = paths.iter().partition(|path| runs_on(path, queue));
+        if !left.is_empty() {
+            let (count, driver) = (left.len(), queue.device().platform().to_owned());
+            crate::skip(format!(
+                "{count} of the files in `{name}` on {driver}, unless KERNGRAD_TEST_DEVICES names it"
+            ));
+        }
+        for case in run.into_iter().flat_map(|path| cases(path, queue)) {
             let title = format!("{name}/{}", case.path.file_name().unwrap().display());
             // This tells which file a complaint of Oclgrind's is about.
             eprintln!("{title}");
@@ -66,8 +73,7 @@ fn check_folder(name: &str) {
     assert!(faults.is_empty() && simulated.is_ok(), "{}", faults.join("\n"));
 }
 
-fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
-    let small = Case::read(path, 1);
+fn runs_on(path: &Path, queue: &Queue) -> bool {
     let device = queue.device();
     // What differs between languages is settled before a driver sees it, and CPU drivers build slowly.
     let is_slow = !device.is_gpu()
@@ -76,15 +82,13 @@ fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
     let is_lowered = path.extension() != Some("cl".as_ref())
         || path.parent() == Some(&case::folder().join("opencl2"));
     let is_asked = !is_lowered
-        || small.option("drivers").is_some()
+        || Case::read(path, 1).option("drivers").is_some()
         || std::env::var_os("KERNGRAD_TEST_DEVICES").is_some();
-    if is_slow && !is_asked {
-        eprintln!(
-            "{}: skipped on this driver, unless KERNGRAD_TEST_DEVICES names it",
-            path.display()
-        );
-        return Vec::new();
-    }
+    is_asked || !is_slow
+}
+
+fn cases(path: &Path, queue: &Queue) -> Vec<Case> {
+    let (small, device) = (Case::read(path, 1), queue.device());
     let is_forced = std::env::var_os("KERNGRAD_TEST_LARGE").is_some();
     let runs_large = device.is_gpu() || (is_forced && !devices::is_simulator(device.platform()));
     let large = small.option("large").filter(|_| runs_large);

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use kerngrad_runtime::{Api, Arg, Device, Geometry, Program};
 
 use crate::case::{Case, Value};
+use crate::common::dot;
 use crate::devices::is_simulator;
 
 const STEP: f64 = 1e-7;
@@ -63,10 +64,6 @@ impl Truth {
         assert!(pushed.iter().any(|&slope| slope != 0.0), "{:?} has no derivative", case.path);
         Self { outputs, tangent, pushed, cotangent, pulled }
     }
-}
-
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// The case as a function from its joined `wrt` values to its joined `of` values.

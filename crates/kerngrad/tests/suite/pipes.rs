@@ -2,7 +2,7 @@
 
 use kerngrad::*;
 
-use crate::oracle::dot;
+use crate::common::{dot, kernel_2_0, widened};
 use crate::{case, devices};
 
 const ITEMS: usize = 24;
@@ -25,15 +25,14 @@ fn numbers(seed: u64) -> Vec<f32> {
     (0..ITEMS).map(|_| 0.5 + rng.f32()).collect()
 }
 
-fn widened(values: &[f32]) -> Vec<f64> {
-    values.iter().copied().map(f64::from).collect()
-}
-
 #[track_caller]
 fn assert_close(found: &Buffer<f32>, due: &[f64]) {
     let found = widened(&found.read().unwrap());
     let is_close = |(found, due): (&f64, &f64)| (found - due).abs() <= 1e-4 * (1.0 + due.abs());
-    assert!(found.iter().zip(due).all(is_close), "{found:?} is not {due:?}");
+    assert!(
+        found.len() == due.len() && found.iter().zip(due).all(is_close),
+        "{found:?} is not {due:?}"
+    );
 }
 
 /// A pipe, and the buffers on either side of it.
@@ -103,7 +102,7 @@ fn a_packet_s_derivative_returns_to_its_producer() {
     devices::on_each(|queue| {
         check_pair(queue, ["produce", "consume"]);
         // CPU drivers build slowly.
-        if queue.device().is_gpu() || std::ptr::eq(queue, devices::quickest()) {
+        if queue.device().is_gpu() || devices::is_simulator(queue.device().platform()) {
             check_pair(queue, ["produce_in_groups", "consume_in_sub_groups"]);
         }
     });
@@ -140,8 +139,7 @@ fn wrong_uses_of_a_pipe_are_explained() {
         float packet;
         if (read_pipe(a, &packet) == 0) write_pipe(b, &packet), y[get_global_id(0)] = packet;
     }";
-    let kernel =
-        Source::opencl(text).standard(Standard::Cl20).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel_2_0(text);
     let pipe = |name, capacity| queue.pipe(kernel.parameter(name)?, capacity);
     assert!(message(pipe("y", 4).unwrap_err()).contains("is not a pipe"));
     assert!(message(pipe("a", 0).unwrap_err()).contains("from 1 to"));

@@ -1,14 +1,15 @@
 //! After a failure or an interruption, the process or the next run is healthy.
 
-use kerngrad::{Arguments, ErrorKind, Mode, Queue, Range, Request, Source};
+use kerngrad::{Arguments, ErrorKind, Mode, Queue, Range, Request};
 
+use crate::common::kernel;
 use crate::devices;
 use crate::sandbox::{LAUNCH, Ran, Sandbox};
 
 #[test]
 fn a_queue_outlives_a_lack_of_memory_and_a_failed_launch() {
     let text = "kernel void k(global float* x, local float* t) { *t = *x; *x = *t * *t; }";
-    let kernel = Source::opencl(text).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel(text);
     let derivative = kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
     devices::on_each_and_cpu(|queue| {
         for len in [1 << 46, usize::MAX] {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use kerngrad::{Argument, Arguments, Buffer, Kernel, Mode, Queue, Range, Request, Source};
 
 use crate::case::{Case, Value};
-use crate::oracle::{Truth, dot};
+use crate::common::{compare, dot};
+use crate::oracle::Truth;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -21,8 +22,7 @@ pub fn faults_of_source(case: &Case, source: &Source, queue: &Queue) -> Vec<Stri
         Ok(kernel) => kernel,
         Err(error) => return vec![error.to_string()],
     };
-    let range = Range::new(case.sizes("grid")).local(case.sizes("group"));
-    let trial = Trial { case, queue, kernel, range, truth: Truth::of(case) };
+    let trial = Trial { case, queue, kernel, range: case.range(), truth: Truth::of(case) };
     let modes = [Mode::Forward, Mode::Reverse, Mode::Split];
     let outcomes = modes.map(|mode| (format!("{mode:?}"), trial.derivative(mode)));
     let outcomes = [("primal".into(), trial.primal())].into_iter().chain(outcomes);
@@ -53,17 +53,7 @@ fn read<'a>(placed: impl IntoIterator<Item = &'a Placed>) -> Outcome<Vec<f64>> {
 
 impl Trial<'_> {
     fn place(&self, (position, value): (usize, Value)) -> Placed {
-        let mut floats = None;
-        let argument = match value {
-            Value::Floats(values) => {
-                let values = Vec::from_iter(values.into_iter().map(|value| value as f32));
-                Argument::from(&*floats.insert(self.queue.upload(&values).unwrap()))
-            }
-            Value::Integers(values) => Argument::from(&self.queue.upload(&values).unwrap()),
-            Value::Float(value) => (value as f32).into(),
-            Value::Integer(value) => value.into(),
-            Value::Local(count) => Argument::local(count),
-        };
+        let (argument, floats) = value.place(self.queue);
         Placed { position, argument, floats }
     }
 
@@ -87,18 +77,13 @@ impl Trial<'_> {
     }
 
     /// The request with all that the case and the environment say.
-    fn complete(&self, request: Request) -> Outcome<Request> {
+    fn complete(&self, request: Request) -> Request {
         let is_deterministic = std::env::var_os("KERNGRAD_TEST_DETERMINISTIC").is_some();
-        let mut request = request.deterministic(is_deterministic);
-        request = request.wrt(self.case.positions("wrt")).of(self.case.positions("of"));
-        if let Some(bytes) = self.case.option("budget") {
-            request = request.memory_budget(bytes.parse()?);
-        }
-        Ok(request)
+        self.case.complete(request.deterministic(is_deterministic))
     }
 
     fn derivative(&self, mode: Mode) -> Outcome {
-        let derivative = self.kernel.derivative(&self.complete(Request::new(mode))?)?;
+        let derivative = self.kernel.derivative(&self.complete(Request::new(mode)))?;
         let (mut arguments, args) = self.arguments();
         let (seeds, results) = self.shadows(mode);
         arguments =
@@ -153,16 +138,10 @@ impl Trial<'_> {
         self.compare("gradient", gradient, pulled.iter().copied())?;
         let (found, due) = (dot(gradient, tangent), dot(cotangent, pushed));
         let size = dot(pushed, pushed).sqrt() + dot(gradient, gradient).sqrt();
-        if (found - due).abs() <= self.tolerance() * size {
+        if (found - due).abs() <= self.case.tolerance() * size {
             return Ok(());
         }
         Err(format!("⟨Jᵀw, v⟩ is {found}, not {due}").into())
-    }
-
-    fn tolerance(&self) -> f64 {
-        let stated = self.case.option("tolerance").map_or(2e-4, |text| text.parse().unwrap());
-        // Long sums in single precision lose a digit.
-        if self.case.scale > 1 { f64::max(stated, 2e-3) } else { stated }
     }
 
     fn compare(
@@ -171,14 +150,6 @@ impl Trial<'_> {
         found: &[f64],
         due: impl Iterator<Item = (usize, f64)> + Clone,
     ) -> Outcome {
-        let squares: f64 = due.clone().map(|(_, due)| due * due).sum();
-        let (typical, tolerance) =
-            ((squares / due.clone().count() as f64).sqrt(), self.tolerance());
-        let is_right = |&(at, due): &(usize, f64)| {
-            (found[at] - due).abs() <= tolerance * (due.abs() + typical)
-        };
-        let wrong = Vec::from_iter(due.filter(|pair| !is_right(pair)));
-        let Some(&(at, due)) = wrong.first() else { return Ok(()) };
-        Err(format!("{what}[{at}] is {}, not {due} ({} are wrong)", found[at], wrong.len()).into())
+        Ok(compare(found, due, self.case.tolerance()).map_err(|fault| format!("{what}{fault}"))?)
     }
 }

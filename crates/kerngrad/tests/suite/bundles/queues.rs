@@ -1,8 +1,10 @@
-use std::sync::{Arc, Mutex};
+//! Queues that share a context, and memory that is not their own.
 
 use kerngrad::*;
 
+use crate::common::kernel;
 use crate::devices;
+use crate::meter::Meter;
 
 /// It works in place, so its derivative needs scratch.
 const CUBE: &str = "kernel void k(global float* x, global const float* gain) {
@@ -13,7 +15,7 @@ const CUBE: &str = "kernel void k(global float* x, global const float* gain) {
 }";
 
 fn cube() -> Kernel {
-    Source::opencl(CUBE).build().unwrap().kernel("k").unwrap()
+    kernel(CUBE)
 }
 
 #[test]
@@ -42,7 +44,7 @@ fn events_order_the_work_of_sibling_queues() {
       for (int i = 0; i < trips; i++) value = value * 3 + add;
       *x = value;
     }";
-    let kernel = Source::opencl(text).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel(text);
     devices::on_each(|first| {
         let (second, x) = (first.sibling().unwrap(), first.zeros::<u32>(1).unwrap());
         let is_slow = devices::is_simulator(first.device().platform());
@@ -64,37 +66,11 @@ fn events_order_the_work_of_sibling_queues() {
     });
 }
 
-/// Lends buffers of another queue, and remembers how many are out.
-struct Lender {
-    queue: Queue,
-    blocks: Arc<Mutex<Vec<Loan>>>,
-}
-
-/// A block, and whether it is out.
-type Loan = (Buffer<u8>, bool);
-
-// SAFETY: each block is a buffer of its own, which is kept alive.
-unsafe impl Allocator for Lender {
-    fn allocate(&self, bytes: usize) -> Option<Handle> {
-        let block = self.queue.upload(&vec![0xff_u8; bytes]).ok()?;
-        self.blocks.lock().unwrap().push((block.clone(), true));
-        Some(block.handle())
-    }
-
-    unsafe fn free(&self, handle: Handle, bytes: usize) {
-        let mut blocks = self.blocks.lock().unwrap();
-        let (block, is_out) = blocks.iter_mut().find(|(it, _)| it.handle() == handle).unwrap();
-        assert!(std::mem::take(is_out) && block.len() == bytes);
-    }
-}
-
 #[test]
 fn memory_borrowed_twice_is_one_variable_and_scratch_is_the_allocators() {
     let derivative = cube().derivative(&Request::new(Mode::Reverse).wrt(["x"])).unwrap();
     devices::on_each(|owner| {
-        let blocks = Arc::default();
-        let queue =
-            owner.with_allocator(Lender { queue: owner.clone(), blocks: Arc::clone(&blocks) });
+        let (meter, queue) = Meter::on(owner);
         let [x, seed, result] =
             [[2.0_f32, 3.0], [1.0; 2], [0.0; 2]].map(|it| owner.upload(&it).unwrap());
         // SAFETY: `x` outlives what is borrowed from it.
@@ -114,7 +90,6 @@ fn memory_borrowed_twice_is_one_variable_and_scratch_is_the_allocators() {
             (vec![192.0, 1458.0], vec![2.0, 3.0])
         );
         assert!(launch(view(1)).unwrap_err().message().contains("overlaps `gain` in part"));
-        let blocks = blocks.lock().unwrap();
-        assert!(!blocks.is_empty() && blocks.iter().all(|(_, is_out)| !is_out));
+        assert!(meter.take_peak() > 0);
     });
 }

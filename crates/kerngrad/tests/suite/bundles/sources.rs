@@ -1,3 +1,5 @@
+//! Options, included files and registered names.
+
 use kerngrad::{Arguments, ErrorKind, Language, Mode, Range, Request, Source};
 
 use super::result_of;

@@ -1,3 +1,5 @@
+//! Bundles as bytes.
+
 use std::process::Command;
 
 use kerngrad::{Bundle, ErrorKind, Mode, Request, Source, Target};

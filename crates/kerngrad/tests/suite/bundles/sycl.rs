@@ -9,6 +9,7 @@ use kerngrad_plan::{Plan, Role};
 use kerngrad_runtime::{Arg, Device, Geometry, Program};
 
 use crate::case::{self, Case, Value};
+use crate::common::{compare, widened};
 use crate::oracle::Truth;
 use crate::sandbox::{LAUNCH, Sandbox};
 
@@ -37,7 +38,7 @@ fn every_test_kernel_has_the_oracles_outputs_and_gradient() {
     let target =
         back::Target { max_group_size: Some(device.info().max_group_size), ..back::Target::SYCL };
     let mut wrong = Vec::new();
-    for folder in ["basic", "control", "cooperative"] {
+    for folder in case::PLAIN_FOLDERS {
         let entries = case::folder().join(folder).read_dir().unwrap();
         let cases = Vec::from_iter(entries.map(|entry| Case::read(&entry.unwrap().path(), 1)));
         let (kernels, plans): (Vec<_>, Vec<_>) = cases.iter().map(split_derivative).unzip();
@@ -90,23 +91,20 @@ fn is_right(case: &Case, program: &Program, plan: &Plan) -> bool {
     let results = Vec::from_iter(results.map(|it| floats(case.args[it.parameter].1.floats())));
     let [global, local] = ["grid", "group"]
         .map(|name| Vec::from_iter(case.sizes(name).into_iter().map(|size| size as u64)));
-    let budget = case.option("budget").map(|bytes| bytes.parse().unwrap());
     let mut run =
-        program.run(plan, &args, &Geometry::new(&global, &local).unwrap(), budget).unwrap();
+        program.run(plan, &args, &Geometry::new(&global, &local).unwrap(), case.budget()).unwrap();
     run.resume(&Vec::from_iter(seeds.chain(results.clone()))).unwrap();
 
     let outputs = Vec::from_iter(case.positions("of").into_iter().map(|at| args[at].clone()));
-    let tolerance = case.option("tolerance").map_or(2e-4, |text| text.parse().unwrap());
+    let tolerance = case.tolerance();
     agree(&outputs, &Vec::from_iter(truth.outputs.iter().copied().enumerate()), tolerance)
         && agree(&results, &truth.pulled, tolerance)
 }
 
 fn agree(buffers: &[Arg], due: &[(usize, f64)], tolerance: f64) -> bool {
     let bytes = buffers.iter().flat_map(|arg| arg.as_buffer().unwrap().to_vec().unwrap());
-    let found = Vec::from_iter(
+    let floats = Vec::from_iter(
         Vec::from_iter(bytes).as_chunks().0.iter().map(|&it| f32::from_ne_bytes(it)),
     );
-    let typical = (due.iter().map(|(_, due)| due * due).sum::<f64>() / due.len() as f64).sqrt();
-    due.iter()
-        .all(|&(at, due)| (f64::from(found[at]) - due).abs() <= tolerance * (due.abs() + typical))
+    compare(&widened(&floats), due.iter().copied(), tolerance).is_ok()
 }

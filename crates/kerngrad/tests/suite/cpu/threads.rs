@@ -1,8 +1,9 @@
 //! Work-groups on several threads.
 
-use kerngrad::{Arguments, Handle, Mode, Range, Request, Source};
+use kerngrad::{Arguments, Handle, Mode, Range, Request};
 
 use super::queue;
+use crate::common::kernel;
 
 /// Few bins are summed in a copy for each thread, and many by atomics.
 #[test]
@@ -12,7 +13,7 @@ fn no_addition_is_lost_with_any_number_of_threads() {
         int i = get_global_id(0);
         y[i] = 2 * x[at[i]];
     }";
-    let kernel = Source::opencl(text).build().unwrap().kernel("k").unwrap();
+    let kernel = kernel(text);
     let derivative = kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
     let at = Vec::from_iter((0..ITEMS as i32).map(|i| i * 7 % 8));
     for (threads, bins) in [(1, 8), (4, 8), (4, 1 << 21)] {
@@ -32,7 +33,7 @@ fn no_addition_is_lost_with_any_number_of_threads() {
 #[test]
 fn a_host_array_is_used_in_place() {
     let text = "kernel void k(global float* x) { x[get_global_id(0)] += get_global_id(0); }";
-    let (kernel, queue) = (Source::opencl(text).build().unwrap().kernel("k").unwrap(), queue(2));
+    let (kernel, queue) = (kernel(text), queue(2));
     let mut host = [10.0_f32; 7];
     // SAFETY: the array outlives the buffer, and has the five elements that the launch touches.
     unsafe {

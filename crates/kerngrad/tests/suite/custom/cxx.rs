@@ -3,7 +3,7 @@
 use kerngrad::{Mode, Range, Request, Source};
 
 use crate::devices;
-use crate::rules::probe::{Probe, assert_close};
+use crate::probe::{Probe, assert_close};
 use crate::sandbox::Sandbox;
 
 const X: [f64; 2] = [0.75, -1.5];

@@ -3,14 +3,14 @@
 use kerngrad::{Mode, Request, Source, Standard, Target};
 
 use super::source;
-use crate::rules::probe::kernel;
+use crate::common::kernel_2_0;
 
 const F: &str = "float f(float v) { return v * v; }";
 
 /// The line that is to blame ends in `//`.
 #[track_caller]
 fn assert_refused(functions: &str, statements: &str, words: &str) {
-    let kernel = kernel(&source(functions, statements));
+    let kernel = kernel_2_0(&source(functions, statements));
     kernel.emit(Target::OpenCl).unwrap();
     for mode in [Mode::Forward, Mode::Reverse] {
         let error = kernel.derivative(&Request::new(mode)).unwrap_err();
@@ -89,7 +89,7 @@ fn memory_that_a_rule_cannot_answer_for() {
 #[test]
 fn a_fault_stops_only_derivatives_that_need_the_rule() {
     let functions = format!("{F}\nfloat f_pushforward(float v) {{ return v; }}");
-    let kernel = kernel(&source(&functions, "y[0] = a * f(three);"));
+    let kernel = kernel_2_0(&source(&functions, "y[0] = a * f(three);"));
     kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
 }
 

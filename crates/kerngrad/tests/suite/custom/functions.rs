@@ -2,12 +2,11 @@
 
 use kerngrad::{ErrorRequest, Mode, Range, Request, Roundoff, Source, Standard, Target};
 
-use super::{PRELUDE, source};
+use super::{PRELUDE, X, source};
+use crate::common::kernel_2_0;
 use crate::devices::on_each;
-use crate::rules::probe::{Probe, assert_close, kernel};
+use crate::probe::{Probe, assert_close};
 use crate::sandbox::Sandbox;
-
-const X: [f64; 3] = [0.75, -1.5, 2.25];
 
 /// Pastes the derivatives of `f` that are asked for in front of a kernel with these statements.
 #[track_caller]
@@ -18,7 +17,7 @@ fn assert_gives(functions: &str, requests: &[Request], statements: &str, want: &
     let pasted = requests.iter().map(|it| emit(it).unwrap_or_else(|error| panic!("{error}")));
     let text = source(&format!("{functions}\n{}", String::from_iter(pasted)), statements);
     println!("{text}");
-    let kernel = kernel(&text);
+    let kernel = kernel_2_0(&text);
     on_each(|queue| {
         let probe =
             Probe { kernel: &kernel, queue, range: Range::new([1]), x: &X, outputs: want.len() };

@@ -4,7 +4,14 @@ mod cxx;
 mod engine;
 mod faults;
 mod functions;
+mod marks;
 mod rules;
+
+use kerngrad::Range;
+
+use crate::common::kernel_2_0;
+use crate::devices;
+use crate::probe::Probe;
 
 /// Only a rule can give a derivative to what has passed through `hidden`.
 const PRELUDE: &str = r#"#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
@@ -24,4 +31,17 @@ fn source(functions: &str, statements: &str) -> String {
            {statements}
          }}"
     )
+}
+
+const X: [f64; 3] = [0.75, -1.5, 2.25];
+
+fn probe(functions: &str, statements: &str, x: &[f64], outputs: usize, test: impl Fn(&Probe)) {
+    let kernel = kernel_2_0(&source(functions, statements));
+    test(&Probe {
+        kernel: &kernel,
+        queue: devices::quickest(),
+        range: Range::new([1]),
+        x,
+        outputs,
+    });
 }

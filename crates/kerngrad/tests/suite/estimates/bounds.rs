@@ -5,7 +5,8 @@ use kerngrad::{
     Argument, Arguments, ErrorKind, ErrorRequest, OutputError, Range, Roundoff, Scalar,
 };
 
-use super::{Case, U, assert_bounded, assert_close, kernel, uniform, wide};
+use super::{Case, U, assert_bounded, assert_close, uniform};
+use crate::common::{kernel, widened};
 use crate::devices;
 
 const CANCELLATION: &str = "kernel void k(global const float* x, global float* y) {
@@ -26,13 +27,17 @@ fn variable<'a>(output: &'a OutputError, name: &str) -> &'a kerngrad::VariableEr
 #[test]
 fn cancellation_is_bounded_and_blamed_on_what_was_rounded_before_it() {
     let x = uniform(0.01, 0.05, 64);
-    let exact = Vec::from_iter(wide(&x).iter().map(|a| 2.0 * ((a / 2.0).sin() / a).powi(2)));
+    let exact = Vec::from_iter(widened(&x).iter().map(|a| 2.0 * ((a / 2.0).sin() / a).powi(2)));
     devices::on_each(|queue| {
         let y = cancellation(&x).bound(queue);
         assert!(assert_bounded(&y, &exact) > 0.02, "{y}");
         // 4 ulps for the cosine and 2.5 for the division; the others are correctly rounded.
         let formula = |(a, y): (&f64, &f64)| U * (8.0 * a.cos() / (a * a) + 7.0 * y);
-        assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().zip(&y.values).map(formula)), 1e-4);
+        assert_close(
+            &y.bounds,
+            &Vec::from_iter(widened(&x).iter().zip(&y.values).map(formula)),
+            1e-4,
+        );
         let lines = Vec::from_iter(y.lines.iter().map(|it| it.location.as_ref().unwrap().line()));
         assert_eq!((lines, &*y.variables[0].name), (vec![3, 5, 4], "c"));
         assert_close(&[y.lines.iter().map(|it| it.contribution).sum()], &[y.mean()], 1e-4);
@@ -83,11 +88,11 @@ fn a_long_sum_costs_its_partial_sums_and_kahans_does_not() {
          }}"
     );
     let x = uniform(0.5, 1.5, 8 * TERMS);
-    let exact = Vec::from_iter(wide(&x).chunks(TERMS).map(|row| row.iter().sum::<f64>()));
+    let exact = Vec::from_iter(widened(&x).chunks(TERMS).map(|row| row.iter().sum::<f64>()));
     let partial_sums = |row: &[f64]| row.iter().rev().zip(1..).map(|(x, n)| U * x * n as f64).sum();
     let plain = sums(&plain_sum("float"), &x).bound(devices::any());
     assert_bounded(&plain, &exact);
-    assert_close(&plain.bounds, &Vec::from_iter(wide(&x).chunks(TERMS).map(partial_sums)), 1e-3);
+    assert_close(&plain.bounds, &Vec::from_iter(widened(&x).chunks(TERMS).map(partial_sums)), 1e-3);
 
     // Each term is rounded twice, and of the partial sums only the last counts.
     let compensated = sums(&kahan, &x).bound(devices::any());
@@ -114,7 +119,7 @@ fn what_a_variable_would_cost_in_half_bounds_rounding_it() {
     let x = uniform(1.0, 2.0, 256);
     let y =
         Case { source, range: Range::new([256]), x: &x, outputs: 256 }.bound(devices::quickest());
-    let mean = |of: &dyn Fn(f64) -> f64| wide(&x).into_iter().map(of).sum::<f64>() / 256.0;
+    let mean = |of: &dyn Fn(f64) -> f64| widened(&x).into_iter().map(of).sum::<f64>() / 256.0;
     let bound = y.mean() + mean(&|a| 18.0 * a * a / 2048.0);
     let error = mean(&|a| (f16::from_f64(3.0 * a).to_f64().powi(2) - 9.0 * a * a).abs());
     for name in ["t", "a", "x"] {
@@ -135,7 +140,7 @@ fn exact_operations_cost_nothing_and_inexact_inputs_do() {
     let y = case.bound(devices::quickest());
     assert_eq!((&y.bounds, y.lines.len()), (&vec![0.0; 8], 0));
     let y = case.bound_by(&ErrorRequest::new().inexact(["x"]), devices::quickest());
-    assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().map(|x| U * x.abs() / 2.0)), 1e-6);
+    assert_close(&y.bounds, &Vec::from_iter(widened(&x).iter().map(|x| U * x.abs() / 2.0)), 1e-6);
 }
 
 #[test]
@@ -151,7 +156,7 @@ fn the_model_can_be_replaced() {
     let x = uniform(0.1, 0.2, 4);
     let y = cancellation(&x).bound_by(&request, devices::quickest());
     let formula = |(a, y): (&f64, &f64)| 1e-9 / (a * a) + 5.0 * U * y;
-    assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().zip(&y.values).map(formula)), 1e-5);
+    assert_close(&y.bounds, &Vec::from_iter(widened(&x).iter().zip(&y.values).map(formula)), 1e-5);
 }
 
 #[test]
@@ -173,7 +178,7 @@ fn each_operation_has_the_roundoff_of_its_own_type() {
     let analysis = kernel(source).error_analysis(&ErrorRequest::new()).unwrap();
     // SAFETY: the one work-item writes two halves, the second item and one vector.
     let found = unsafe { analysis.run(queue, &Range::new([1]), &arguments) }.unwrap().outputs;
-    let (a, b) = (wide(&a), wide(&b));
+    let (a, b) = (widened(&a), widened(&b));
     let terms: f64 = a.iter().zip(&b).map(|(a, b)| (a * b).abs()).sum();
     // The second half is subnormal.
     assert_close(&found[0].bounds, &[a[0] * b[0] * (U + 2f64.powi(-11)), 2f64.powi(-25)], 1e-5);

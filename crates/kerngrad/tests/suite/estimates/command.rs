@@ -1,6 +1,7 @@
 //! The modes `error` and `numerical` of the command, and `check` in `double`.
 
-use super::{U, assert_close, quickly, wide};
+use super::{U, assert_close, quickly};
+use crate::common::widened;
 use crate::sandbox::{LAUNCH, Sandbox};
 
 #[test]
@@ -10,7 +11,7 @@ fn error_comes_as_a_table_as_json_and_as_arrays() {
     for phrase in ["3.58e-7", "100.0%", "scale.cl:3: y[i] = a * x[i] * x[i];", "float y"] {
         assert!(table.contains(phrase), "{table}");
     }
-    assert_close(&wide(&sandbox.load("out/error_y.npy").1), &[6.0 * U; 4], 1e-6);
+    assert_close(&widened(&sandbox.load("out/error_y.npy").1), &[6.0 * U; 4], 1e-6);
     let text = sandbox.ok(&quickly(&format!("run {LAUNCH} --mode error --json")));
     assert_eq!(text, sandbox.read("out/error.json"));
     let report: serde_json::Value = serde_json::from_str(&text).unwrap();

@@ -2,7 +2,8 @@
 
 use kerngrad::{Differences, Numbers, NumericalRequest, Queue, Range, Scalar, Slope, SlopeKind};
 
-use super::{Case, kernel, uniform, wide};
+use super::{Case, uniform};
+use crate::common::{kernel, widened};
 use crate::devices;
 
 impl Case<'_> {
@@ -48,7 +49,7 @@ fn slopes(expression: &str, x: &[f32], widen: bool, queue: &Queue) -> (Vec<Slope
 #[test]
 fn estimates_are_honest_and_sharp_in_either_precision() {
     let x = uniform(0.5, 2.0, 32);
-    let exact = Vec::from_iter(wide(&x).iter().map(|a| a.exp() * (1.0 + a)));
+    let exact = Vec::from_iter(widened(&x).iter().map(|a| a.exp() * (1.0 + a)));
     for (widen, share) in [(true, 1e-9), (false, 1e-3)] {
         let (slopes, is_widened) = slopes("a * exp(a)", &x, widen, devices::quickest());
         assert_eq!(is_widened, widen);
@@ -60,7 +61,7 @@ fn estimates_are_honest_and_sharp_in_either_precision() {
 fn each_output_gets_a_step_for_its_own_scale() {
     let x = [1e-5_f32, 0.5, 1.0, 2.0, 300.0];
     let (slopes, _) = slopes("log(a) + sin(50 * a)", &x, true, devices::quickest());
-    assert_slopes(&slopes, wide(&x).iter().map(|a| 1.0 / a + 50.0 * (50.0 * a).cos()), 1e-5);
+    assert_slopes(&slopes, widened(&x).iter().map(|a| 1.0 / a + 50.0 * (50.0 * a).cos()), 1e-5);
 }
 
 #[test]

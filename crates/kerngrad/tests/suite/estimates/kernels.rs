@@ -1,8 +1,8 @@
 //! Bounds and widening on files of `tests/kernels`: a sample, or those of `KERNGRAD_TEST_KERNELS`.
 
-use kerngrad::{Argument, Arguments, ErrorRequest, NumericalRequest, Range, Source, Standard};
+use kerngrad::{ErrorRequest, NumericalRequest};
 
-use crate::case::{self, Case, Value};
+use crate::case::{self, Case};
 use crate::devices;
 use crate::oracle::Truth;
 
@@ -10,15 +10,12 @@ const SAMPLE: &str = "until_done,softmax";
 
 #[test]
 fn true_errors_lie_within_their_bounds() {
-    let names = std::env::var("KERNGRAD_TEST_KERNELS").unwrap_or(SAMPLE.into());
-    let paths = names.split(',').flat_map(|name| {
-        ["basic", "control", "cooperative"].map(|it| case::folder().join(format!("{it}/{name}.cl")))
-    });
     let mut faults = Vec::new();
-    for path in paths.filter(|path| path.is_file()) {
-        match greatest_share(&Case::read(&path, 1)) {
-            Ok(share) if share <= 1.0 => println!("{}: {share:.3} of a bound", path.display()),
-            outcome => faults.push(format!("{}: {outcome:?}", path.display())),
+    for case in case::chosen(SAMPLE) {
+        let path = case.path.display();
+        match greatest_share(&case) {
+            Ok(share) if share <= 1.0 => println!("{path}: {share:.3} of a bound"),
+            outcome => faults.push(format!("{path}: {outcome:?}")),
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -26,22 +23,8 @@ fn true_errors_lie_within_their_bounds() {
 
 /// The most that an output's distance from the widened kernel's takes of its bound.
 fn greatest_share(case: &Case) -> Result<f64, Box<dyn std::error::Error>> {
-    let (queue, mut arguments) = (devices::any(), Arguments::new());
-    for (position, (_, value)) in case.args.iter().enumerate() {
-        let floats = Vec::from_iter(value.floats().iter().map(|&it| it as f32));
-        let argument = match value {
-            Value::Floats(_) => Argument::from(&queue.upload(&floats)?),
-            Value::Float(_) => floats[0].into(),
-            Value::Integers(values) => Argument::from(&queue.upload(values)?),
-            &Value::Integer(value) => value.into(),
-            &Value::Local(count) => Argument::local(count),
-        };
-        arguments = arguments.arg(position, argument);
-    }
-    let standard = case.option("std").map(|_| Standard::Cl20);
-    let source = standard.into_iter().fold(Source::opencl_file(&case.path)?, Source::standard);
-    let (kernel, of) = (source.build()?.kernel("k")?, case.positions("of"));
-    let range = Range::new(case.sizes("grid")).local(case.sizes("group"));
+    let (queue, kernel) = (devices::any(), case.kernel(&case.source())?);
+    let (range, arguments, of) = (case.range(), case.arguments(queue), case.positions("of"));
     let analysis = kernel.error_analysis(&ErrorRequest::new().of(of.clone()))?;
     let request = NumericalRequest::new().wrt(case.positions("wrt")).of(of);
     // SAFETY: Oclgrind holds every case to its bounds, and no input moves.

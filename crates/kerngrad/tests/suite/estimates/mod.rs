@@ -9,15 +9,12 @@ mod kernels;
 mod sharing;
 mod widening;
 
-use kerngrad::{Arguments, ErrorRequest, Kernel, OutputError, Queue, Range, Source};
+use kerngrad::{Arguments, ErrorRequest, OutputError, Queue, Range};
+
+use crate::common::kernel;
 
 /// The unit roundoff of `float`.
 const U: f64 = 1.0 / (1 << 24) as f64;
-
-/// The kernel `k` of this source.
-fn kernel(source: &str) -> Kernel {
-    Source::opencl(source).build().unwrap().kernel("k").unwrap()
-}
 
 /// A command line, on the device that builds soonest.
 fn quickly(line: &str) -> String {
@@ -27,10 +24,6 @@ fn quickly(line: &str) -> String {
 fn uniform(low: f32, high: f32, count: usize) -> Vec<f32> {
     let mut rng = fastrand::Rng::with_seed(count as u64);
     (0..count).map(|_| low + (high - low) * rng.f32()).collect()
-}
-
-fn wide(values: &[f32]) -> Vec<f64> {
-    values.iter().copied().map(f64::from).collect()
 }
 
 /// A launch of `k(x, y)`, where `y` starts as so many zero `float`s.

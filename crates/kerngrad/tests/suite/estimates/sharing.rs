@@ -2,7 +2,8 @@
 
 use kerngrad::{Arguments, ErrorRequest, Range};
 
-use super::{Case, U, assert_bounded, assert_close, kernel, uniform, wide};
+use super::{Case, U, assert_bounded, assert_close, uniform};
+use crate::common::{kernel, widened};
 use crate::devices;
 
 #[test]
@@ -17,7 +18,7 @@ fn outputs_of_one_work_item_do_not_cancel() {
     }";
     let x = uniform(1.0, 2.0, 16);
     let row = |(i, x): (usize, f64)| [1.0, 1.0, [14.0, 0.0][i % 2]].map(|it| it * U * x * x);
-    let expected = Vec::from_iter(wide(&x).into_iter().enumerate().flat_map(row));
+    let expected = Vec::from_iter(widened(&x).into_iter().enumerate().flat_map(row));
     let case = Case { source, range: Range::new([16]), x: &x, outputs: 48 };
     assert_close(&case.bound(devices::quickest()).bounds, &expected, 1e-5);
 }
@@ -31,7 +32,7 @@ fn many_work_items_are_bounded_together() {
     let (x, count) = (uniform(1.0, 2.0, 1 << 18), 1 << 18);
     let y =
         Case { source, range: Range::new([count]), x: &x, outputs: count }.bound(devices::any());
-    assert_close(&y.bounds, &Vec::from_iter(wide(&x).iter().map(|x| 3.0 * U * x)), 1e-6);
+    assert_close(&y.bounds, &Vec::from_iter(widened(&x).iter().map(|x| 3.0 * U * x)), 1e-6);
 }
 
 #[test]
@@ -61,7 +62,7 @@ fn a_collective_sum_is_bounded_in_any_order() {
     let mass = |group: &[f64]| 7.0 * U * group.iter().map(|x| x.abs()).sum::<f64>();
     let y = Case { source, range: Range::new([16]).local([8]), x: &x, outputs: 2 }
         .bound(devices::quickest());
-    assert_close(&y.bounds, &Vec::from_iter(wide(&x).chunks(8).map(mass)), 1e-5);
+    assert_close(&y.bounds, &Vec::from_iter(widened(&x).chunks(8).map(mass)), 1e-5);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use half::f16;
 use kerngrad::{Argument, Arguments, ErrorKind, NumericalRequest, Range};
 
 use super::differences::{assert_slopes, ones};
-use super::{Case, assert_close, kernel, uniform, wide};
+use super::{Case, assert_close, uniform};
+use crate::common::{kernel, widened};
 use crate::devices;
 
 #[test]
@@ -31,8 +32,9 @@ fn structs_halves_tables_and_local_memory_are_widened() {
     let (first, second) = ([1.1_f32, 1.2, 1.3], [2.1_f32, 2.2, 2.3]);
     let items = [item(2, first, 1, 0.5), item(3, second, 0, 0.25)].concat();
     let setting = [3, 0, 1.5_f32.to_bits(), 2.5_f32.to_bits()];
-    let sum =
-        |w: [f32; 3]| wide(&w).iter().zip(wide(&[0.1, 0.2, 0.3])).map(|(w, t)| w * t).sum::<f64>();
+    let sum = |w: [f32; 3]| {
+        widened(&w).iter().zip(widened(&[0.1, 0.2, 0.3])).map(|(w, t)| w * t).sum::<f64>()
+    };
     let tile = [(0.5 + sum(first)) * 0.75 * 2.0, (0.25 + sum(second)) * 0.75 * 3.0];
     let expected =
         [1.5 * tile[1], 2.5 * tile[1], 1.5 * tile[0], 2.5 * tile[0]].map(|it| it * 2_f64.sqrt());
@@ -70,7 +72,7 @@ fn an_atomic_sum_is_widened() {
     let case = Case { source, range: Range::new([16]), x: &x, outputs: 1 };
     let mut found = case.differences(&NumericalRequest::new().wrt(["x"]), devices::any());
     assert!(found.is_widened(), "{:?}", found.obstacle());
-    assert_slopes(&found.along(&ones(16)).unwrap(), [2.0 * wide(&x).iter().sum::<f64>()], 1e-9);
+    assert_slopes(&found.along(&ones(16)).unwrap(), [2.0 * widened(&x).iter().sum::<f64>()], 1e-9);
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod table;
 
 use kerngrad::{Arguments, Buffer, Mode, Request};
 
-use crate::rules::probe::{Probe, Real};
+use crate::probe::{Probe, Real};
 
 impl Probe<'_> {
     fn launch_into<T: Real>(

@@ -3,8 +3,9 @@
 use half::f16;
 use kerngrad::{Argument, Arguments, ErrorKind, Items, Kernel, Mode, Range, Request};
 
+use crate::common::kernel_2_0;
 use crate::devices::{self, on_each};
-use crate::rules::probe::{Probe, assert_close, kernel};
+use crate::probe::{Probe, assert_close};
 
 /// The Hessian of `model`, by central differences.
 fn hessian_of(model: impl Fn(&[f64]) -> f64, point: &[f64]) -> Vec<f64> {
@@ -31,7 +32,7 @@ fn hessian(kernel: &Kernel, request: &Request, range: &Range, arguments: &Argume
 
 #[test]
 fn values_structs_halves_and_buffers_that_are_updated() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "typedef struct { int n; float c; } Settings;
          kernel void k(global float* x, float2 a, Settings s, global half* h, global float* same) {
            size_t i = get_global_id(0);
@@ -62,7 +63,7 @@ fn values_structs_halves_and_buffers_that_are_updated() {
 
 #[test]
 fn one_buffer_passed_twice_is_one_variable() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global const float* x, global const float* w, global float* y) {
            y[0] = x[0] * x[0] * w[1];
            y[1] = x[0] * w[1];
@@ -83,7 +84,7 @@ fn one_buffer_passed_twice_is_one_variable() {
 
 #[test]
 fn several_products_share_a_gradient_and_may_be_added_to() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global float* x, float a) { size_t i = get_global_id(0); x[i] *= a * x[i]; }",
     );
     let request = Request::new(Mode::Hvp).wrt(["x", "a"]).width(2).gradient(true);
@@ -117,7 +118,7 @@ fn several_products_share_a_gradient_and_may_be_added_to() {
 
 #[test]
 fn diagonals_and_blocks() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global const float* x, global float* y) {
            size_t i = get_global_id(0);
            y[i] = x[2 * i] * x[2 * i] * x[2 * i + 1] + x[2 * i + 1] * x[2 * i + 1];
@@ -141,7 +142,7 @@ fn diagonals_and_blocks() {
 
 #[test]
 fn the_winner_of_an_atomic_maximum_in_local_memory() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global const float* x, global float* y) {
            local float best; int l = get_local_id(0);
            if (l == 0) best = 0;
@@ -167,7 +168,7 @@ fn the_winner_of_an_atomic_maximum_in_local_memory() {
 /// The tape is sized by a launch that runs before the tangent of `y` has any memory.
 #[test]
 fn a_buffer_is_updated_in_a_loop_of_unknown_length() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global const float* x, global float* y) {
            y[0] = y[1] = x[0];
            for (int j = 0; y[j % 2] < 10; j++) y[j % 2] *= x[0];
@@ -180,7 +181,7 @@ fn a_buffer_is_updated_in_a_loop_of_unknown_length() {
 
 #[test]
 fn forward_mode_of_high_order() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global const float* x, global float* y) {
            local float tile[2]; int l = get_local_id(0);
            tile[l] = exp(x[l]);
@@ -200,7 +201,7 @@ fn forward_mode_of_high_order() {
 #[test]
 fn an_output_that_does_not_vary_has_derivatives_of_zero() {
     let kernel =
-        kernel("kernel void k(global const float* x, global float* y) { y[0] = floor(x[0]); }");
+        kernel_2_0("kernel void k(global const float* x, global float* y) { y[0] = floor(x[0]); }");
     let queue = devices::quickest();
     let [x, y, seed, result] = [(); 4].map(|()| queue.upload(&[1.5_f32]).unwrap());
     let arguments =
@@ -216,7 +217,7 @@ fn an_output_that_does_not_vary_has_derivatives_of_zero() {
 #[test]
 fn a_custom_rule_is_differentiated_again_or_refused() {
     let with_slope = |slope: &str| {
-        kernel(&format!(
+        kernel_2_0(&format!(
             "float fast_exp(float v) {{ return as_float((int)(v * 12102203.0f) + 0x3f800000); }}
              float f(float v) {{ return fast_exp(v); }}
              float f_pushforward(float v, float d_v) {{ return {slope} * d_v; }}
@@ -238,7 +239,7 @@ fn a_custom_rule_is_differentiated_again_or_refused() {
 
 #[test]
 fn a_mixed_derivative_has_two_directions() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global float* x, float a) {
            local float tile[2]; int l = get_local_id(0);
            tile[l] = x[l];

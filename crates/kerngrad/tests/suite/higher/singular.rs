@@ -5,8 +5,9 @@ use std::fmt::Write;
 
 use kerngrad::{Kernel, Mode, Range, Request};
 
+use crate::common::kernel_2_0;
 use crate::devices;
-use crate::rules::probe::{Probe, is_close, kernel};
+use crate::probe::{Probe, is_close};
 
 /// There is no finite derivative.
 const NONE: f64 = f64::NAN;
@@ -64,7 +65,7 @@ fn kernel_of(rows: &[Row]) -> Kernel {
     for (r, (expression, ..)) in rows.iter().enumerate() {
         writeln!(source, "a = x[2 * {r}]; b = x[2 * {r} + 1]; y[{r}] = {expression};").unwrap();
     }
-    kernel(&(source + "}"))
+    kernel_2_0(&(source + "}"))
 }
 
 fn check(rows: &[Row], may_be_nan: bool) {
@@ -132,7 +133,7 @@ fn a_tangent_of_zero_is_followed_through_loops_memory_and_collectives() {
         "float sum = work_group_reduce_add(own[l] * own[l]);",
     ];
     for sum in sums {
-        let kernel = kernel(&format!(
+        let kernel = kernel_2_0(&format!(
             "kernel void k(global const float* x, global float* y) {{
                int l = get_local_id(0); global const float* own = x + 2 * get_group_id(0);
                {sum}
@@ -175,7 +176,7 @@ fn derivatives_in_enzymes_spelling_are_true_or_nan_too() {
         write!(body, "ALL({n})").unwrap();
     }
     let last = functions.len();
-    let kernel = kernel(&format!(
+    let kernel = kernel_2_0(&format!(
         "{source} float f{last}(float v) {{ float r = sqrt(v * v); return r > 0 ? r : v * v; }} SLOPES({last})
          kernel void k(global const float* x, global float* y) {{ float v = x[0]; {body} ALL({last}) }}"
     ));

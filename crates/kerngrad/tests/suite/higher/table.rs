@@ -2,8 +2,9 @@
 
 use kerngrad::Range;
 
+use crate::common::kernel_2_0;
+use crate::probe::{Probe, Real, is_close, uniform};
 use crate::rules::builtins::{Exact, ITEMS, OPERANDS, Row, points, rows, source};
-use crate::rules::probe::{Probe, Real, is_close, kernel, uniform};
 
 /// For the second and the third derivative: long enough for rounding, and short of the next kink.
 const STEPS: [f64; 2] = [5e-5, 8e-4];
@@ -43,7 +44,7 @@ fn product(exact: &Exact, x: &[f64], inputs: usize, seed: &[f64], tangent: &[f64
 
 fn check<T: Real>(rows: &[Row], scalar: &str, lanes: usize, tolerance: f64) {
     let (x, exact) = (points(rows, lanes), Exact::new(rows, lanes));
-    let (kernel, queue) = (kernel(&source(rows, scalar, lanes)), crate::devices::quickest());
+    let (kernel, queue) = (kernel_2_0(&source(rows, scalar, lanes)), crate::devices::quickest());
     let (range, outputs) = (Range::new([ITEMS]).local([1]), x.len() / OPERANDS);
     let probe = Probe { kernel: &kernel, queue, range, x: &x, outputs };
     let (tangent, seed) = (uniform(1, x.len(), -1.0, 1.0), uniform(2, outputs, -1.0, 1.0));

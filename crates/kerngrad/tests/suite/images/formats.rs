@@ -5,7 +5,8 @@ use kerngrad::*;
 use opencl3::memory as cl;
 
 use super::native::{Given, Native, Shape};
-use super::{assert_close, kernel, uniform};
+use super::{assert_close, uniform};
+use crate::common::kernel_2_0;
 use crate::devices;
 
 const EXTENT: [usize; 2] = [4, 3];
@@ -50,11 +51,11 @@ fn test(
     written: std::ops::Range<f32>,
 ) {
     let Some(native) = Native::build(source) else { return };
-    let kernel = kernel(source);
+    let kernel = kernel_2_0(source);
     for &((order, order_code), (channel_type, type_code)) in formats {
         let format = ImageFormat::new(order, channel_type).unwrap();
         if !native.has(order_code, type_code) {
-            eprintln!("skipped: the reference has no `{format}`");
+            crate::skip(format!("`{format}`, which the reference lacks"));
             continue;
         }
         // Clearing one bit of each byte keeps floats finite.

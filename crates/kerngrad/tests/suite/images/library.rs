@@ -2,7 +2,8 @@
 
 use kerngrad::*;
 
-use super::{assert_close, kernel};
+use super::assert_close;
+use crate::common::kernel_2_0;
 use crate::devices;
 
 const LOOK_UP: &str =
@@ -27,7 +28,8 @@ fn launch(
 #[test]
 fn one_derivative_serves_every_format_and_sampler() {
     let request = Request::new(Mode::Reverse).wrt(["table", "at"]).keep_primal(true);
-    let (derivative, queue) = (kernel(LOOK_UP).derivative(&request).unwrap(), devices::quickest());
+    let (derivative, queue) =
+        (kernel_2_0(LOOK_UP).derivative(&request).unwrap(), devices::quickest());
     let floats = format(ChannelOrder::R, ChannelType::Float);
     let bytes = format(ChannelOrder::Rgb, ChannelType::Unorm8);
     let tables = [
@@ -57,7 +59,7 @@ fn one_derivative_serves_every_format_and_sampler() {
 
 #[test]
 fn an_image_that_is_read_and_written_rounds_as_the_identity_and_saturates() {
-    let square = kernel(
+    let square = kernel_2_0(
         "kernel void k(read_write image1d_buffer_t image) {
            int i = get_global_id(0);
            float4 x = read_imagef(image, i);
@@ -81,7 +83,7 @@ fn an_image_that_is_read_and_written_rounds_as_the_identity_and_saturates() {
 
 #[test]
 fn an_image_that_does_not_fit_is_a_wrong_call() {
-    let (kernel, queue) = (kernel(LOOK_UP), devices::quickest());
+    let (kernel, queue) = (kernel_2_0(LOOK_UP), devices::quickest());
     let y = queue.zeros::<f32>(4).unwrap();
     let launch = |table: Arguments| {
         let arguments = table.arg("sampler", Sampler::default()).arg("at", 0.0_f32).arg("y", &y);
@@ -109,7 +111,7 @@ fn an_image_that_does_not_fit_is_a_wrong_call() {
 
 #[test]
 fn only_a_translation_to_opencl_keeps_its_images() {
-    let kernel = kernel(LOOK_UP);
+    let kernel = kernel_2_0(LOOK_UP);
     assert!(kernel.emit(Target::OpenCl).unwrap().contains("image1d_t table"));
     let derivative = kernel.derivative(&Request::new(Mode::Reverse)).unwrap();
     let lowered = [Target::Cuda, Target::Sycl].map(|target| kernel.emit(target));

@@ -6,12 +6,6 @@ mod library;
 mod native;
 mod sampling;
 
-use kerngrad::{Kernel, Source, Standard};
-
-fn kernel(text: &str) -> Kernel {
-    Source::opencl(text).standard(Standard::Cl20).build().unwrap().kernel("k").unwrap()
-}
-
 /// Numbers in `range` that depend only on `seed`.
 fn uniform(seed: u64, count: usize, range: std::ops::Range<f32>) -> Vec<f32> {
     let mut rng = fastrand::Rng::with_seed(seed);

@@ -5,7 +5,8 @@ use kerngrad::*;
 use opencl3::memory as cl;
 
 use super::native::{Given, Native, Shape};
-use super::{assert_close, kernel, uniform};
+use super::{assert_close, uniform};
+use crate::common::kernel_2_0;
 use crate::devices;
 
 const ITEMS: usize = 12;
@@ -96,7 +97,7 @@ impl Case {
         let slopes = Vec::from_iter(pairs.map(|(up, down)| (up - down) / (2.0 * STEP)));
         let (values, seed) = (moved(0.0), uniform(5, outputs, -1.0..1.0));
 
-        let kernel = kernel(&self.source());
+        let kernel = kernel_2_0(&self.source());
         let [forward, reverse] = [Mode::Forward, Mode::Reverse]
             .map(|mode| kernel.derivative(&Request::new(mode).keep_primal(true)).unwrap());
         let on = |queue: &Queue| {

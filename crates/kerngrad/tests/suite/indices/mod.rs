@@ -10,6 +10,7 @@ use fastrand::Rng;
 use kerngrad::*;
 use shapes::{Item, Shape};
 
+use crate::common::kernel;
 use crate::devices;
 
 const GROUP: [i32; 2] = [4, 2];
@@ -100,7 +101,7 @@ fn random_kernels_have_the_gradients_of_their_indices() {
             println!("seed {seed}");
             let rng = &mut Rng::with_seed(seed);
             let (shape, adds) = (Shape::random(rng), rng.u8(0..6) == 0);
-            let kernel = Source::opencl(shape.source()).build().unwrap().kernel("k").unwrap();
+            let kernel = kernel(&shape.source());
             let request =
                 Request::new(Mode::Reverse).wrt(["u", "w", "c", "scale"]).accumulate(adds);
             let gradient = kernel.derivative(&request).unwrap();

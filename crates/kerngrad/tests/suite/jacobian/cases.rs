@@ -1,13 +1,12 @@
 //! Files of `tests/kernels` in vector mode and as dense Jacobians, against the oracle.
 
-use kerngrad::{
-    Argument, Arguments, Buffer, Kernel, Mode, Queue, Range, Request, Source, Standard,
-};
+use kerngrad::{Buffer, Kernel, Mode, Queue, Range, Request};
 
 use super::assert_close;
-use crate::case::{self, Case, Value};
+use crate::case::{self, Case};
+use crate::common::dot;
 use crate::devices::{self, is_simulator};
-use crate::oracle::{Truth, dot};
+use crate::oracle::Truth;
 
 /// Between them: by-value inputs, updates in place, partly written results, private and local
 /// shadows, collectives, atomics and a tape in slices. `KERNGRAD_TEST_KERNELS` names others, or `all`.
@@ -48,15 +47,9 @@ fn on_each_case(test: impl Fn(&Trial)) {
     devices::on_each(|queue| {
         let is_cheap = is_simulator(queue.device().platform()) || queue.device().is_gpu();
         let usual = if is_cheap { MANY } else { ON_CPUS };
-        let chosen = std::env::var("KERNGRAD_TEST_KERNELS").unwrap_or(usual.into());
-        let folders = ["basic", "control", "cooperative"].map(|it| case::folder().join(it));
-        for entry in folders.iter().flat_map(|folder| std::fs::read_dir(folder).unwrap()) {
-            let path = entry.unwrap().path();
-            let name = path.file_stem().unwrap();
-            if chosen.split(',').any(|it| name == it || it == "all") {
-                eprintln!("{}", path.display());
-                test(&Trial::new(&Case::read(&path, 1), queue));
-            }
+        for case in case::chosen(usual) {
+            eprintln!("{}", case.path.display());
+            test(&Trial::new(&case, queue));
         }
     });
 }
@@ -66,51 +59,21 @@ struct Trial<'a> {
     queue: &'a Queue,
     kernel: Kernel,
     range: Range,
-    tolerance: f64,
 }
 
 impl<'a> Trial<'a> {
     fn new(case: &'a Case, queue: &'a Queue) -> Self {
-        let mut source = Source::opencl_file(&case.path).unwrap();
-        if let Some(standard) = case.option("std") {
-            source =
-                source.standard(if standard == "CL2.0" { Standard::Cl20 } else { Standard::Cl30 });
-        }
-        Self {
-            case,
-            queue,
-            kernel: source.build().unwrap().kernel("k").unwrap(),
-            range: Range::new(case.sizes("grid")).local(case.sizes("group")),
-            tolerance: case.option("tolerance").map_or(2e-4, |text| text.parse().unwrap()),
-        }
-    }
-
-    fn complete(&self, request: Request) -> Request {
-        let request = request.wrt(self.case.positions("wrt")).of(self.case.positions("of"));
-        let budget = self.case.option("budget").map(|bytes| bytes.parse().unwrap());
-        budget.into_iter().fold(request, Request::memory_budget)
+        Self { case, queue, kernel: case.kernel(&case.source()).unwrap(), range: case.range() }
     }
 
     fn upload(&self, values: impl IntoIterator<Item = f64>) -> Buffer<f32> {
         self.queue.upload(&Vec::from_iter(values.into_iter().map(|it| it as f32))).unwrap()
     }
 
-    fn arguments(&self) -> Arguments {
-        let argument = |value: &Value| match value {
-            Value::Floats(values) => Argument::from(&self.upload(values.iter().copied())),
-            Value::Integers(values) => Argument::from(&self.queue.upload(values).unwrap()),
-            &Value::Float(value) => (value as f32).into(),
-            &Value::Integer(value) => value.into(),
-            &Value::Local(count) => Argument::local(count),
-        };
-        let values = self.case.args.iter().enumerate();
-        values.fold(Arguments::new(), |all, (at, (_, value))| all.arg(at, argument(value)))
-    }
-
     /// The joined results of each lane, which all held `stale` before.
     fn launch(&self, request: Request, mode: Mode, stale: f64) -> Vec<Vec<f64>> {
-        let derivative = self.kernel.derivative(&self.complete(request).width(FACTORS.len()));
-        let (truth, mut arguments) = (Truth::of(self.case), self.arguments());
+        let derivative = self.kernel.derivative(&self.case.complete(request).width(FACTORS.len()));
+        let (truth, mut arguments) = (Truth::of(self.case), self.case.arguments(self.queue));
         let (seeds, answered) = match mode {
             Mode::Forward => (self.case.split("wrt", &truth.tangent), self.case.positions("of")),
             _ => (self.case.split("of", &truth.cotangent), self.case.positions("wrt")),
@@ -151,11 +114,11 @@ impl<'a> Trial<'a> {
         let truth = Truth::of(self.case);
         let (rows, columns) = (truth.cotangent.len(), truth.tangent.len());
         if rows * columns > LARGEST {
-            return eprintln!("skipped: its dense Jacobian has {rows} × {columns} entries");
+            return crate::skip(format!("a dense Jacobian of {rows} × {columns} entries"));
         }
         let jacobian =
-            self.kernel.derivative(&self.complete(Request::new(Mode::Jacobian))).unwrap();
-        let arguments = self.arguments();
+            self.kernel.derivative(&self.case.complete(Request::new(Mode::Jacobian))).unwrap();
+        let arguments = self.case.arguments(self.queue);
         let matrix = jacobian.matrix(self.queue, &self.range, &arguments).unwrap();
         matrix.buffer().unwrap().write(&vec![f32::NAN; rows * columns]).unwrap();
         // SAFETY: Oclgrind holds every case to its bounds.
@@ -172,13 +135,13 @@ impl<'a> Trial<'a> {
 
     fn assert_pushed(&self, what: &str, found: &[f64], factor: f64) {
         let due = Vec::from_iter(Truth::of(self.case).pushed.iter().map(|it| it * factor));
-        assert_close(what, found, &due, self.tolerance);
+        assert_close(what, found, &due, self.case.tolerance());
     }
 
     fn assert_pulled(&self, what: &str, found: &[f64], factor: f64) {
         let truth = Truth::of(self.case);
         let (found, due): (Vec<f64>, Vec<f64>) =
             truth.pulled.iter().map(|&(at, due)| (found[at], due * factor)).unzip();
-        assert_close(what, &found, &due, self.tolerance);
+        assert_close(what, &found, &due, self.case.tolerance());
     }
 }

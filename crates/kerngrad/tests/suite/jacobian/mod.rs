@@ -8,24 +8,14 @@ mod per_item;
 #[expect(dead_code, reason = "the example's `main` only prints what is tested here")]
 mod scattering;
 
-use kerngrad::{Kernel, Source, Standard};
-
+use crate::common::compare;
 use crate::devices;
-
-fn kernel(source: &str) -> Kernel {
-    let bundle = Source::opencl(source).standard(Standard::Cl20).build();
-    bundle.and_then(|bundle| bundle.kernel("k")).unwrap_or_else(|error| panic!("{error}"))
-}
 
 /// Each must be right relative to its own size and the typical one.
 #[track_caller]
 fn assert_close(what: &str, found: &[f64], due: &[f64], tolerance: f64) {
     assert_eq!(found.len(), due.len(), "{what}");
-    let typical = (due.iter().map(|it| it * it).sum::<f64>() / due.len() as f64).sqrt();
-    for (at, (found, due)) in found.iter().zip(due).enumerate() {
-        let is_right = (found - due).abs() <= tolerance * (due.abs() + typical);
-        assert!(is_right, "{what}: element {at} is {found}, not {due}");
-    }
+    assert_eq!(compare(found, due.iter().copied().enumerate(), tolerance), Ok(()), "{what}");
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use kerngrad::{Arguments, ErrorKind, Items, Kernel, Matrix, Mode, Queue, Range, Request, Result};
 
-use super::{assert_close, kernel};
+use super::assert_close;
+use crate::common::kernel_2_0;
 use crate::devices;
 
 /// Runs `k(x, y, n)`.
@@ -23,7 +24,9 @@ fn blocks(
 }
 
 fn with_body(body: &str) -> Kernel {
-    kernel(&format!("kernel void k(global const float* x, global float* y, int n) {{ {body} }}"))
+    kernel_2_0(&format!(
+        "kernel void k(global const float* x, global float* y, int n) {{ {body} }}"
+    ))
 }
 
 fn inputs(count: usize) -> Vec<f32> {
@@ -103,7 +106,7 @@ fn a_group_may_be_one_item() {
 
 #[test]
 fn shared_inputs_get_columns_in_every_block() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(constant float* p, global const float* t, float shift, global float2* y) {
            int i = get_global_id(0);
            y[i] = (float2)(p[0] * exp(-p[1] * t[i]), shift * t[i]);
@@ -133,7 +136,7 @@ fn shared_inputs_get_columns_in_every_block() {
 
 #[test]
 fn an_update_in_place_through_scratch_of_another_layout() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global const float* x, global float* y, global float* scratch) {
            int i = get_global_id(0), n = get_global_size(0);
            for (int k = 0; k < 2; k++) scratch[k * n + i] = x[2 * i + k] * x[2 * i];

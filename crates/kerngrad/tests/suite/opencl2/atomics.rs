@@ -3,7 +3,8 @@
 use half::f16;
 use kerngrad::{Arguments, Derivative, Error, Mode, Range, Request};
 
-use super::{assert_refused, build};
+use super::build;
+use crate::common::assert_refused_here;
 use crate::devices;
 
 #[test]
@@ -58,7 +59,7 @@ fn values_that_atomics_hand_over_are_refused() {
         "atomic_store(t + i, x[i]);
          y[i] = atomic_load(t + (i ^ 1)); // here",
     ] {
-        assert_refused(differentiate(Mode::Split, statements), "hand over");
+        assert_refused_here(differentiate(Mode::Split, statements), "hand over");
     }
 }
 
@@ -66,7 +67,7 @@ fn values_that_atomics_hand_over_are_refused() {
 fn a_load_that_races_needs_split_mode() {
     let racing = "atomic_fetch_add(n, 1);
         y[i] = x[i] * atomic_load(n); // here";
-    assert_refused(differentiate(Mode::Reverse, racing), "a second run would differ");
+    assert_refused_here(differentiate(Mode::Reverse, racing), "a second run would differ");
     differentiate(Mode::Split, racing).unwrap();
     for settled in [
         "atomic_fetch_add(n + i, 1); y[i] = x[i] * atomic_load(n + i);",

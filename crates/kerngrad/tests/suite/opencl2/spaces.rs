@@ -60,5 +60,5 @@ fn a_pointer_survives_a_copy_of_its_bytes() {
     unsafe { kernel.launch(queue, &Range::single_task(), &arguments) }.unwrap();
     assert_eq!(y.read().unwrap(), [6.0]);
     let request = Request::new(Mode::Reverse).wrt(["x"]).of(["y"]);
-    super::assert_refused(kernel.derivative(&request), "cannot be traced");
+    crate::common::assert_refused_here(kernel.derivative(&request), "cannot be traced");
 }

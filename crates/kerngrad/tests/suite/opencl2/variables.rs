@@ -2,7 +2,8 @@
 
 use kerngrad::{Arguments, Bundle, Mode, Queue, Range, Request, Source};
 
-use super::{assert_refused, build};
+use super::build;
+use crate::common::assert_refused_here;
 use crate::devices;
 use crate::sandbox::Sandbox;
 
@@ -148,6 +149,6 @@ fn pointers_that_outlive_a_launch() {
     launch(&bundle, "follow", queue, &Arguments::new().arg("x", &x));
     assert_eq!(x.read().unwrap(), [5.0, 7.0]);
     let follow = bundle.kernel("follow").unwrap();
-    assert_refused(follow.derivative(&Request::new(Mode::Reverse)), "cannot be traced");
-    assert_refused(bundle.kernel("advance"), "starts with an address");
+    assert_refused_here(follow.derivative(&Request::new(Mode::Reverse)), "cannot be traced");
+    assert_refused_here(bundle.kernel("advance"), "starts with an address");
 }

@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use kerngrad::*;
 
-use super::{Meter, arguments, assert_close, dot, kernels, within_least};
+use super::{arguments, assert_close, kernels, within_least};
+use crate::common::dot;
 use crate::devices;
+use crate::meter::Meter;
 
 const LEN: usize = 32;
 const BUFFERS: usize = 4;

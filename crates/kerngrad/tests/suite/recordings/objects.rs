@@ -2,7 +2,8 @@
 
 use kerngrad::*;
 
-use super::{arguments, assert_close, dot, kernels, within_least};
+use super::{arguments, assert_close, kernels, within_least};
+use crate::common::dot;
 use crate::devices;
 
 const LEN: usize = 10;

@@ -2,8 +2,10 @@
 
 use kerngrad::*;
 
-use super::{Meter, arguments, assert_close, dot, kernels};
+use super::{arguments, assert_close, kernels};
+use crate::common::dot;
 use crate::devices;
+use crate::meter::Meter;
 
 const SOURCE: &str = "
 kernel void wave(global const double* u, global const double* prev, global const double* c,

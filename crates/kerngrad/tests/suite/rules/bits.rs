@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use kerngrad::Range;
 
-use super::probe::{Probe, Real, kernel, uniform};
+use crate::common::kernel_2_0;
 use crate::devices::on_each;
+use crate::probe::{Probe, Real, uniform};
 
 const ITEMS: usize = 4;
 
@@ -95,7 +96,7 @@ fn check<T: Real>(scalar: &str, rows: &[Row]) {
             format!("global const {scalar}* in = x + 2 * {at}; global {scalar}* out = y + {at};");
         writeln!(source, "{{ {pointers} {scalar} a = in[0], b = in[1];\n{statements} }}").unwrap();
     }
-    let (kernel, outputs) = (kernel(&(source + "}")), rows.len() * ITEMS);
+    let (kernel, outputs) = (kernel_2_0(&(source + "}")), rows.len() * ITEMS);
     let x = uniform(5, 2 * outputs, -2.0, 2.0);
     on_each(|queue| {
         let range = Range::new([ITEMS]).local([ITEMS]);

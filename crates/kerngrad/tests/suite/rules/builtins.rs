@@ -6,7 +6,8 @@ use kerngrad::{Mode, Range, Request, Target};
 use kerngrad_ir::MathFn;
 use kerngrad_runtime::{Api, Device, Geometry, Program, devices};
 
-use super::probe::{Probe, Real, STEP, is_close, kernel, uniform};
+use crate::common::kernel_2_0;
+use crate::probe::{Probe, Real, STEP, is_close, uniform};
 
 pub const ITEMS: usize = 4;
 pub const OPERANDS: usize = 3;
@@ -157,7 +158,7 @@ fn check<T: Real>(scalar: &str, lanes: usize) {
     rows.retain(|row| scalar == "float" || !row.is_approximate());
     let (inputs, x) = (OPERANDS * lanes, points(&rows, lanes));
     let slopes = differences(&Exact::new(&rows, lanes), lanes, &x);
-    let (kernel, queue) = (kernel(&source(&rows, scalar, lanes)), crate::devices::any());
+    let (kernel, queue) = (kernel_2_0(&source(&rows, scalar, lanes)), crate::devices::any());
     let (range, outputs) = (Range::new([ITEMS]).local([1]), x.len() / OPERANDS);
     let probe = Probe { kernel: &kernel, queue, range, x: &x, outputs };
 
@@ -211,7 +212,7 @@ fn double_vectors() {
 #[test]
 fn the_table_has_every_built_in() {
     let request = Request::new(Mode::Forward).keep_primal(true);
-    let kernel = kernel(&source(&rows(), "float", 4));
+    let kernel = kernel_2_0(&source(&rows(), "float", 4));
     let texts = [kernel.emit(Target::Ir), kernel.derivative(&request).unwrap().emit(Target::Ir)];
     let text = texts.map(Result::unwrap).concat();
     let is_used = |function: &&MathFn| {

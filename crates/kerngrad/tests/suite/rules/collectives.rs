@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use kerngrad::{Mode, Queue, Range};
 
-use super::probe::{Probe, assert_close, kernel, uniform};
+use crate::common::kernel_2_0;
 use crate::devices::on_each;
+use crate::probe::{Probe, assert_close, uniform};
 
 const GROUP: usize = 42;
 /// With many more barriers in one kernel, PoCL compiles for minutes and Intel's compiler crashes.
@@ -87,12 +88,13 @@ fn source(expressions: &[String]) -> String {
 
 fn check(scope: &str, rows: &[(&str, Model)], queue: &Queue) {
     let x = uniform(3, ROWS_PER_KERNEL * GROUP, 0.7, 1.3);
-    let (sizes, range) = (kernel(&source(&["full".into()])), Range::new([GROUP]).local([GROUP]));
+    let (sizes, range) =
+        (kernel_2_0(&source(&["full".into()])), Range::new([GROUP]).local([GROUP]));
     let probe = Probe { kernel: &sizes, queue, range, x: &x, outputs: x.len() };
     let full = if scope == "sub_group" { probe.primal::<f32>()[0] as usize } else { GROUP };
     for rows in rows.chunks(ROWS_PER_KERNEL) {
         let expressions = rows.iter().map(|(expression, _)| expression.replace('G', scope));
-        let kernel = kernel(&source(&expressions.collect::<Vec<_>>()));
+        let kernel = kernel_2_0(&source(&expressions.collect::<Vec<_>>()));
         let (x, outputs) = (&x[..rows.len() * GROUP], rows.len() * GROUP);
         Probe { kernel: &kernel, queue, range: probe.range.clone(), x, outputs }
             .assert_follows::<f32>(|x| {
@@ -119,7 +121,7 @@ fn sub_groups() {
 
 #[test]
 fn ties_go_to_the_lowest_member_and_products_survive_zeros() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "__attribute__((overloadable)) float work_group_reduce_mul(float);
          kernel void k(global const float* x, global float* y) {
            int i = get_local_id(0);
@@ -138,7 +140,7 @@ fn ties_go_to_the_lowest_member_and_products_survive_zeros() {
 
 #[test]
 fn atomic_extrema_in_local_memory() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "void raise(volatile local float* at, float value) {
            uint old = atomic_or((volatile local uint*)at, 0), seen;
            while ((seen = atomic_cmpxchg((volatile local uint*)at, old,

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use kerngrad::{Arguments, Mode, Range, Request};
 
-use super::probe::{Probe, kernel};
+use crate::common::kernel_2_0;
 use crate::devices::on_each;
+use crate::probe::Probe;
 
 const NAN: f64 = f64::NAN;
 const INFINITY: f64 = f64::INFINITY;
@@ -74,7 +75,7 @@ fn zeros_ties_and_extremes() {
     for (r, (expression, ..)) in rows.iter().enumerate() {
         writeln!(source, "a = x[2 * {r}]; b = x[2 * {r} + 1]; y[{r}] = {expression};").unwrap();
     }
-    let kernel = kernel(&(source + "}"));
+    let kernel = kernel_2_0(&(source + "}"));
     let x: Vec<f64> = rows.iter().flat_map(|&(_, point, _)| point).collect();
     let seed: Vec<f64> = (0..rows.len()).map(|r| f64::from(r < TABLE.len())).collect();
     on_each(|queue| {
@@ -99,7 +100,7 @@ fn zeros_ties_and_extremes() {
 
 #[test]
 fn a_parameter_may_have_the_name_of_a_rehearsed_buffer() {
-    let kernel = kernel(
+    let kernel = kernel_2_0(
         "kernel void k(global float* x, global float* y, float y_in_extremes) {
            atomic_max((global int*)y, as_int(x[get_global_id(0)] * y_in_extremes));
          }",

@@ -2,8 +2,9 @@
 
 use kerngrad::{Range, Source};
 
-use super::probe::{Probe, STEP, assert_close, kernel};
+use crate::common::kernel_2_0;
 use crate::devices::on_each;
+use crate::probe::{Probe, STEP, assert_close};
 
 const DECLARATIONS: &str = "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
     #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
@@ -14,7 +15,7 @@ const DECLARATIONS: &str = "#pragma OPENCL EXTENSION __cl_clang_function_pointer
 /// Runs one work-item of `statements`, with `a = x[0]`, `b = x[1]` and a 5 known only at run time.
 #[track_caller]
 fn assert_gives(functions: &str, statements: &str, x: [f64; 2], want: &[f64]) {
-    let kernel = kernel(&format!(
+    let kernel = kernel_2_0(&format!(
         "{DECLARATIONS}{functions}
          kernel void k(global float* x, global float* y) {{
            float a = x[0], b = x[1]; int five = get_num_groups(0) + 4;

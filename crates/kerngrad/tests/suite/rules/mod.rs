@@ -5,5 +5,4 @@ pub mod builtins;
 mod collectives;
 mod conventions;
 mod enzyme;
-pub mod probe;
 mod refusals;

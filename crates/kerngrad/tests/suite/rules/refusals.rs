@@ -2,7 +2,7 @@
 
 use kerngrad::{Error, ErrorKind, Mode, Request, Source};
 
-use super::probe::kernel;
+use crate::common::{assert_refused_here, kernel_2_0};
 
 /// The statements stand in a kernel with the parameters below, and `// here` marks the line to blame.
 fn differentiate(mode: Mode, statements: &str) -> Result<(), Error> {
@@ -16,16 +16,13 @@ fn differentiate(mode: Mode, statements: &str) -> Result<(), Error> {
            {statements}
          }}"
     );
-    kernel(&source).derivative(&Request::new(mode).wrt(["x"]).of(["y"])).map(drop)
+    kernel_2_0(&source).derivative(&Request::new(mode).wrt(["x"]).of(["y"])).map(drop)
 }
 
 #[track_caller]
 fn assert_refused(mode: Mode, words: &str, statements: &str) {
-    let Err(error) = differentiate(mode, statements) else { panic!("not refused: {statements}") };
-    assert_eq!(error.kind(), ErrorKind::Refused, "{error}");
-    assert!(error.message().contains(words) && error.help().is_some(), "{error}");
-    let line = error.location().and_then(|location| location.text()).unwrap_or_default();
-    assert!(line.ends_with("// here"), "{error}");
+    println!("{statements}");
+    assert_refused_here(differentiate(mode, statements), words);
 }
 
 #[track_caller]
@@ -231,7 +228,7 @@ fn signatures_that_no_derivative_could_serve() {
         kernel void k(U u, global float* y) { y[0] = u.q.b * u.q.b; }";
     let request = || Request::new(Mode::Reverse).wrt(["u"]);
     assert!(refusal(Source::opencl(overlaid), request()).contains("has a union"));
-    kernel(&overlaid.replace("} q;", "} q; float all[3];")).derivative(&request()).unwrap();
+    kernel_2_0(&overlaid.replace("} q;", "} q; float all[3];")).derivative(&request()).unwrap();
     let ruled = "typedef union { struct { float a; int n; } p; struct { int m; float b; } q; } U;
         float f(U u) { return u.q.b * u.q.b; }
         void f_pullback(U u, float d, U* d_u) { d_u->q.b += 2 * u.q.b * d; }

@@ -3,8 +3,8 @@
 use kerngrad::{Source, Target};
 use kerngrad_front::read_spirv;
 
-use super::cases;
 use super::producers::Producer;
+use crate::case;
 use crate::sandbox::Sandbox;
 
 /// `KERNGRAD_TEST_MUTATIONS` asks for another number.
@@ -103,7 +103,7 @@ fn translates(module: &[u8]) -> bool {
 #[test]
 fn no_mutation_causes_a_panic() {
     let mut modules = Vec::new();
-    for case in cases("vectors,exits,cas_histogram,async_tile") {
+    for case in case::chosen("vectors,exits,cas_histogram,async_tile") {
         modules.push(own_module(&case.text));
         for (producer, flags) in Producer::all().iter().zip(["-O0 -g", "-O2"]) {
             let standard = case.option("std").unwrap_or("CL1.2");

@@ -3,7 +3,8 @@
 use kerngrad::{Arguments, Kernel, Mode, Queue, Range, Request, Source, Target};
 
 use super::producers::Producer;
-use super::{cases, quick_queue};
+use super::quick_queue;
+use crate::case;
 use crate::sandbox::{Ran, Sandbox};
 use crate::trial::faults_of_source;
 
@@ -15,7 +16,7 @@ fn kernel(module: Vec<u8>) -> Kernel {
 
 fn check_derivatives(level: &str, usual: &str) {
     let (queue, mut faults) = (quick_queue(), Vec::new());
-    for case in cases(usual) {
+    for case in case::chosen(usual) {
         let flags = format!("{level} -cl-std={}", case.option("std").unwrap_or("CL1.2"));
         for producer in Producer::all() {
             let source = Source::spirv(producer.compile(&case.path, &flags));

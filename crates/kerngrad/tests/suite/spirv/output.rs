@@ -5,7 +5,8 @@ use std::process::Command;
 use kerngrad::{Device, Mode, Queue, Request, Source, Target};
 
 use super::producers::succeed;
-use super::{cases, is_installed, skip};
+use super::{is_installed, skip};
+use crate::case;
 use crate::sandbox::{LAUNCH, Ran, Sandbox};
 use crate::trial::faults_of;
 
@@ -35,7 +36,7 @@ fn validate(module: &[u8]) {
 #[test]
 fn modules_are_valid() {
     for case in
-        cases("math,vectors,exits,private_array,ticket,subgroup_scan,work_group_collectives")
+        case::chosen("math,vectors,exits,private_array,ticket,subgroup_scan,work_group_collectives")
     {
         let kernel = Source::opencl_file(&case.path).unwrap().build().unwrap().kernel("k").unwrap();
         let request =
@@ -76,7 +77,7 @@ fn images_and_printf_come_back_as_they_went() {
 fn derivatives_run_as_spirv() {
     let Some(device) = device_with_spirv() else { return };
     let queue = Queue::open(&device.selector()).unwrap().with_spirv().unwrap();
-    for case in cases("tridiagonal,softmax,subgroup_shuffle") {
+    for case in case::chosen("tridiagonal,softmax,subgroup_shuffle") {
         assert_eq!(faults_of(&case, &queue), [""; 0], "{:?}", case.path);
     }
 }

@@ -3,8 +3,9 @@
 use kerngrad::{Arguments, Mode, Request};
 
 use super::{Outcome, Placed, Trial, read};
+use crate::common::dot;
 use crate::devices::is_simulator;
-use crate::oracle::{Oracle, dot};
+use crate::oracle::Oracle;
 
 /// Cases that between them have tapes, barriers, atomics, extremes, repeated stores and floats that
 /// travel as integers. They run where races show.
@@ -77,7 +78,7 @@ impl Trial<'_> {
     }
 
     fn launch(&self, request: Request, arguments: &Arguments) -> Outcome {
-        let derivative = self.kernel.derivative(&self.complete(request)?)?;
+        let derivative = self.kernel.derivative(&self.complete(request))?;
         // SAFETY: as for the primal.
         unsafe { derivative.launch(self.queue, &self.range, arguments)? };
         Ok(())

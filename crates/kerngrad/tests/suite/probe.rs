@@ -1,6 +1,6 @@
 //! Runs kernels of the form `k(x, y)`, and holds their derivatives against central differences.
 
-use kerngrad::{Arguments, Element, Kernel, Mode, Queue, Range, Request, Source, Standard};
+use kerngrad::{Arguments, Element, Kernel, Mode, Queue, Range, Request};
 
 pub trait Real: Element + Copy + Into<f64> {
     fn round(value: f64) -> Self;
@@ -16,11 +16,6 @@ impl Real for f64 {
     fn round(value: f64) -> Self {
         value
     }
-}
-
-pub fn kernel(source: &str) -> Kernel {
-    let bundle = Source::opencl(source).standard(Standard::Cl20).build();
-    bundle.and_then(|bundle| bundle.kernel("k")).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Numbers that a `float` holds exactly.

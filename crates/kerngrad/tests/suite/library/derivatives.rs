@@ -1,39 +1,10 @@
-//! The public library. Expected values are worked out from the kernels' formulas.
+//! Derivatives of each kind of argument, and with each option.
 
 use kerngrad::*;
 
+use super::{PRODUCT, assert_wrong_call, buffers, launch};
+use crate::common::kernel;
 use crate::devices;
-
-const PRODUCT: &str =
-    "kernel void k(global const float* a, global const float* b, global float* y) {
-  size_t i = get_global_id(0);
-  y[i] = a[i] * a[i] * b[i];
-}";
-
-fn kernel(text: &str) -> Kernel {
-    Source::opencl(text).build().unwrap().kernel("k").unwrap()
-}
-
-fn buffers<const N: usize>(queue: &Queue, contents: [[f32; 2]; N]) -> [Buffer<f32>; N] {
-    contents.map(|values| queue.upload(&values).unwrap())
-}
-
-/// Launches two work-items.
-fn launch(derivative: &Derivative, queue: &Queue, arguments: &Arguments) -> Result<()> {
-    // SAFETY: every kernel here touches at most the first two elements of its buffers.
-    unsafe { derivative.launch(queue, &Range::new([2]), arguments) }
-}
-
-fn launch_primal(kernel: &Kernel, range: &Range, arguments: &Arguments) -> Result<()> {
-    // SAFETY: as above.
-    unsafe { kernel.launch(devices::any(), range, arguments) }
-}
-
-#[track_caller]
-fn assert_wrong_call<T: std::fmt::Debug>(outcome: Result<T>, phrase: &str) {
-    let error = outcome.unwrap_err();
-    assert!(error.kind() == ErrorKind::Usage && error.message().contains(phrase), "{error:?}");
-}
 
 #[test]
 fn results_are_added_to_and_the_primal_kept_on_request() {
@@ -147,43 +118,6 @@ fn a_memory_budget_or_a_disabled_pass_changes_no_result() {
 }
 
 #[test]
-fn arguments_are_checked_against_the_signature() {
-    let kernel = kernel("kernel void k(global float4* x, uint n, local int* t) {}");
-    let queue = devices::any();
-    let x = queue.zeros::<[f32; 4]>(1).unwrap();
-    let good = Arguments::new().arg("x", &x).arg("n", 1).arg("t", Argument::local(4));
-    let attempt = |arguments: Arguments| launch_primal(&kernel, &Range::new([1]), &arguments);
-    let with = |name: &str, argument: Argument| attempt(good.clone().arg(name, argument));
-    attempt(good.clone()).unwrap();
-    assert_wrong_call(attempt(Arguments::new().arg("x", &x)), "`uint n` is missing");
-    assert_wrong_call(with("m", 1.into()), "no parameter `m`");
-    assert_wrong_call(with("n", 1.0_f32.into()), "`uint n` was given `float` data");
-    assert_wrong_call(with("n", Argument::value([1, 2])), "8 bytes and not 4");
-    assert_wrong_call(with("t", (&x).into()), "was given a buffer");
-    assert_wrong_call(with("x", (&queue.zeros::<f64>(2).unwrap()).into()), "`double` data");
-    assert_wrong_call(with("x", (&queue.zeros::<f32>(5).unwrap()).into()), "no multiple of 16");
-    let elsewhere = Queue::open(&queue.device().selector()).unwrap().zeros::<f32>(4).unwrap();
-    assert_wrong_call(with("x", (&elsewhere).into()), "device");
-    assert_wrong_call(x.write(&[]), "cannot fill");
-}
-
-#[test]
-fn seeds_and_results_are_checked_too() {
-    let derivative = kernel(PRODUCT).derivative(&Request::new(Mode::Reverse).wrt(["a"])).unwrap();
-    let queue = devices::any();
-    let [a, b, y, d_y, d_a] = buffers(queue, [[1.0; 2]; 5]);
-    let given = Arguments::new().arg("a", &a).arg("b", &b).arg("y", &y).seed("y", &d_y);
-    let with = |name, buffer| launch(&derivative, queue, &given.clone().result(name, buffer));
-    let short = queue.zeros::<f32>(1).unwrap();
-    assert_wrong_call(launch(&derivative, queue, &given), "the result `float* a` is missing");
-    assert_wrong_call(with("b", &d_a), "`b` takes no result");
-    assert_wrong_call(with("a", &short), "must have 8 bytes");
-    assert_wrong_call(with("a", &d_y), "one buffer");
-    // SAFETY: nothing is launched.
-    assert_wrong_call(unsafe { derivative.record(queue, &Range::new([2]), &given) }, "split mode");
-}
-
-#[test]
 fn a_struct_argument_that_is_written_is_each_work_items_own() {
     let text = "typedef struct { int counts[2]; } Tally;
         kernel void k(global int* y, Tally tally) {
@@ -217,18 +151,6 @@ fn the_result_for_structs_of_halves_holds_floats() {
     let arguments = Arguments::new().arg("x", &x).arg("y", &y).seed("y", &d_y).result("x", &d_x);
     launch(&derivative, queue, &arguments).unwrap();
     assert_eq!(d_x.read().unwrap(), [3.0, 2.0, 5.0, 4.0]);
-}
-
-#[test]
-fn a_required_group_size_is_used_and_enforced() {
-    let text = "__attribute__((reqd_work_group_size(2, 1, 1)))
-                kernel void k(global int* y) { if (get_global_id(0) == 0) *y = get_local_size(0); }";
-    let (kernel, y) = (kernel(text), devices::any().zeros::<i32>(1).unwrap());
-    let attempt = |range| launch_primal(&kernel, &range, &Arguments::new().arg("y", &y));
-    devices::any().time(|| attempt(Range::new([64]))).unwrap();
-    assert_eq!(y.read().unwrap(), [2]);
-    assert_wrong_call(attempt(Range::new([64]).local([4])), "requires groups of [2, 1, 1]");
-    assert_wrong_call(devices::any().time(|| attempt(Range::new([]))), "one to three dimensions");
 }
 
 #[test]
