@@ -1,6 +1,6 @@
 //! Where each instruction and region sits in the tree.
 
-use rustc_hash::FxHashMap;
+use cranelift_entity::SecondaryMap;
 
 use crate::{Def, Function, Inst, Region, Value};
 
@@ -10,10 +10,11 @@ pub const MAX_NESTING: usize = 256;
 /// A snapshot: it knows only what the body held when it was made.
 pub struct Nesting {
     body: Region,
-    places: FxHashMap<Inst, Place>,
-    owners: FxHashMap<Region, Inst>,
+    places: SecondaryMap<Inst, Option<Place>>,
+    owners: SecondaryMap<Region, Option<Inst>>,
 }
 
+#[derive(Clone, Copy)]
 struct Place {
     region: Region,
     position: usize,
@@ -23,34 +24,39 @@ impl Nesting {
     /// Walks the body once.
     pub fn of(f: &Function) -> Self {
         let mut nesting =
-            Self { body: f.body, places: FxHashMap::default(), owners: FxHashMap::default() };
-        nesting.visit(f, f.body);
+            Self { body: f.body, places: SecondaryMap::new(), owners: SecondaryMap::new() };
+        nesting.visit(f, f.body, &mut 0);
         nesting
     }
 
-    fn visit(&mut self, f: &Function, region: Region) {
+    fn visit(&mut self, f: &Function, region: Region, seen: &mut usize) {
         for &inst in &f[region].insts {
-            self.places.insert(inst, Place { region, position: self.places.len() });
+            self.places[inst] = Some(Place { region, position: *seen });
+            *seen += 1;
             for &inner in &f[inst].regions {
-                self.owners.insert(inner, inst);
-                self.visit(f, inner);
+                self.owners[inner] = Some(inst);
+                self.visit(f, inner, seen);
             }
         }
     }
 
+    fn place(&self, inst: Inst) -> Place {
+        self.places[inst].expect("the body held this instruction")
+    }
+
     /// The region that holds `inst`.
     pub fn parent(&self, inst: Inst) -> Region {
-        self.places[&inst].region
+        self.place(inst).region
     }
 
     /// The instruction that holds `region`; the body has none.
     pub fn owner(&self, region: Region) -> Option<Inst> {
-        self.owners.get(&region).copied()
+        self.owners[region]
     }
 
     /// The index of `inst` in program order.
     pub fn position(&self, inst: Inst) -> usize {
-        self.places[&inst].position
+        self.place(inst).position
     }
 
     /// The region that defines `value`. Constants and variables belong to the body.
