@@ -17,10 +17,14 @@ pub(super) fn share(f: &mut Function, request: &Request, _: &mut Vec<Note>) {
     if request.keep_primal {
         return;
     }
-    let (nesting, decisive) = (Nesting::of(f), decisive_values(f));
+    let nesting = Nesting::of(f);
     let reciprocals = f.walk(f.body).into_iter().filter(|&inst| f[inst].op == RECIPROCAL);
     let inverted: FxHashSet<(Value, Region)> =
         reciprocals.map(|inst| (f[inst].args[0], nesting.parent(inst))).collect();
+    if inverted.is_empty() {
+        return;
+    }
+    let decisive = decisive_values(f);
     let changed = f.rewrite(|b, inst| {
         let InstData { op: Op::Div, args, results, .. } = &b.f[inst] else { return None };
         let (dividend, divisor) = (args[0], args[1]);
@@ -37,8 +41,7 @@ pub(super) fn share(f: &mut Function, request: &Request, _: &mut Vec<Note>) {
 
 /// The values whose last bit could change a branch, an index or a step function.
 fn decisive_values(f: &Function) -> FxHashSet<Value> {
-    let touches = touches(f);
-    let is_read_back = |root| touches.iter().any(|touch| touch.observes && touch.root == root);
+    let read_back = FxHashSet::from_iter(touches(f).iter().filter(|it| it.observes).map(|it| it.root));
     let (mut sources, mut deciding) = (Edges::default(), Vec::new());
     for inst in f.walk(f.body) {
         let InstData { op, args, results, .. } = &f[inst];
@@ -46,7 +49,7 @@ fn decisive_values(f: &Function) -> FxHashSet<Value> {
             _ if op.has_regions() => {
                 handed_on(f, inst).into_iter().for_each(|(from, to)| sources.add(to, from))
             }
-            _ if op.accesses_memory() && !is_read_back(f.root(args[0])) => {}
+            _ if op.accesses_memory() && !read_back.contains(&f.root(args[0])) => {}
             _ if is_continuous(op) && f.ty(results[0]).is_float() => {
                 args.iter().for_each(|&arg| sources.add(results[0], arg))
             }
