@@ -2,9 +2,12 @@
 """Measures how the cost of `kerngrad diff` grows with the kernel: see docs/limits.md.
 
 Usage: scripts/scaling.py KERNGRAD [SHAPE ...]
+
+It needs Valgrind, which counts the instructions.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -41,6 +44,11 @@ def loop_body(count: int) -> str:
     return kernel("for (int j = 0; j < n; j++) {\n" + repeat("v = sin(v) + #.0f;", count) + "\n}")
 
 
+def cases(count: int) -> str:
+    """Each statement is a case of one switch."""
+    return kernel("switch (n) {\n" + repeat("case #: v = sin(v) * #.0f; break;", count) + "\n}")
+
+
 def calls(count: int) -> str:
     """Each statement calls a function of its own."""
     functions = repeat("float f#(float v) { return sin(v) + #.0f; }", count)
@@ -65,7 +73,9 @@ SHAPES: dict[str, tuple[Callable[[int], str], tuple[int, int]]] = {
     "loads": (statements("v += sin(x[i + # * n]);"), STATEMENTS),
     "stores": (statements("y[i + # * n] = v * #.0f;"), STATEMENTS),
     "updates": (statements("y[i + # * n] *= v;"), STATEMENTS),
+    "sums": (statements("v = sin(v); y[i + # * n] += v;"), STATEMENTS),
     "branches": (statements("if (v > #.0f) v = sin(v);"), STATEMENTS),
+    "cases": (cases, (200, 2_000)),
     "loops": (statements("for (int j = 0; j < n; j++) v = sin(v) + #.0f;"), (200, 2_000)),
     "loop-body": (loop_body, STATEMENTS),
     "calls": (calls, STATEMENTS),
@@ -74,8 +84,8 @@ SHAPES: dict[str, tuple[Callable[[int], str], tuple[int, int]]] = {
 }
 
 
-def measure(command: str, source: str) -> tuple[float, float]:
-    """Seconds of user time and peak MiB, clang's included, with no cache."""
+def measure(command: str, source: str) -> list[str]:
+    """Billions of instructions without clang's; seconds of user time and peak MiB with clang's."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "k.cl")
         path.write_text(source)
@@ -83,21 +93,25 @@ def measure(command: str, source: str) -> tuple[float, float]:
         line = [command, "diff", str(path)]
         with subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL) as child:
             _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        sys.exit(f"`{command}` failed")
-    return usage.ru_utime, usage.ru_maxrss / 1024
+        counts = Path(folder, "counts")
+        counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no"]
+        counted = [*counter, f"--cachegrind-out-file={counts}", *line]
+        if status != 0 or subprocess.run(counted, env=environment, capture_output=True).returncode:
+            sys.exit(f"`{command}` failed")
+        (total,) = re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)
+    return [f"{int(total) / 1e9:.2f}", f"{usage.ru_utime:.2f}", f"{usage.ru_maxrss / 1024:.0f}"]
 
 
 def main() -> None:
     """Prints a table in Markdown."""
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(SHAPES):
         sys.exit(f"{__doc__}Shapes: {' '.join(SHAPES)}")
-    print("| shape | sizes | seconds | MiB |\n|---|---|---|---|")
+    print("| shape | sizes | 10⁹ instructions | seconds | MiB |\n|---|---|---|---|---|")
     for name in sys.argv[2:] or SHAPES:
         write, (small, large) = SHAPES[name]
         first, second = (measure(sys.argv[1], write(size)) for size in (small, large))
-        seconds, memory = f"{first[0]:.2f}, {second[0]:.2f}", f"{first[1]:.0f}, {second[1]:.0f}"
-        print(f"| {name} | {small}, {large} | {seconds} | {memory} |", flush=True)
+        figures = " | ".join(map(", ".join, zip(first, second, strict=True)))
+        print(f"| {name} | {small}, {large} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ use std::cmp::Reverse;
 use kerngrad_ir::*;
 use rustc_hash::FxHashSet;
 
-use crate::edit::position;
 use crate::{Note, Request, Topic};
 
 pub(crate) fn remove_idle(f: &mut Function, _: &Request, notes: &mut Vec<Note>) {
@@ -88,8 +87,8 @@ impl Search<'_> {
             if f[inst].op.is_loop() {
                 self.passes_all(&f[f[inst].regions[0]].insts);
             }
-            let region = nesting.parent(inst);
-            let (insts, at) = (&f[region].insts, position(f, region, inst));
+            let insts = &f[nesting.parent(inst)].insts;
+            let at = insts.partition_point(|&it| nesting.position(it) < nesting.position(inst));
             if !self.passes_all(if self.forwards { &insts[at + 1..] } else { &insts[..at] }) {
                 break;
             }

@@ -6,11 +6,12 @@ use kerngrad_ir::*;
 use crate::edit::{insert, name_or};
 use crate::higher::singular;
 use crate::history::{Setting, Stack};
-use crate::memory::{drop_unwanted_work, outlives, touches};
+use crate::memory::{outlives, touches};
 use crate::prepare::prepare;
 use crate::primal_last::{self, PostponedPrimal};
 use crate::reverse::{Job, add_reverse_sweep};
 use crate::shadow::{Shadows, clear_all, first_use, widening};
+use crate::unwanted::drop_unwanted_work;
 use crate::{accumulate, forward};
 
 /// The most that a work-item's stacks may take.

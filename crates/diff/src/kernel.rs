@@ -10,11 +10,12 @@ use crate::higher::{self, Directions, Goal};
 use crate::history::{self, LocalSize, Setting};
 use crate::interface::Interface;
 use crate::lanes::Lanes;
-use crate::memory::{drop_printing, drop_unwanted_work, float_places, outlives};
+use crate::memory::{drop_printing, float_places, outlives};
 use crate::prepare::{Activity, order_dependence, prepare};
 use crate::reverse::{self, Job, add_reverse_sweep, turning_point};
 use crate::schedule::{Program, Slices, Tape};
 use crate::shadow::clear_all;
+use crate::unwanted::drop_unwanted_work;
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{
     Derivative, Mode, Request, arguments, declared, deterministic, extremes, forward, group_size,

@@ -45,6 +45,7 @@ mod steps;
 mod trees;
 mod unindex;
 mod untile;
+mod unwanted;
 pub mod widen;
 mod winners;
 mod wiring;

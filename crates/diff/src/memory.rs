@@ -52,10 +52,25 @@ impl<'a> ByRoot<'a> {
         this
     }
 
-    /// Those that may reach the memory of `root`, the latest of each root first.
-    pub fn reaching(&self, f: &Function, root: Value) -> impl Iterator<Item = &'a Touch> {
+    /// Whether any may reach the memory of `root`.
+    pub fn may_reach(&self, f: &Function, root: Value) -> bool {
+        self.lists(f, root).next().is_some()
+    }
+
+    /// Whether one work-item may run any after `first`, on the same memory.
+    pub fn may_follow(&self, f: &Function, nesting: &Nesting, first: &Touch) -> bool {
+        let outermost = nesting.loops(f, nesting.parent(first.inst)).last();
+        let start = nesting.position(outermost.unwrap_or(first.inst));
+        self.lists(f, first.root).any(|list| {
+            let mut late = list.iter().rev().take_while(|it| nesting.position(it.inst) > start);
+            late.any(|touch| nesting.may_follow(f, first.inst, touch.inst))
+        })
+    }
+
+    /// Each is in program order.
+    fn lists(&self, f: &Function, root: Value) -> impl Iterator<Item = &Vec<&'a Touch>> {
         let roots = [root].into_iter().chain(self.roots.aliases(f, root));
-        roots.filter_map(|root| self.touches.get(&root)).flat_map(|it| it.iter().rev().copied())
+        roots.filter_map(|root| self.touches.get(&root))
     }
 }
 
@@ -75,33 +90,6 @@ pub(crate) fn outlives(f: &Function, root: Value) -> bool {
         None => f.as_variable(root).is_none_or(|variable| {
             f.ty(root).space() == Some(Space::Global) || !f.is_kernel && variable.symbol.is_some()
         }),
-    }
-}
-
-/// Removes the writes to `unwanted` roots that no read can follow. Returns whether there were any.
-pub(crate) fn drop_unread_writes(f: &mut Function, unwanted: impl Fn(Value) -> bool) -> bool {
-    let (touches, nesting) = (touches(f), Nesting::of(f));
-    let reads = ByRoot::of(f, touches.iter().filter(|touch| touch.observes));
-    let is_read = |write: &Touch| {
-        reads.reaching(f, write.root).any(|read| {
-            // An atomic also sees what other work-items do further on in the program.
-            let is_atomic = matches!(f[read.inst].op, Op::Atomic(..) | Op::Take(_));
-            is_atomic || nesting.may_follow(f, write.inst, read.inst)
-        })
-    };
-    let dropped: FxHashSet<Inst> = (touches.iter())
-        .filter(|touch| touch.writes && unwanted(touch.root) && !is_read(touch))
-        .map(|touch| touch.inst)
-        .collect();
-    f.retain(f.body, &mut |_, inst| !dropped.contains(&inst));
-    !dropped.is_empty()
-}
-
-/// Removes all the work that only serves writes to `unwanted` roots.
-pub(crate) fn drop_unwanted_work(f: &mut Function, unwanted: impl Fn(Value) -> bool) {
-    kerngrad_opt::remove_dead_code(f);
-    while drop_unread_writes(f, &unwanted) {
-        kerngrad_opt::remove_dead_code(f);
     }
 }
 

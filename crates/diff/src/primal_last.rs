@@ -9,8 +9,9 @@
 use kerngrad_ir::*;
 
 use crate::interface::add_buffer;
-use crate::memory::{Touch, accessed_type, drop_unwanted_work, outlives, touches};
+use crate::memory::{Touch, accessed_type, outlives, touches};
 use crate::shadow::Shadows;
+use crate::unwanted::drop_unwanted_work;
 
 pub(crate) struct PostponedPrimal(Function);
 

@@ -10,10 +10,11 @@ use kerngrad_plan::{FORMAT_VERSION, Plan};
 
 use crate::edit::{insert, name_or};
 use crate::interface::Interface;
-use crate::memory::{drop_printing, drop_unwanted_work, float_places, outlives, redirect};
+use crate::memory::{drop_printing, float_places, outlives, redirect};
 use crate::prepare::{order_dependence, prepare};
 use crate::schedule::Program;
 use crate::shadow::{clear_all, first_use, widening};
+use crate::unwanted::drop_unwanted_work;
 use crate::wiring::{Ports, Wiring, connect};
 use crate::{Derivative, Mode, Request, arguments, declared, group_size};
 

@@ -13,9 +13,9 @@ use kerngrad_plan::Role;
 
 use crate::accumulate::Initial;
 use crate::interface::{Interface, param_name};
-use crate::memory::drop_unwanted_work;
 use crate::prepare::{Activity, prepare_again};
 use crate::shadow::Shadows;
+use crate::unwanted::drop_unwanted_work;
 use crate::wiring::{Ports, connect};
 use crate::{Mode, Request, forward};
 

@@ -24,8 +24,8 @@ pub(crate) use stack::Stack;
 
 use crate::Note;
 use crate::edit::insert;
-use crate::memory::drop_unread_writes;
 use crate::reverse::{Job, Mirrors, Trips};
+use crate::unwanted::drop_unread_writes;
 
 pub(crate) const REPLAY: &str = "replay";
 pub(crate) const RESTORE_TILES: &str = "restore-tiles";

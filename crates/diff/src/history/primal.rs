@@ -29,16 +29,15 @@ impl<'a> Primal<'a> {
         }
         let touches = touches(f);
         let writes = ByRoot::of(f, touches.iter().filter(|touch| touch.writes));
+        // Between the two launches of split mode, only what the kernel never writes is safe.
+        let is_split = setting == Setting::Split;
+        let is_unordered = |it: &&Touch| it.writes && (is_split || is_shared_update(f, it));
+        let unordered = ByRoot::of(f, touches.iter().filter(is_unordered));
         let survives = |read: &&Touch| {
-            // Between the two launches of split mode, only what the kernel never writes is safe.
-            let is_split = setting == Setting::Split;
             let is_lost = is_split && f.ty(read.root).space() == Some(Space::Local);
-            let overwrites = |write: &Touch| {
-                is_split
-                    || nesting.may_follow(f, read.inst, write.inst)
-                    || is_shared_update(f, write)
-            };
-            !read.writes && !is_lost && !writes.reaching(f, read.root).any(overwrites)
+            let is_overwritten =
+                unordered.may_reach(f, read.root) || writes.may_follow(f, &nesting, read);
+            !read.writes && !is_lost && !is_overwritten
         };
         let reloads = (touches.iter().filter(survives))
             .filter(|read| matches!(f[read.inst].op, Op::Load(_) | Op::Image(_)))

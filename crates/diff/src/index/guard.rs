@@ -17,7 +17,8 @@ pub struct Guard(BTreeSet<Condition>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Condition {
-    AtLeastZero(Poly),
+    /// Of a sum. Its constant stands apart, so that the bounds on one quantity are neighbours.
+    AtLeastZero(Poly, i128),
     /// A polynomial can be evaluated in 64 bits.
     Computable(Poly),
     Any(BTreeSet<Guard>),
@@ -49,14 +50,14 @@ impl Guard {
             return Self::default();
         }
         let mut guard = Self::computable(&poly);
-        guard.insert(Condition::AtLeastZero(poly));
+        guard.insert(Condition::at_least_zero(poly));
         guard
     }
 
     /// What makes 64-bit arithmetic on the terms of `poly` that the host knows exact.
     pub fn computable(poly: &Poly) -> Self {
         if poly.is_lost() {
-            return Self([Condition::AtLeastZero((-1).into())].into());
+            return Self([Condition::at_least_zero((-1).into())].into());
         }
         let mut guard = Self::default();
         for (monomial, coefficient) in poly.terms() {
@@ -90,10 +91,20 @@ impl Guard {
 
     /// Of two bounds on one quantity, only the tighter is kept.
     fn insert(&mut self, new: Condition) {
-        if !self.0.iter().any(|old| old.implies(&new)) {
-            self.0.retain(|old| !new.implies(old));
-            self.0.insert(new);
+        let rival = match &new {
+            Condition::AtLeastZero(quantity, _) => {
+                let [tightest, loosest] =
+                    [i128::MIN, i128::MAX].map(|it| Condition::AtLeastZero(quantity.clone(), it));
+                self.0.range(tightest..=loosest).next().cloned()
+            }
+            _ => None,
+        };
+        match rival {
+            Some(old) if old <= new => return,
+            Some(old) => _ = self.0.remove(&old),
+            None => {}
         }
+        self.0.insert(new);
     }
 
     pub fn to_expr(&self, f: &Function) -> Expr {
@@ -108,21 +119,19 @@ impl FromIterator<Guard> for Guard {
 }
 
 impl Condition {
-    fn implies(&self, other: &Self) -> bool {
-        match (self, other) {
-            _ if self == other => true,
-            (Self::AtLeastZero(a), Self::AtLeastZero(b)) => {
-                a.atoms().eq(b.atoms()) && matches!((b - a).as_constant(), Some(0..))
-            }
-            _ => false,
-        }
+    fn at_least_zero(poly: Poly) -> Self {
+        let constant = poly.constant_term();
+        Self::AtLeastZero(poly - constant, constant)
     }
 
     fn to_expr(&self, f: &Function) -> Expr {
         let at_most = |a: Expr, b: Expr| a.apply(Operator::Le, b);
         match self {
             // Saturation cannot carry a sum of exact terms across a large constant.
-            Self::AtLeastZero(poly) => at_most(poly.part(-1, f), poly.part(1, f)),
+            Self::AtLeastZero(quantity, constant) => {
+                let sum = quantity + *constant;
+                at_most(sum.part(-1, f), sum.part(1, f))
+            }
             Self::Computable(term) => {
                 let (value, limit) = (term.to_expr(f), MAX_TERM as i64);
                 let above = at_most((-limit).into(), value.clone());

@@ -41,7 +41,8 @@ pub(super) fn share(f: &mut Function, request: &Request, _: &mut Vec<Note>) {
 
 /// The values whose last bit could change a branch, an index or a step function.
 fn decisive_values(f: &Function) -> FxHashSet<Value> {
-    let read_back = FxHashSet::from_iter(touches(f).iter().filter(|it| it.observes).map(|it| it.root));
+    let read_back =
+        FxHashSet::from_iter(touches(f).iter().filter(|it| it.observes).map(|it| it.root));
     let (mut sources, mut deciding) = (Edges::default(), Vec::new());
     for inst in f.walk(f.body) {
         let InstData { op, args, results, .. } = &f[inst];

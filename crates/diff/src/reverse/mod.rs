@@ -17,10 +17,11 @@ use crate::edit::{insert, remove_unused_values};
 use crate::higher::singular;
 use crate::history::{self, History, Setting};
 use crate::host::Bounds;
-use crate::memory::{drop_unread_writes, drop_unwanted_work, float_places, outlives, touches};
+use crate::memory::{float_places, outlives, touches};
 use crate::prepare::Activity;
 use crate::rules::derivative_type;
 use crate::shadow::Shadows;
+use crate::unwanted::{drop_unread_writes, drop_unwanted_work};
 use crate::{Note, Topic};
 
 pub(crate) const CHECKPOINT: &str = "checkpoint";

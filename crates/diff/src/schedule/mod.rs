@@ -25,8 +25,9 @@ use crate::accumulate::{self, Regridding, Variant};
 use crate::deterministic::{self, Ordered};
 use crate::edit::remove_unused_params;
 use crate::interface::{Interface, fresh, param_name};
-use crate::memory::{drop_printing, drop_unwanted_work, written_roots};
+use crate::memory::{drop_printing, written_roots};
 use crate::steps::{add_kernel, duplicate};
+use crate::unwanted::drop_unwanted_work;
 use crate::{Derivative, Note, Request, group_size, polish};
 
 /// The kernels of a derivative, as they are made.

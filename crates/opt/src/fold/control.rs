@@ -9,6 +9,9 @@ use crate::loops::LoopTest;
 use crate::query::{invertible, is_undefined, opposite};
 use crate::trips;
 
+/// So many facts at most are drawn from one condition. That of a late `case` holds all earlier ones.
+const MAX_FACTS: usize = 64;
+
 impl Folder<'_> {
     pub(super) fn control(&mut self, inst: Inst, region: Region) {
         match self.f[inst].op {
@@ -20,7 +23,8 @@ impl Folder<'_> {
     /// Records the value of `condition` and of what follows from it.
     pub(super) fn assume(&mut self, condition: Value, holds: bool) {
         let mut pending = vec![(condition, holds)];
-        while let Some((condition, holds)) = pending.pop() {
+        for _ in 0..MAX_FACTS {
+            let Some((condition, holds)) = pending.pop() else { break };
             if self.replaced[condition].is_some() || self.f.as_constant(condition).is_some() {
                 continue;
             }

@@ -15,7 +15,7 @@ mod sums;
 
 pub use constants::compute;
 pub(crate) use constants::holds;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use kerngrad_ir::{Builder, Def, Function, Inst, IntOp, Op, Predicate, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -27,7 +27,7 @@ pub(crate) fn fold(f: &mut Function) -> bool {
         f,
         replaced: SecondaryMap::new(),
         homes: SecondaryMap::new(),
-        open: EntitySet::new(),
+        open: SecondaryMap::new(),
         available: FxHashMap::default(),
         learnt: Vec::new(),
         changed: false,
@@ -55,8 +55,8 @@ struct Folder<'f> {
     replaced: SecondaryMap<Value, Option<Value>>,
     /// The region of each instruction that has been kept so far.
     homes: SecondaryMap<Inst, Option<Region>>,
-    /// The regions around the current place.
-    open: EntitySet<Region>,
+    /// The regions around the current place. An `EntitySet` would search for its last at each removal.
+    open: SecondaryMap<Region, bool>,
     available: FxHashMap<Expression, Value>,
     learnt: Vec<Learnt>,
     changed: bool,
@@ -66,13 +66,13 @@ impl Folder<'_> {
     /// Folds a region that runs only where `given` has the stated value.
     fn region(&mut self, region: Region, given: Option<(Value, bool)>) {
         let known = self.learnt.len();
-        self.open.insert(region);
+        self.open[region] = true;
         if let Some((condition, holds)) = given {
             self.assume(condition, holds);
         }
         self.splice(region, region);
         self.f[region].yields = self.current_all(self.f[region].yields.clone());
-        self.open.remove(region);
+        self.open[region] = false;
         for learnt in self.learnt.split_off(known).into_iter().rev() {
             match learnt {
                 Learnt::Available(key, Some(outer)) => drop(self.available.insert(key, outer)),
@@ -166,8 +166,8 @@ impl Folder<'_> {
 
     fn is_in_scope(&self, value: Value) -> bool {
         match self.f[value].def {
-            Def::Result(inst) => self.homes[inst].is_some_and(|home| self.open.contains(home)),
-            Def::Param(region) => self.open.contains(region),
+            Def::Result(inst) => self.homes[inst].is_some_and(|home| self.open[home]),
+            Def::Param(region) => self.open[region],
             _ => true,
         }
     }
