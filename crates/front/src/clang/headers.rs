@@ -21,6 +21,7 @@ const COMMON: &[(&str, &str)] = embed![
     "std/builtins.h",
     "std/c.h",
     "std/complex.h",
+    "std/complex_numbers.h",
     "std/containers.h",
     "std/limits.h",
     "std/math.h",
@@ -35,6 +36,7 @@ const CUDA: &[(&str, &str)] = embed![
     "cuda/prelude.h",
     "cuda/runtime.h",
     "cuda/std.h",
+    "cuda/std_complex.h",
     "cuda/thrust.h",
     "cuda/torch.h",
     "cuda/vectors.h",
@@ -88,6 +90,7 @@ const HOST_NAMES: &[(&str, &str)] = &[(
 )];
 const CUDA_LIBRARIES: &[(&str, &str)] = &[
     ("ATen/ THC/ c10/ torch/", "cuda/torch.h"),
+    ("cuda/std/complex", "cuda/std_complex.h"),
     ("cuda/std/", "cuda/std.h"),
     ("cuComplex.h cublasLt.h cublas_v2.h cufft.h cusolverDn.h cusparse.h", "cuda/complex.h"),
     ("thrust/complex.h", "cuda/thrust.h"),

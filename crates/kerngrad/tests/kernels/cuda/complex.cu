@@ -25,6 +25,7 @@ kernel void k(global const float2* x, global float2* y) {
 #include <thrust/complex.h>
 static_assert(alignof(std::complex<float>) == 4 && alignof(cuda::std::complex<float>) == 8);
 static_assert(alignof(thrust::complex<double>) == 16 && sizeof(thrust::complex<double>) == 16);
+static_assert(sizeof(thrust::complex<float>() * 2.0) == 16 && sizeof(1 - thrust::complex<float>()) == 8);
 
 __global__ void k(const thrust::complex<float>* x, cuFloatComplex* y) {
   __shared__ thrust::complex<float> all[4];
