@@ -72,7 +72,7 @@ fn compile_after(
 ) -> Result<Compiled, Error> {
     let workspace = Workspace::with(options)?;
     let own_flags = if dialect == Dialect::Cuda { CUDA_FLAGS } else { SYCL_FLAGS };
-    let folder = headers::install(&workspace, dialect)?;
+    let folder = headers::install(&workspace, dialect, &options.defines)?;
     let mut flags =
         Vec::from_iter([FLAGS, own_flags].concat().concat().into_iter().map(OsString::from));
     flags.extend(quoted_folders(source, &workspace));

@@ -103,15 +103,33 @@ const CUDA_LIBRARIES: &[(&str, &str)] = &[
 const SYCL_NAMES: &[(&str, &str)] = &[("sycl/sycl.hpp sycl/ CL/sycl.hpp", "")];
 
 /// Writes the headers, and gives their folder.
-pub fn install(workspace: &Workspace, dialect: Dialect) -> Result<PathBuf, Error> {
+pub fn install(
+    workspace: &Workspace,
+    dialect: Dialect,
+    defines: &[String],
+) -> Result<PathBuf, Error> {
+    let (hide, restore) = hiding(defines);
     for (name, text) in COMMON.iter().chain(if dialect == Dialect::Cuda { CUDA } else { SYCL }) {
         let text = with_line_directive(&format!("{HEADER_PREFIX}{name}"), text);
-        workspace.write(format!("{FOLDER}/{name}"), &text)?;
+        workspace.write(format!("{FOLDER}/{name}"), &format!("{hide}{text}{restore}"))?;
     }
     let own = if dialect == Dialect::Cuda { CUDA_NAMES } else { SYCL_NAMES };
     let names = COMMON_NAMES.iter().chain(own).flat_map(|row| row.0.split(' '));
     forward_includes(workspace, dialect, names)?;
     Ok(workspace.path(FOLDER))
+}
+
+/// The lines that hide the user's macros from a header, whose own names are plain words and letters,
+/// and those that bring them back. A source may define a letter before an `#include`.
+fn hiding(defines: &[String]) -> (String, String) {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let given = defines.iter().filter_map(|it| it.split(|c| !is_in_name(c)).next());
+    let given = given.filter(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()));
+    let lines = |name| {
+        let hide = format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
+        (hide, format!("#pragma pop_macro(\"{name}\")\n"))
+    };
+    given.map(String::from).chain(('A'..='Z').map(String::from)).map(lines).unzip()
 }
 
 /// Makes the usual headers among `names` exist, and says whether one was new.

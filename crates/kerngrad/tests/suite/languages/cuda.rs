@@ -65,6 +65,21 @@ fn host_code_is_ignored_but_errors_in_device_code_are_not() {
 }
 
 #[test]
+fn the_users_macros_do_not_reach_into_headers() {
+    let text = "#define A int
+        #define U long
+        #include <cooperative_groups.h>
+        #include <algorithm>
+        #include <vector>
+        void host(std::vector<T> all) {}
+        __global__ void k(T* x, real* y, A a, U u) { *x = std::max<T>(*y, M_PI); }
+        static_assert(M_PI == 3);";
+    let source =
+        Source::cuda(text).define("T", "float").define("real", "double").define("M_PI", "3");
+    assert_eq!(signature(&build(source), "k"), "float* x, double* y, int a, long u");
+}
+
+#[test]
 fn the_standard_library_needs_no_include_and_hides_nothing() {
     let least = |head: &str, statement: &str| {
         let text = format!("{head}\n__global__ void k(float* x) {{ {statement} }}");
