@@ -93,6 +93,11 @@ class Bound(ABC):
     def identity(self) -> object:
         """Gives something whose `repr` tells it from any other."""
 
+    @cached_property
+    def float_outputs(self) -> Indices:
+        """The outputs that have derivatives."""
+        return tuple(index for index, spec in enumerate(self.outputs) if spec.has_float)
+
     def updated(self, output: int) -> int | None:
         """Gives the input that an output starts as."""
         return None

@@ -14,7 +14,6 @@ from ._kernel import Kernel, Twin
 from ._names import (
     Names,
     directions,
-    float_outputs,
     floats,
     indices,
     items,
@@ -225,7 +224,7 @@ class Function(ABC):
             outputs = framework.outputs_of(self, args)
             return outputs, floats(outputs)
         call = Call(self, args)
-        return call.run(call.bound.operation("primal"))[0], float_outputs(call.bound)
+        return call.run(call.bound.operation("primal"))[0], call.bound.float_outputs
 
     def _apply(
         self, kind: str, wrt: Indices, of: Indices, args: Sequence[Any], seeds: Sequence[Any]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ._bound import Bound, Indices
+from ._bound import Indices
 from ._errors import quoted, usage
 from ._kernel import Items
 from ._places import is_number
@@ -63,11 +63,6 @@ def _is_array(value: Any) -> bool:
     # `jax.jit` turns a Python number into a weakly typed scalar.
     was_number = getattr(value, "weak_type", False) and value.shape == ()
     return hasattr(value, "dtype") and not (is_number(value) or was_number)
-
-
-def float_outputs(bound: Bound) -> Indices:
-    """Finds the outputs that have derivatives."""
-    return tuple(index for index, spec in enumerate(bound.outputs) if spec.has_float)
 
 
 def seeds_of(cotangents: Any, of: Indices) -> Sequence[Any]:

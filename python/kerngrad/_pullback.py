@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _frameworks
 from ._call import Call
-from ._names import Names, float_outputs, floats, indices, seeds_of
+from ._names import Names, floats, indices, seeds_of
 from ._places import place_of
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def _of_arrays(
 ) -> tuple[Sequence[Any], Pullback]:
     call = Call(function, args)
     bound, place, reversal = call.bound, call.place, None
-    variables, of = function._wrt(wrt, bound), float_outputs(bound)
+    variables, of = function._wrt(wrt, bound), bound.float_outputs
     bound.check_variables(variables, of)
     if bound.prefers_split(variables, of):
         outputs, tape = call.run(bound.operation("split", variables, of))

@@ -51,9 +51,9 @@ def launch_with_tape(call: Call) -> tuple[list[Tensor], Tape | None]:
     """Runs a primal call, with a tape if it needs one or gains by it."""
     launch = Launch(call)
     bound, pairs = launch.bound, zip(call.positions, call.tensors, strict=True)
-    wrt = tuple(index for index, tensor in pairs if tensor.requires_grad)
-    of = tuple(index for index, spec in enumerate(bound.outputs) if spec.has_float)
-    if of and wrt not in REFUSED.get(bound, ()) and bound.prefers_split(wrt, of):
+    wrt = tuple([index for index, tensor in pairs if tensor.requires_grad])
+    of = bound.float_outputs
+    if of and bound.prefers_split(wrt, of) and wrt not in REFUSED.get(bound, ()):
         try:
             results, native = launch.run(bound.operation("split", wrt, of), launch.operands)
             return results, Tape(launch, native, wrt, of)
