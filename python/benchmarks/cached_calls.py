@@ -11,7 +11,7 @@ import torch
 from overhead import BARE, ITEMS, bare_launch, scale
 from timing import Job
 
-from kerngrad._torch.launch import queue_of
+from kerngrad._torch.launch import queue_finder
 
 
 def measure(device: str, repeats: int, calls: int) -> dict[str, float]:
@@ -24,7 +24,8 @@ def measure(device: str, repeats: int, calls: int) -> dict[str, float]:
     def in_jax(function: Callable[..., Any]) -> Job:
         return Job(partial(function, array, factor), jax.block_until_ready, jax.device_get)
 
-    bare = bare_launch(queue_of(scale, tensor.device), tensor.data_ptr(), output.data_ptr())
+    queue = queue_finder(scale, tensor.device)()
+    bare = bare_launch(queue, tensor.data_ptr(), output.data_ptr())
     jobs = {
         BARE: in_torch.job(bare, device),
         "PyTorch": in_torch.job(partial(scale, tensor, 2.0), device),

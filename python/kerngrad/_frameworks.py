@@ -17,8 +17,8 @@ def adapter(values: Sequence[Any]) -> Any:
     if tensor is not None:
         for value in values:
             if isinstance(value, tensor):
-                # `torch.compile` follows this statement, and no other way to import.
-                from . import _torch
+                # `torch.compile` follows only a statement, and `from` is the slower one.
+                import kerngrad._torch as _torch
 
                 return _torch
     array = getattr(sys.modules.get("jax"), "Array", None)

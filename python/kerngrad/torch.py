@@ -3,8 +3,7 @@
 from typing import Any
 
 from ._function import Function
-from ._torch import pack
-from ._torch.call import RUN
+from ._torch.call import RUN, pack
 
 __all__ = ["operator"]
 

@@ -156,6 +156,7 @@ def test_modes_and_the_profiler_see_the_operator():
         __torch_function__ = Watching.watch
 
     args = inputs()
+    mix(*args, 1)
     for mode in Dispatches, Functions:
         with mode():
             mix(*args, 1)

@@ -10,7 +10,6 @@ from . import support  # noqa: F401 (It refuses a release on which the rest woul
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,13 +18,14 @@ from .._forms import gives_cotangents
 from .._function import Function
 from . import batching  # noqa: F401 (It registers a part of the operator.)
 from .autograd import run
-from .call import NUMBER, TENSOR, Call
+from .call import pack
 from .results import describe
+from .shortcut import by_shortcut
 
 
 def outputs_of(function: Function, args: Sequence[Any]) -> tuple[Tensor, ...]:
     """Calls the function."""
-    return tuple(run(pack(function, args)))
+    return by_shortcut(function, args) or tuple(run(pack(function, args)))
 
 
 def copy_of(value: Any) -> Any:
@@ -76,30 +76,3 @@ def _as_tensor(value: Any, dtype: str, device: torch.device) -> Tensor:
         return torch.stack([_as_tensor(lane, dtype, device) for lane in value])
     # A fill is queued, where a copy from the host would wait.
     return torch.full((), value, dtype=getattr(torch, dtype), device=device)
-
-
-def pack(function: Function, args: Sequence[Any]) -> Call:
-    """Gives the operator's arguments for a call of the function itself."""
-    layout, tensors, numbers = [], [], []
-    for name, value in zip(function.inputs, args, strict=True):
-        if isinstance(value, Tensor):
-            layout.append(TENSOR)
-            tensors.append(value)
-        elif isinstance(value, (tuple, list)) and value:
-            layout.append(len(value))
-            numbers += [_as_number(name, lane) for lane in value]
-        else:
-            layout.append(NUMBER)
-            numbers.append(_as_number(name, value))
-    return Call(function._id, "primal", layout, [], [], tensors, numbers)
-
-
-def _as_number(name: str, value: Any) -> Any:
-    if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)):
-        return value
-    if isinstance(value, np.number | np.bool_):
-        return value.item()
-    raise usage(
-        f"`{name}` is a `{type(value).__name__}`, in a call with PyTorch's tensors",
-        "pass a number, or a tensor from `torch.as_tensor`",
-    )

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from .._errors import usage
 from .._forms import Form
+from .._function import Function
 
 LIBRARY = torch.library.Library("kerngrad", "DEF")  # type: ignore[no-untyped-call]
 LIBRARY.define(  # type: ignore[no-untyped-call]
@@ -68,3 +71,30 @@ class Call(NamedTuple):
     def on(self, tensors: Sequence[Tensor]) -> "Call":
         """Gives the same call of other tensors."""
         return Call(*self[:5], list(tensors), self.numbers)
+
+
+def pack(function: Function, args: Sequence[Any]) -> Call:
+    """Gives the operator's arguments for a call of the function itself."""
+    layout, tensors, numbers = [], [], []
+    for name, value in zip(function.inputs, args, strict=True):
+        if isinstance(value, Tensor):
+            layout.append(TENSOR)
+            tensors.append(value)
+        elif isinstance(value, (tuple, list)) and value:
+            layout.append(len(value))
+            numbers += [_as_number(name, lane) for lane in value]
+        else:
+            layout.append(NUMBER)
+            numbers.append(_as_number(name, value))
+    return Call(function._id, "primal", layout, [], [], tensors, numbers)
+
+
+def _as_number(name: str, value: Any) -> Any:
+    if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)):
+        return value
+    if isinstance(value, np.number | np.bool_):
+        return value.item()
+    raise usage(
+        f"`{name}` is a `{type(value).__name__}`, in a call with PyTorch's tensors",
+        "pass a number, or a tensor from `torch.as_tensor`",
+    )

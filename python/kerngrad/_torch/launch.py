@@ -1,6 +1,6 @@
 """Runs a call on the tensors' own memory, and on PyTorch's current stream."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -15,6 +15,8 @@ from .._spec import Spec
 from .call import LIBRARY, Call
 from .results import describe, empty, name_of, result_specs
 
+profiled = torch._C._profiler._RecordFunctionFast
+
 
 class Launch:
     """The function for the inputs of a call, and their addresses."""
@@ -26,18 +28,23 @@ class Launch:
         self.described = describe(function, inputs)
         self.bound = function._bind(self.described)
         self.device = call.tensors[0].device
-        self.queue = queue_of(function, self.device)
+        self.queue = queue_finder(function, self.device)()
         self.operands = [
             value.data_ptr() if isinstance(value, Tensor) else value
             for value, spec in zip(inputs, self.bound.inputs, strict=True)
             if spec is not None
         ]
 
+    @property
+    def label(self) -> str:
+        """What the profiler calls it."""
+        return f"kerngrad::{self.bound.name}"
+
     def run(self, operation: Operation, operands: list[Any]) -> tuple[list[Tensor], Any]:
         """Queues an operation, and gives its results and any tape."""
         results = [empty(spec, self.device) for spec in operation.results]
         addresses = [result.data_ptr() for result in results]
-        with torch._C._profiler._RecordFunctionFast(f"kerngrad::{self.bound.name}"):
+        with profiled(self.label):
             return results, operation.run_at(self.queue, operands, addresses)
 
     def outputs(self) -> list[Tensor]:
@@ -83,13 +90,13 @@ def as_seed(seed: Tensor, spec: Spec, name: str, device: torch.device, alignment
     return seed.clone(memory_format=torch.contiguous_format)
 
 
-def queue_of(function: Function, device: torch.device) -> _native.Queue:
-    """Gives the queue that PyTorch's own work on `device` is ordered with."""
-    kind = device.type
+def queue_finder(function: Function, device: torch.device) -> Callable[[], _native.Queue]:
+    """Gives a way to the queue that PyTorch's own work on `device` is ordered with at the time."""
+    kind, index = device.type, device.index
     if kind == "cpu":
-        return _native.Queue.host()
+        return _native.Queue.host
     if kind == "cuda":
-        return cuda_queue(device.index, torch._C._cuda_getCurrentRawStream(device.index))
+        return lambda: cuda_queue(index, torch._C._cuda_getCurrentRawStream(index))
     raise usage(
         f"the arguments of `{function.name}` are on {device}, where kerngrad cannot run",
         "move them to the CPU or to a CUDA device",

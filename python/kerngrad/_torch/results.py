@@ -1,7 +1,7 @@
 """What a call gives, from shapes and types alone, and the checks that need no more."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -53,6 +53,12 @@ def result_specs(call: Call, inputs: Sequence[Any], outputs: Sequence[Spec]) -> 
 def empty(spec: Spec, device: torch.device) -> Tensor:
     """Allocates a result."""
     return torch.empty(size=spec.shape, dtype=getattr(torch, spec.dtype), device=device)
+
+
+def allocator(spec: Spec, device: torch.device) -> Callable[[], Tensor]:
+    """Gives the quickest way to allocate many such results."""
+    like = empty(spec, torch.device("meta"))
+    return partial(torch.empty_strided, spec.shape, like.stride(), dtype=like.dtype, device=device)
 
 
 def empty_results(call: Call) -> list[Tensor]:

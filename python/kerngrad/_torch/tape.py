@@ -47,13 +47,19 @@ class Tape(NamedTuple):
         return dict(zip(self.wrt, gradients, strict=True))
 
 
+def taped_by(bound: Bound, call: Call) -> Indices:
+    """Gives the inputs that need gradients if a tape serves, and otherwise none."""
+    pairs, of = zip(call.positions, call.tensors, strict=True), bound.float_outputs
+    wrt = tuple([index for index, tensor in pairs if tensor.requires_grad])
+    serves = of and bound.prefers_split(wrt, of) and wrt not in REFUSED.get(bound, ())
+    return wrt if serves else ()
+
+
 def launch_with_tape(call: Call) -> tuple[list[Tensor], Tape | None]:
     """Runs a primal call, with a tape if it needs one or gains by it."""
     launch = Launch(call)
-    bound, pairs = launch.bound, zip(call.positions, call.tensors, strict=True)
-    wrt = tuple([index for index, tensor in pairs if tensor.requires_grad])
-    of = bound.float_outputs
-    if of and bound.prefers_split(wrt, of) and wrt not in REFUSED.get(bound, ()):
+    bound, of = launch.bound, launch.bound.float_outputs
+    if wrt := taped_by(bound, call):
         try:
             results, native = launch.run(bound.operation("split", wrt, of), launch.operands)
             return results, Tape(launch, native, wrt, of)
