@@ -91,6 +91,31 @@ def test_forward_mode_and_transforms_are_still_seen(grad):
     assert_close(use(mix), use(reference))
 
 
+def test_a_backward_pass_sees_what_has_become_of_its_inputs():
+    mix, x, w = warm(grad=True)
+    y, _ = mix(x, w, 0.5, 1)
+    w.data = random(8)[::2]
+    with pytest.raises(kerngrad.ArgumentError, match="`w`.*contiguous"):
+        y.sum().backward(retain_graph=True)
+    w.data = random(4, seed=7)
+    due, _ = reference(x, w, 0.5, 1)
+    assert_close(*(torch.autograd.grad(it.sum(), x) for it in (y, due)))
+
+
+def test_numbers_may_stand_before_and_between_the_tensors():
+    source = """kernel void k(double a, global const double* x, int n, double b,
+                              global const double* w, global double* y) {
+      int i = get_global_id(0);
+      y[i] = a * x[i] + b * x[i] * w[i];
+    }"""
+    names = ["a", "x", "n", "b", "w"]
+    k = kerngrad.function(source, inputs=names, outputs={"y": lambda n: n}, global_size=lambda n: n)
+    x, w, _ = inputs(grad=True)
+    for a, n, b in (2.0, 4, 3.0), (5.0, 4, 7.0), (5.0, 2, 7.0):
+        y, due = k(a, x, n, b, w), (a * x + b * x * w)[:n]
+        assert_close(*([it, *torch.autograd.grad(it.sum(), (x, w))] for it in (y, due)))
+
+
 def test_a_graph_keeps_the_function_and_the_function_keeps_no_tensor():
     mix, x, w = warm(grad=True)
     other = random(4)

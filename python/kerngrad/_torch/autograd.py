@@ -50,13 +50,7 @@ class Node(_SingleLevelFunction):
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
         """Gives the cotangents of the inputs and of the seeds."""
         call, given = ctx.call.on(ctx.saved_tensors), present(ctx.results, cotangents)
-        form = call.form
-        gradients: list[Tensor | None] = []
-        for slot, needs in by_slot(call, needed(ctx)):
-            opened = form.filled(given) if slot is None else form.transposed(slot, given)
-            parts = gradient(call, opened, (index for index, need in needs.items() if need))
-            gradients += map(parts.get, needs)
-        return None, None, *gradients
+        return None, None, *pull_back(ctx, call, given)
 
     @staticmethod
     def jvp(ctx: Any, _: None, __: None, *tangents: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -90,11 +84,22 @@ class TapedNode(Node):
         tape = ctx.tape
         if not torch._C._autograd._get_current_graph_task_keep_graph():
             ctx.tape = None
-        if tape and not torch.is_grad_enabled() and forward_ad._current_level < 0:
-            call, given = ctx.call.on(ctx.saved_tensors), present(ctx.results, cotangents)
-            if is_plain(list(given.values())) and tape.belongs_to(call):
-                return None, None, *map(tape.reverse(given).get, call.positions)
-        return Node.backward(ctx, *cotangents)
+        call, given = ctx.call.on(ctx.saved_tensors), present(ctx.results, cotangents)
+        is_final = not torch.is_grad_enabled() and forward_ad._current_level < 0
+        if tape and is_final and is_plain(list(given.values())) and tape.belongs_to(call):
+            return None, None, *map(tape.reverse(given).get, call.positions)
+        return None, None, *pull_back(ctx, call, given)
+
+
+def pull_back(ctx: Any, call: Call, cotangents: Slot) -> list[Tensor | None]:
+    """Gives the cotangent of each of the call's tensors, by calls that autograd can follow."""
+    form = call.form
+    gradients: list[Tensor | None] = []
+    for slot, needs in by_slot(call, needed(ctx, call)):
+        opened = form.filled(cotangents) if slot is None else form.transposed(slot, cotangents)
+        parts = gradient(call, opened, (index for index, need in needs.items() if need))
+        gradients += map(parts.get, needs)
+    return gradients
 
 
 def gradient(call: Call, form: Form[Tensor], wanted: Iterable[int]) -> Slot:
@@ -122,14 +127,14 @@ def by_slot(call: Call, items: Sequence[T]) -> Iterator[tuple[int | None, dict[i
         yield number, {index: next(rest) for index in slot}
 
 
-def needed(ctx: Any) -> Sequence[bool]:
+def needed(ctx: Any, call: Call) -> Sequence[bool]:
     """Tells which tensors this backward pass wants the cotangents of.
 
     `torch.autograd.functional` differentiates a derivative by its seeds alone. That must not
     cost, or be refused for, the next order by the inputs.
     """
     needs: Sequence[bool] = ctx.needs_input_grad[2:]
-    if ctx.call.kind == "primal":
+    if call.kind == "primal":
         return needs
     edges = zip(needs, ctx.next_functions, strict=True)
     return [need and is_reached(node) for need, (node, _) in edges]

@@ -13,43 +13,36 @@ from .._function import Function, by_id
 from .._operation import Operation
 from .._spec import Spec
 from .call import LIBRARY, Call
-from .results import describe, empty, name_of, result_specs
-
-profiled = torch._C._profiler._RecordFunctionFast
+from .results import allocators, describe, name_of, result_specs
 
 
 class Launch:
-    """The function for the inputs of a call, and their addresses."""
+    """The function for the shapes, types and device of a call's inputs."""
 
-    __slots__ = ("bound", "described", "device", "operands", "queue")
+    __slots__ = ("bound", "described", "device", "find_queue", "label")
 
     def __init__(self, call: Call) -> None:
-        function, inputs = by_id(call.function), call.inputs()
-        self.described = describe(function, inputs)
+        function = by_id(call.function)
+        self.described = describe(function, call.inputs())
         self.bound = function._bind(self.described)
         self.device = call.tensors[0].device
-        self.queue = queue_finder(function, self.device)()
-        self.operands = [
+        self.find_queue = queue_finder(function, self.device)
+        self.label = f"kerngrad::{self.bound.name}"
+
+    def operands(self, call: Call) -> list[Any]:
+        """Gives the addresses of the inputs, and the numbers that are passed by value."""
+        return [
             value.data_ptr() if isinstance(value, Tensor) else value
-            for value, spec in zip(inputs, self.bound.inputs, strict=True)
+            for value, spec in zip(call.inputs(), self.bound.inputs, strict=True)
             if spec is not None
         ]
 
-    @property
-    def label(self) -> str:
-        """What the profiler calls it."""
-        return f"kerngrad::{self.bound.name}"
-
     def run(self, operation: Operation, operands: list[Any]) -> tuple[list[Tensor], Any]:
         """Queues an operation, and gives its results and any tape."""
-        results = [empty(spec, self.device) for spec in operation.results]
+        results = [allocate() for allocate in allocators(operation.results, self.device)]
         addresses = [result.data_ptr() for result in results]
-        with profiled(self.label):
-            return results, operation.run_at(self.queue, operands, addresses)
-
-    def outputs(self) -> list[Tensor]:
-        """Queues the function itself."""
-        return self.run(self.bound.operation("primal"), self.operands)[0]
+        with torch._C._profiler._RecordFunctionFast(self.label):
+            return results, operation.run_at(self.find_queue(), operands, addresses)
 
     def derive(
         self, operation: Operation, inputs: list[Any], seeds: list[Tensor], due: Sequence[Spec]
@@ -67,11 +60,11 @@ class Launch:
 def launch(call: Call) -> list[Tensor]:
     """Queues the call."""
     it = Launch(call)
-    if call.kind == "primal":
-        return it.outputs()
     operation = it.bound.operation(call.kind, tuple(call.wrt), tuple(call.of))
+    if call.kind == "primal":
+        return it.run(operation, it.operands(call))[0]
     due = result_specs(call, it.described, it.bound.outputs)
-    return it.derive(operation, it.operands, call.seeds, due)
+    return it.derive(operation, it.operands(call), call.seeds, due)
 
 
 def as_seed(seed: Tensor, spec: Spec, name: str, device: torch.device, alignment: int) -> Tensor:

@@ -1,7 +1,8 @@
 """What a call gives, from shapes and types alone, and the checks that need no more."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from .._errors import not_contiguous, usage
 from .._forms import gives_cotangents
-from .._function import Function, by_id
+from .._function import MOST_SHAPES, Function, by_id
 from .._spec import Spec
 from .call import LIBRARY, RUN, Call
 
@@ -55,10 +56,19 @@ def empty(spec: Spec, device: torch.device) -> Tensor:
     return torch.empty(size=spec.shape, dtype=getattr(torch, spec.dtype), device=device)
 
 
-def allocator(spec: Spec, device: torch.device) -> Callable[[], Tensor]:
-    """Gives the quickest way to allocate many such results."""
-    like = empty(spec, torch.device("meta"))
-    return partial(torch.empty_strided, spec.shape, like.stride(), dtype=like.dtype, device=device)
+@lru_cache(maxsize=MOST_SHAPES)
+def allocators(specs: tuple[Spec, ...], device: torch.device) -> list[Callable[[], Tensor]]:
+    """Gives the quickest way to allocate each of some results."""
+    return [
+        partial(
+            torch.empty_strided,
+            shape,
+            [math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape))],
+            dtype=getattr(torch, dtype),
+            device=device,
+        )
+        for shape, dtype in specs
+    ]
 
 
 def empty_results(call: Call) -> list[Tensor]:

@@ -4,7 +4,7 @@ That spares a recording its second forward pass, and is the only reverse mode of
 atomics decide where it writes. No graph can hold a tape, so it serves eager calls alone.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
@@ -25,13 +25,14 @@ class Tape(NamedTuple):
     """What one launch has left. It holds the addresses of the inputs, and not the tensors."""
 
     launch: Launch
+    operands: list[Any]
     native: _native.Tape
     wrt: Indices
     of: Indices
 
     def belongs_to(self, call: Call) -> bool:
         """Tells whether the inputs are where they were: a parameter's storage may be replaced."""
-        return Launch(call).operands == self.launch.operands
+        return Launch(call).operands(call) == self.operands
 
     def reverse(self, cotangents: dict[int, Tensor]) -> dict[int, Tensor]:
         """Gives the cotangents of `wrt`."""
@@ -58,14 +59,14 @@ def taped_by(bound: Bound, call: Call) -> Indices:
 def launch_with_tape(call: Call) -> tuple[list[Tensor], Tape | None]:
     """Runs a primal call, with a tape if it needs one or gains by it."""
     launch = Launch(call)
-    bound, of = launch.bound, launch.bound.float_outputs
+    bound, of, operands = launch.bound, launch.bound.float_outputs, launch.operands(call)
     if wrt := taped_by(bound, call):
         try:
-            results, native = launch.run(bound.operation("split", wrt, of), launch.operands)
-            return results, Tape(launch, native, wrt, of)
+            results, native = launch.run(bound.operation("split", wrt, of), operands)
+            return results, Tape(launch, operands, native, wrt, of)
         except RefusedError:  # A backward pass may never come, or may not need what is refused.
             REFUSED.setdefault(bound, set()).add(wrt)
-    return launch.outputs(), None
+    return launch.run(bound.operation("primal"), operands)[0], None
 
 
 def may_run_twice() -> bool:
