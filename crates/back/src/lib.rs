@@ -12,6 +12,7 @@ mod memory;
 mod plain;
 mod precautions;
 mod prelude;
+mod pressure;
 mod print;
 mod spirv;
 mod target;

@@ -6,6 +6,7 @@ use super::Printer;
 use super::expr::Expr;
 use crate::memory::{group_size, is_handed_over};
 use crate::prelude::{CType, Specialization};
+use crate::pressure::exceeds_registers;
 
 const LINE_WIDTH: usize = 100;
 
@@ -37,7 +38,8 @@ impl Printer<'_> {
             (true, None) => "extern \"C\" __global__ void".to_owned(),
             (true, Some(_)) => {
                 let threads = group_size(f).unwrap_or(1);
-                format!("extern \"C\" __global__ void __launch_bounds__({threads})")
+                let groups = if exceeds_registers(f) { ", 1" } else { "" };
+                format!("extern \"C\" __global__ void __launch_bounds__({threads}{groups})")
             }
         };
         let params: Vec<String> = (0..f.params.len()).map(|index| self.parameter(index)).collect();
