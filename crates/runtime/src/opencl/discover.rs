@@ -9,6 +9,7 @@ use opencl3::platform::{Platform, get_platforms};
 use opencl3::types::cl_device_id;
 
 use super::Explain;
+use super::environment::keeping_drivers;
 use crate::{Api, Class, DeviceInfo, Error, Result, Vendor};
 
 /// Drivers are asked once: some do not survive being initialised from two threads.
@@ -23,7 +24,7 @@ fn discover() -> Result<Vec<(Device, DeviceInfo)>> {
             "{cause}; install your GPU's OpenCL driver, or PoCL (`pocl-opencl-icd`) for the CPU"
         ))
     };
-    let platforms = match get_platforms() {
+    let platforms = match keeping_drivers(get_platforms) {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
             return Err(unavailable("the OpenCL loader (libOpenCL.so.1) was not found"));
         }

@@ -3,6 +3,7 @@
 
 mod build;
 mod discover;
+mod environment;
 mod error;
 mod memory;
 mod module;
