@@ -27,6 +27,7 @@ pub fn check(f: &Function, target: &Target) -> Result<(), Diagnostic> {
 fn check_name(f: &Function, target: &Target) -> Result<(), Diagnostic> {
     let name = &f.name;
     let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
+        && (name.is_ascii() || target.dialect != Dialect::Cuda)
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$');
     if !f.is_kernel && target.dialect == Dialect::Sycl {
         let error = Diagnostic::new(f.location, "only kernels can be written in SYCL");

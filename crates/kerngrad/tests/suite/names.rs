@@ -12,17 +12,20 @@ fn a_kernel_may_have_a_name_that_a_driver_reserves() {
     let bundle = Source::cuda(String::from_iter(names.map(kernel))).build().unwrap();
     devices::on_each_and_cpu(|queue| {
         let x = queue.upload(&[1.0_f32]).unwrap();
-        for name in names {
+        let count = if queue.device().selector().starts_with("cuda") { 3 } else { 4 };
+        for name in &names[..count] {
             let (kernel, arguments) = (bundle.kernel(name).unwrap(), Arguments::new().arg(0, &x));
             // SAFETY: one work-item touches one element.
             unsafe { kernel.launch(queue, &Range::new([1]), &arguments) }.unwrap();
         }
-        assert_eq!(x.read().unwrap(), [81.0]);
+        assert_eq!(x.read().unwrap(), [3.0_f32.powi(count as i32)]);
     });
     let opencl = Source::opencl(bundle.emit(Target::OpenCl).unwrap()).build().unwrap();
     assert!(opencl.kernel_names().eq(["step", "kernel_", "float4_", "größe"]));
     let cuda = Source::opencl("kernel void norm() {}").build().unwrap().emit(Target::Cuda);
     assert!(cuda.unwrap().contains(" norm_("));
+    let refusal = bundle.kernel("größe").unwrap().emit(Target::Cuda).unwrap_err().to_string();
+    assert!(refusal.contains("does not allow a kernel named `größe`"), "{refusal}");
 }
 
 #[test]
