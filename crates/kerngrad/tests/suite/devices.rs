@@ -34,13 +34,15 @@ pub fn any() -> &'static Queue {
 }
 
 /// The one that builds soonest, for tests of tiny launches that build many kernels.
-/// Each thread has a context of its own, since Oclgrind crashes if two build programs in one.
+/// Oclgrind crashes if two threads build programs in one context, so there each has its own. A GPU's
+/// driver would run out of those.
 pub fn quickest() -> &'static Queue {
     thread_local! {
         static OWN: &'static Queue = {
-            let devices = QUEUES.iter().map(Queue::device);
-            let device = devices.max_by_key(|device| is_simulator(device.platform())).unwrap();
-            Box::leak(Box::new(Queue::open(&device.selector()).unwrap()))
+            let queue = QUEUES.iter().max_by_key(|it| is_simulator(it.device().platform())).unwrap();
+            let device = queue.device();
+            let own = || &*Box::leak(Box::new(Queue::open(&device.selector()).unwrap()));
+            if is_simulator(device.platform()) { own() } else { queue }
         };
     }
     OWN.with(|queue| *queue)

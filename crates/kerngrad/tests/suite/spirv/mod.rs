@@ -17,5 +17,6 @@ fn is_installed(program: &str) -> bool {
 
 /// A queue on the device that builds fastest.
 fn quick_queue() -> Queue {
-    Queue::open("opencl:oclgrind").unwrap_or_else(|_| crate::devices::any().clone())
+    // CUDA has no `get_work_dim`.
+    Queue::open("opencl:oclgrind").or_else(|_| Queue::open("opencl")).unwrap()
 }
