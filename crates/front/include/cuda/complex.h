@@ -1,12 +1,13 @@
 // The complex numbers of cuBLAS and cuFFT, which are vectors of two.
 #pragma once
+#include "../std/complex_numbers.h"
 
 typedef float2 cuFloatComplex, cuComplex, cufftComplex;
 typedef double2 cuDoubleComplex, cufftDoubleComplex;
 typedef float cufftReal;
 typedef double cufftDoubleReal;
 
-// `f` ends the names for `float`. Division scales, to keep the square of the divisor in range.
+// `f` ends the names for `float`.
 #define __KG_CU_COMPLEX(Z, T, f) \
   inline Z make_##Z(T x, T y) { return {x, y}; } \
   inline T cuCreal##f(Z z) { return z.x; } \
@@ -18,8 +19,9 @@ typedef double cufftDoubleReal;
   inline Z cuCmul##f(Z a, Z b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; } \
   inline Z cuCfma##f(Z a, Z b, Z c) { return cuCadd##f(cuCmul##f(a, b), c); } \
   inline Z cuCdiv##f(Z a, Z b) { \
-    T size = fabs(b.x) + fabs(b.y), x = b.x / size, y = b.y / size, square = x * x + y * y; \
-    return cuCmul##f({a.x / size, a.y / size}, {x / square, -y / square}); \
+    using C = __kerngrad::complexes::complex<T, __kerngrad::complexes::of_cuda>; \
+    C quotient = C(a.x, a.y) / C(b.x, b.y); \
+    return {quotient.real(), quotient.imag()}; \
   }
 
 __KG_BEGIN
