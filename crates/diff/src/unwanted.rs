@@ -17,26 +17,32 @@ pub(crate) fn drop_unread_writes(f: &mut Function, unwanted: impl Fn(Value) -> b
 /// Removes all the work that only serves writes to `unwanted` roots.
 pub(crate) fn drop_unwanted_work(f: &mut Function, unwanted: impl Fn(Value) -> bool) {
     remove_dead_code(f);
-    // Each round may leave an atomic's result unused, which makes it a mere write.
-    while let Some(less) = without_unneeded_writes(f, &unwanted) {
-        *f = less;
+    let mut tried = FxHashSet::default();
+    loop {
+        // A round may leave an atomic's result unused, which makes it a mere write.
+        let writes = optional_writes(&touches(f), &unwanted);
+        if writes.iter().all(|write| tried.contains(&write.inst)) {
+            return;
+        }
+        tried.extend(writes.iter().map(|write| write.inst));
+        drop_unneeded(f, writes);
     }
 }
 
 /// Leaves all out, and puts back those that the remaining code may read. A chain of updates thus goes
 /// at once, as does an update that only its own next trip reads.
-fn without_unneeded_writes(f: &Function, unwanted: impl Fn(Value) -> bool) -> Option<Function> {
-    let (mut writes, nesting) = (optional_writes(&touches(f), unwanted), Nesting::of(f));
+fn drop_unneeded(f: &mut Function, mut writes: Vec<Touch>) {
+    let nesting = Nesting::of(f);
     while !writes.is_empty() {
         let (mut less, left_out) = (f.clone(), writes.len());
         remove(&mut less, &writes);
         remove_dead_code(&mut less);
         keep_unread(f, &nesting, &mut writes, &touches(&less));
         if writes.len() == left_out {
-            return Some(less);
+            *f = less;
+            return;
         }
     }
-    None
 }
 
 fn optional_writes(touches: &[Touch], unwanted: impl Fn(Value) -> bool) -> Vec<Touch> {

@@ -16,6 +16,9 @@ const WORK_PER_GATHER: usize = 4;
 const FUNCTION_WORK: usize = 16;
 
 pub fn take_turns(f: &mut Function, gangs: Gangs) {
+    if !f.walk(f.body).iter().any(|&inst| matches!(f[inst].op, Op::For(_))) {
+        return;
+    }
     let (shapes, mut made) = (Shapes::of(f, &FxHashSet::default()), FxHashSet::<Value>::default());
     f.rewrite(|b, inst| {
         let shape = |value| if made.contains(&value) { Shape::Varying } else { shapes.get(value) };
