@@ -159,8 +159,14 @@ def cupy(monkeypatch):
 
     api = SimpleNamespace(Stream=Own, Device=nullcontext, alloc=Own)
     api.get_current_stream, api.runtime = lambda: api.current, SimpleNamespace(getDevice=int)
-    empty = lambda shape, dtype: Interfaced(np.empty(shape, dtype), api.current.ptr)  # noqa: E731
-    cupy = SimpleNamespace(ndarray=Interfaced, empty=empty, cuda=api)
+
+    class Array(Interfaced):
+        def __init__(self, array):
+            super().__init__(array, api.current.ptr)
+            self.shape, self.dtype, self.flags = array.shape, array.dtype, array.flags
+            self.data = SimpleNamespace(ptr=array.ctypes.data, device_id=0)
+
+    cupy = SimpleNamespace(ndarray=Array, empty=lambda *it: Array(np.empty(*it)), cuda=api)
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     return cupy
 
@@ -169,14 +175,27 @@ def test_a_pullback_keeps_cupy_s_stream_alive(log, cupy):
     later = cupy.cuda.Stream(80)
     cupy.cuda.Stream(70).use()
     stream = weakref.ref(cupy.cuda.current)
-    _, pullback = swings.vjp(Interfaced(x, 70), Interfaced(w, 70))
+    _, pullback = swings.vjp(cupy.ndarray(x), cupy.ndarray(w))
     later.use()
     log.clear()
-    close(flat(it.array for it in pullback(Interfaced(u, 80))), swings_gradient(u))
+    close(flat(it.array for it in pullback(cupy.ndarray(u))), swings_gradient(u))
     assert log[-3:] == ["70 waits for 80", "70 runs", "80 waits for 70"]
     assert stream() is not None
     del pullback
     assert stream() is None
+
+
+def test_cupy_s_arrays_are_checked_as_others_are(log, cupy, monkeypatch):
+    cupy.cuda.Stream(70).use()
+    own, elsewhere = cupy.ndarray(x), cupy.ndarray(w)
+    close(swing(own, Interfaced(w, 80), 0.1).array, swing_formula(x, w, 0.1))
+    assert log == ["70 waits for 80", "70 runs", "80 waits for 70"]
+    with pytest.raises(kerngrad.ArgumentError, match="`w` is not contiguous"):
+        swing(own, cupy.ndarray(w.repeat(2)[::2]), 0.1)
+    elsewhere.data.device_id = 1
+    monkeypatch.setattr(cuda_driver, "device_of", lambda address: "cuda:1")
+    with pytest.raises(kerngrad.ArgumentError, match="`w` is on cuda:1"):
+        swing(own, elsewhere, 0.1)
 
 
 def test_cupy_s_scratch_belongs_to_the_call_s_stream(log, cupy, monkeypatch):

@@ -37,8 +37,8 @@ class Cuda(Place):
         if hasattr(arrays[0], "__dlpack_device__"):
             cuda_driver.ensure_context(arrays[0].__dlpack_device__()[1])
         cupy: Any = sys.modules.get("cupy")
-        if cupy and any(isinstance(it, cupy.ndarray) for it in arrays):
-            return cls(cupy_stream(cupy))
+        if cupy and any([isinstance(it, cupy.ndarray) for it in arrays]):
+            return Cupy(cupy)
         named = (it["stream"] for it in map(_interface, arrays) if it and it.get("stream"))
         return cls(pooled_stream(next(named, 0)))
 
@@ -63,6 +63,8 @@ class Cuda(Place):
     def finish(self) -> None:
         for queue in self._others.values():
             queue.wait_for(self.queue.event())
+        if not (self._lent or _LENT):
+            return
         with _LENT_LOCK:
             _LENT[:] = [it for it in _LENT if not it[0].is_complete()]
             if self._lent:
@@ -110,6 +112,20 @@ class Cuda(Place):
         if not is_row_major(tensor.shape, tensor.strides, 1):
             raise not_contiguous(name)
         return Spec(tuple(tensor.shape), tensor.dtype), tensor.address, tensor.is_read_only
+
+
+class Cupy(Cuda):
+    """CuPy's current stream. Its arrays name that one, and tell the rest sooner than a protocol."""
+
+    def __init__(self, cupy: Any) -> None:
+        super().__init__(cupy_stream(cupy))
+        self._own_type, self._ordinal = cupy.ndarray, cupy.cuda.runtime.getDevice()
+
+    def _take(self, name: str, value: Any) -> tuple[View, bool]:
+        is_own = type(value) is self._own_type
+        if is_own and value.flags.c_contiguous and value.data.device_id == self._ordinal:
+            return (Spec(value.shape, name_of(value.dtype)), value.data.ptr), False
+        return super()._take(name, value)
 
 
 def _interface(value: Any) -> dict[str, Any] | None:
