@@ -62,7 +62,7 @@ class Function(ABC):
         self.name, self.inputs, self._options = name, tuple(inputs), options
         self._phrases = [f"`{name}`" for name in self.inputs]
         self._bound: dict[Hashable, Bound] = {}
-        self._shortcuts: list[Any] = []  # PyTorch's, to some of those.
+        self._shortcuts: dict[Hashable, Any] = {}  # PyTorch's, to some of those.
         self._id = f"{name}-{secrets.token_hex(8)}"
         _BY_ID[self._id] = self
 
@@ -216,7 +216,7 @@ class Function(ABC):
         if bound is None:
             for oldest in list(self._bound)[:-MOST_SHAPES]:
                 self._bound.pop(oldest, None)
-                self._shortcuts = []
+                self._shortcuts.clear()
             bound = self._bound[key] = self._prepare(described)
         return bound
 

@@ -128,3 +128,15 @@ def test_the_manual():
 
 def loopback():
     return "lo0" if sys.platform == "darwin" else "lo"
+
+
+def test_compiled_autograd_takes_over_an_eager_graph():
+    def gradients(function, n, a):
+        x, w, _ = inputs(n=n, grad=True)
+        loss = function(x, w, a, 1)[0].sum() + function(x, x, a, 2)[1].sum()
+        with torch._dynamo.config.patch(compiled_autograd=function is mix):
+            torch.compile(lambda: loss.backward(), backend="aot_eager")()
+        return x.grad, w.grad
+
+    for n, a in (4, 0.5), (4, 0.7), (5, 0.7):
+        torch.testing.assert_close(gradients(mix, n, a), gradients(reference, n, a))

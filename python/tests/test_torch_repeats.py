@@ -19,6 +19,7 @@ from torch_kernels import (
 )
 
 import kerngrad
+from kerngrad._torch import shortcut
 
 
 def warm(device="cpu", grad=False):
@@ -38,6 +39,21 @@ def test_each_call_has_its_own_numbers_tensors_and_sizes(device):
         due = reference(*args)
         assert_close(outputs, due)
         assert_close(*(torch.autograd.grad(it[0].sum(), args[:2]) for it in (outputs, due)))
+
+
+@on_each_device
+def test_repeated_calls_and_their_backward_passes_take_the_shortcut(device, monkeypatch):
+    mix = make_mix()
+    calls = [inputs(device, n, grad=True)[:2] for n in range(1, 20)]
+    for x, w in calls:
+        mix(x, w, 0.5, 1)
+        assert_close(mix(x, x, 0.5, 1), reference(x, x, 0.5, 1))
+    for long_way in "pack", "pull_back":
+        monkeypatch.delattr(shortcut, long_way)
+    for x, w in calls:
+        outputs = mix(x, w, 0.3, 2), reference(x, w, 0.3, 2)
+        assert "Shortcut" in outputs[0][0].grad_fn.name()
+        assert_close(*(torch.autograd.grad(y.sum(), (x, w)) for y, _ in outputs))
 
 
 def test_constants_of_a_recording_are_compared():

@@ -25,7 +25,8 @@ from .shortcut import by_shortcut
 
 def outputs_of(function: Function, args: Sequence[Any]) -> tuple[Tensor, ...]:
     """Calls the function."""
-    return by_shortcut(function, args) or tuple(run(pack(function, args)))
+    outputs = by_shortcut(function, args)
+    return tuple(run(pack(function, args))) if outputs is None else outputs
 
 
 def copy_of(value: Any) -> Any:

@@ -17,7 +17,7 @@ from torch.autograd.function import _SingleLevelFunction
 from .._forms import Form, gives_cotangents
 from .._function import by_id
 from .call import LIBRARY, RUN, Call
-from .direct import is_plain
+from .direct import is_final, is_plain
 from .launch import launch
 from .tape import launch_with_tape, may_run_twice
 
@@ -27,7 +27,13 @@ Slot = dict[int, Tensor]
 """Tensors by the index of their input or output. Those left out are zero."""
 
 
-class Node(_SingleLevelFunction):
+class Level(_SingleLevelFunction):
+    """A node of one level. Users see the names of its subclasses, as that of a `grad_fn`."""
+
+    _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+
+
+class KerngradCall(Level):
     """Saves only the operands: a derivative kernel computes again what it needs."""
 
     @staticmethod
@@ -69,14 +75,14 @@ class Node(_SingleLevelFunction):
         return tuple(map(total.get, ctx.results))
 
 
-class TapedNode(Node):
+class KerngradTapedCall(KerngradCall):
     """Keeps a tape too where one serves, for a plain backward pass."""
 
     @staticmethod
     def forward(ctx: Any, _: Any, call: Call, *tensors: Tensor) -> tuple[Tensor, ...]:
         """Launches the call."""
         results, ctx.tape = launch_with_tape(call)
-        return Node.forward(ctx, lambda _: results, call, *tensors)
+        return KerngradCall.forward(ctx, lambda _: results, call, *tensors)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -85,8 +91,7 @@ class TapedNode(Node):
         if not torch._C._autograd._get_current_graph_task_keep_graph():
             ctx.tape = None
         call, given = ctx.call.on(ctx.saved_tensors), present(ctx.results, cotangents)
-        is_final = not torch.is_grad_enabled() and forward_ad._current_level < 0
-        if tape and is_final and is_plain(list(given.values())) and tape.belongs_to(call):
+        if tape and is_final(list(given.values())) and tape.belongs_to(call):
             return None, None, *map(tape.reverse(given).get, call.positions)
         return None, None, *pull_back(ctx, call, given)
 
@@ -152,12 +157,12 @@ def run(call: Call) -> Sequence[Tensor]:
     """Does what the operator does, by the shortest way."""
     if not is_plain(call.tensors):
         return RUN(*call)  # type: ignore[no-any-return]
-    node: Any = Node
+    node: Any = KerngradCall
     # Only calls from Python can trust this level: a compiled graph enters one without setting it.
     if call.kind == "primal" and forward_ad._current_level < 0:
         if not (torch.is_grad_enabled() and any(it.requires_grad for it in call.tensors)):
             return launch(call)
-        node = Node if may_run_twice() else TapedNode
+        node = KerngradCall if may_run_twice() else KerngradTapedCall
     return node.apply(launch, call, *call.tensors)  # type: ignore[no-any-return]
 
 
@@ -177,7 +182,7 @@ def record(keys: torch.DispatchKeySet, *arguments: Any) -> Sequence[Tensor]:
     call = Call(*arguments)
     is_transformed = torch._C._are_functorch_transforms_active()
     with enable_single_level_autograd_function() if is_transformed else nullcontext():
-        results: Sequence[Tensor] = Node.apply(below, call, *call.tensors)  # type: ignore[attr-defined]
+        results: Sequence[Tensor] = KerngradCall.apply(below, call, *call.tensors)  # type: ignore[attr-defined]
     return results
 
 

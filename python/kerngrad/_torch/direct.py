@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch._C import DispatchKey, DispatchKeySet
+from torch.autograd import forward_ad
+from torch.overrides import has_torch_function
 
 PLAIN_KEYS = (
     DispatchKey.CPU,
@@ -29,4 +32,19 @@ def is_plain(tensors: Sequence[Tensor]) -> bool:
     keys = torch._C._dispatch_tls_local_include_set().raw_repr()
     for tensor in tensors:
         keys |= torch._C._dispatch_keys(tensor).raw_repr()
-    return not (keys & OTHER_KEYS or torch.overrides.has_torch_function(tensors))
+    return not (keys & OTHER_KEYS or has_torch_function(tensors))
+
+
+def is_final(cotangents: Sequence[Tensor]) -> bool:
+    """Tells whether nothing would see this backward pass, or differentiate it."""
+    return not torch.is_grad_enabled() and forward_ad._current_level < 0 and is_plain(cotangents)
+
+
+def is_unwatched(args: Sequence[Any]) -> bool:
+    """Rules out forward mode, and that part of what `is_plain` does which guards would miss."""
+    return not (
+        torch.compiler.is_compiling()
+        or forward_ad._current_level >= 0
+        or torch._C._len_torch_dispatch_stack()
+        or has_torch_function(args)
+    )

@@ -52,23 +52,21 @@ def result_specs(call: Call, inputs: Sequence[Any], outputs: Sequence[Spec]) -> 
 
 
 def empty(spec: Spec, device: torch.device) -> Tensor:
-    """Allocates a result."""
+    """Allocates a result. Its sizes may be symbolic."""
     return torch.empty(size=spec.shape, dtype=getattr(torch, spec.dtype), device=device)
 
 
 @lru_cache(maxsize=MOST_SHAPES)
 def allocators(specs: tuple[Spec, ...], device: torch.device) -> list[Callable[[], Tensor]]:
-    """Gives the quickest way to allocate each of some results."""
-    return [
-        partial(
-            torch.empty_strided,
-            shape,
-            [math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape))],
-            dtype=getattr(torch, dtype),
-            device=device,
-        )
-        for shape, dtype in specs
-    ]
+    """Gives `empty` for each of some results, in the form that PyTorch parses soonest."""
+
+    def allocator(shape: tuple[int, ...], dtype: str) -> Callable[[], Tensor]:
+        # Those of a contiguous tensor, in which an empty axis counts as one.
+        strides = [math.prod(max(n, 1) for n in shape[axis + 1 :]) for axis in range(len(shape))]
+        options = {"dtype": getattr(torch, dtype), "device": device}
+        return partial(torch.empty_strided, shape, strides, **options)
+
+    return [allocator(*spec) for spec in specs]
 
 
 def empty_results(call: Call) -> list[Tensor]:

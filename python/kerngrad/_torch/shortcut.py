@@ -10,47 +10,33 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C._dynamo.guards import TensorGuards
-from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
-from torch.overrides import has_torch_function
 
 from .._function import Function
-from .autograd import Slot, present, pull_back
-from .call import TENSOR, Call, pack
-from .direct import is_plain
+from .._spec import VALUE
+from .autograd import Level, Slot, present, pull_back
+from .call import Call, pack
+from .direct import is_final, is_plain, is_unwatched
 from .launch import Launch
 from .tape import taped_by
-
-MOST_SHORTCUTS = 8
-"""For each function. They are tried in turn."""
 
 
 class Shortcut:
     """What calls have in common that differ only in addresses and in numbers passed by value."""
 
-    def __init__(self, args: Sequence[Any], call: Call) -> None:
-        self.launch, self.call, self.types = Launch(call), call.on([]), types_of(args)
+    def __init__(self, call: Call) -> None:
+        self.launch, self.call, self.positions = Launch(call), call.on([]), call.positions
         bound = self.launch.bound
-        self.tensors_at = call.positions
-        self.numbers_at = [index for index, entry in enumerate(call.layout) if entry != TENSOR]
-        self.constants_at = [index for index in self.numbers_at if bound.inputs[index] is None]
-        self.spelling = self.spell_constants(args)
         sizes: list[Any] = [list(tensor.shape) for tensor in call.tensors]
         strides: list[Any] = [list(tensor.stride()) for tensor in call.tensors]
         self.guards = TensorGuards(
             *call.tensors, dynamic_dims_sizes=sizes, dynamic_dims_strides=strides
         )
-        places = enumerate(self.tensors_at + self.numbers_at)
-        self.order = [at for at, i in sorted(places, key=lambda it: it[1]) if bound.inputs[i]]
+        inputs = self.positions + [i for i in range(len(call.layout)) if i not in self.positions]
+        self.order = [inputs.index(index) for index, spec in enumerate(bound.inputs) if spec]
         """Where each operand is, among the tensors and then the numbers."""
         self.primal = bound.operation("primal")
-        self.results = [i if i in bound.float_outputs else None for i in range(len(bound.outputs))]
         self.is_recorded = torch.is_grad_enabled() and any(t.requires_grad for t in call.tensors)
         self.is_taped = self.is_recorded and bool(taped_by(bound, call))
-
-    def spell_constants(self, args: Sequence[Any]) -> list[str]:
-        """Tells apart those that Python takes as equal, such as `0.0` and `-0.0`."""
-        return [repr(args[index]) for index in self.constants_at]
 
     def operands(self, tensors: Sequence[Tensor], numbers: list[Any]) -> list[Any]:
         """Gives what `Launch.operands` does."""
@@ -69,14 +55,16 @@ class Shortcut:
         return dict(zip(wrt, gradients, strict=True))
 
 
-class ShortNode(_SingleLevelFunction):
+class KerngradShortcut(Level):
     """The node of a shortcut, which has no forward mode."""
 
     @staticmethod
-    def forward(ctx: Any, callee: Any, numbers: Any, *tensors: Tensor) -> tuple[Tensor, ...]:
-        """Launches the call. `callee` is the function, which must stay alive, and its shortcut."""
-        shortcut: Shortcut = callee[1]
-        ctx.parts = callee, numbers
+    def forward(
+        ctx: Any, function: Function, taken: tuple[Shortcut, list[Any]], *tensors: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Launches the call, given its shortcut and its numbers."""
+        ctx.function = function  # The graph may outlive the caller's reference.
+        shortcut, numbers = ctx.taken = taken
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*tensors)
         return shortcut.outputs(tensors, numbers)
@@ -84,16 +72,15 @@ class ShortNode(_SingleLevelFunction):
     @staticmethod
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
         """Takes the shortcut again, unless the gradient will be differentiated or transformed."""
-        (_, it), numbers = ctx.parts
-        tensors, given = ctx.saved_tensors, present(it.results, cotangents)
-        is_final = not torch.is_grad_enabled() and is_unwatched(tensors)
+        shortcut, numbers = ctx.taken
+        tensors, given = ctx.saved_tensors, present(range(len(cotangents)), cotangents)
         # Hooks, or a write to `data`, may have replaced the saved tensors.
-        if given and is_final and is_plain(list(given.values())) and it.guards.check(*tensors):
-            needs = zip(it.tensors_at, ctx.needs_input_grad[2:], strict=True)
+        if given and is_final(list(given.values())) and shortcut.guards.check(*tensors):
+            needs = zip(shortcut.positions, ctx.needs_input_grad[2:], strict=True)
             wrt = tuple([index for index, need in needs if need])
-            gradients = it.gradients(it.operands(tensors, numbers), wrt, given)
-            return None, None, *map(gradients.get, it.tensors_at)
-        call = it.call._replace(tensors=list(tensors), numbers=numbers)
+            gradients = shortcut.gradients(shortcut.operands(tensors, numbers), wrt, given)
+            return None, None, *map(gradients.get, shortcut.positions)
+        call = shortcut.call._replace(tensors=list(tensors), numbers=numbers)
         return None, None, *pull_back(ctx, call, given)
 
 
@@ -101,34 +88,26 @@ def by_shortcut(function: Function, args: Sequence[Any]) -> tuple[Tensor, ...] |
     """Gives the outputs, or `None` if the call must take the long way."""
     if not is_unwatched(args):
         return None
-    types = types_of(args)
-    for it in function._shortcuts:
-        if it.types == types and (not it.constants_at or it.spell_constants(args) == it.spelling):
-            tensors = [args[index] for index in it.tensors_at]
-            if it.guards.check(*tensors):
-                break
-    else:
-        call = pack(function, args)
-        if not (all(isinstance(x, Tensor | int | float) for x in args) and is_plain(call.tensors)):
+    tensors, numbers = [], []
+    kinds: list[Any] = [torch.is_grad_enabled()]
+    for index, value in enumerate(args):
+        if isinstance(value, Tensor):
+            tensors.append(value)
+            kinds += value.shape, value.requires_grad, value.get_device()
+        elif isinstance(value, (float, int)):
+            numbers.append(value)
+            constant = function._describe(index, value)
+            kinds.append(None if constant is VALUE else repr(constant))
+        else:
             return None
-        it, tensors = Shortcut(args, call), call.tensors
-        function._shortcuts = [it, *function._shortcuts][:MOST_SHORTCUTS]
-    numbers = [args[index] for index in it.numbers_at]
-    if not it.is_recorded:
-        return it.outputs(tensors, numbers)  # type: ignore[no-any-return]
-    return None if it.is_taped else ShortNode.apply((function, it), numbers, *tensors)  # type: ignore[attr-defined]
-
-
-def is_unwatched(args: Sequence[Any]) -> bool:
-    """Rules out what would see a call, and yet escapes the guards."""
-    return not (
-        torch.compiler.is_compiling()
-        or forward_ad._current_level >= 0
-        or torch._C._len_torch_dispatch_stack()
-        or has_torch_function(args)
-    )
-
-
-def types_of(args: Sequence[Any]) -> tuple[Any, ...]:
-    """Gives what two calls must share before the guards compare their tensors."""
-    return torch.is_grad_enabled(), *map(type, args)
+    shortcut: Shortcut | None = function._shortcuts.get(key := tuple(kinds))
+    if shortcut is None or not shortcut.guards.check(*tensors):
+        # The guards pass no tensor twice.
+        if len(set(map(id, tensors))) < len(tensors) or not is_plain(tensors):
+            return None
+        shortcut = function._shortcuts[key] = Shortcut(pack(function, args))
+    if not shortcut.is_recorded:
+        return shortcut.outputs(tensors, numbers)
+    if shortcut.is_taped:
+        return None
+    return KerngradShortcut.apply(function, (shortcut, numbers), *tensors)  # type: ignore[attr-defined, no-any-return]

@@ -26,6 +26,7 @@ NEEDED = (
     "torch._functorch.utils.enable_single_level_autograd_function",
     "torch._remove_batch_dim",
     "torch._unpack_dual",
+    "torch.autograd.Function._compiled_autograd_key",
     "torch.autograd.forward_ad._current_level",
     "torch.autograd.forward_ad._set_fwd_grad_enabled",
     "torch.autograd.function._SingleLevelFunction",

@@ -12,7 +12,8 @@ fn a_kernel_may_have_a_name_that_a_driver_reserves() {
     let bundle = Source::cuda(String::from_iter(names.map(kernel))).build().unwrap();
     devices::on_each_and_cpu(|queue| {
         let x = queue.upload(&[1.0_f32]).unwrap();
-        let count = if queue.device().selector().starts_with("cuda") { 3 } else { 4 };
+        // NVIDIA's compilers take only ASCII.
+        let count = if queue.device().platform().contains("NVIDIA") { 3 } else { 4 };
         for name in &names[..count] {
             let (kernel, arguments) = (bundle.kernel(name).unwrap(), Arguments::new().arg(0, &x));
             // SAFETY: one work-item touches one element.
