@@ -1,19 +1,21 @@
-//! CUDA's `printf` takes no vectors, and knows neither `hh` nor `hl`.
+//! CUDA's `printf` takes no vectors, and knows neither `hh` nor `hl`. That of NVIDIA's OpenCL
+//! loses the text before a vector.
 
 use kerngrad_ir::{Builder, Conversion, Format, Inst, Op, Scalar, Specifier, Type, Value};
 
-use crate::{Dialect, Target};
+use crate::{Dialect, SubGroups, Target};
 
 /// CUDA's limit for one call.
 const MAX_ARGUMENTS: usize = 32;
 
 pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
     let Op::Printf(source) = b.f[inst].op.clone() else { return None };
-    (target.dialect == Dialect::Cuda).then_some(())?;
+    (target.sub_groups == SubGroups::Warps).then_some(())?;
+    let long = if target.dialect == Dialect::Cuda { "ll" } else { "l" };
     let Format { conversions, tail } = Format::parse(&source).ok()?;
     let mut calls = vec![(String::new(), Vec::new())];
     for ((text, specifier), arg) in conversions.into_iter().zip(b.f[inst].args.clone()) {
-        let (conversion, lanes) = by_lanes(b, specifier, arg);
+        let (conversion, lanes) = by_lanes(b, specifier, arg, long);
         if calls.last()?.1.len() + lanes.len() > MAX_ARGUMENTS {
             calls.push(Default::default());
         }
@@ -29,7 +31,7 @@ pub fn fit(b: &mut Builder, inst: Inst, target: &Target) -> Option<Vec<Value>> {
 }
 
 /// The conversions that print the lanes of `x`, and those lanes as they take them.
-fn by_lanes(b: &mut Builder, specifier: Specifier, x: Value) -> (String, Vec<Value>) {
+fn by_lanes(b: &mut Builder, specifier: Specifier, x: Value, long: &str) -> (String, Vec<Value>) {
     let is_byte = specifier.length == "hh";
     if specifier.lanes == 1 && !is_byte {
         return (specifier.to_string(), vec![x]);
@@ -43,7 +45,27 @@ fn by_lanes(b: &mut Builder, specifier: Specifier, x: Value) -> (String, Vec<Val
         }
         _ => lane,
     };
-    let length = if b.ty(x).element() == Type::I64 { "ll" } else { "" };
+    let length = if b.ty(x).element() == Type::I64 { long } else { "" };
     let conversions = Specifier { lanes: b.ty(x).lanes(), ..specifier }.by_lanes(length);
     (conversions, b.lanes(x).into_iter().map(|lane| fit(b, lane)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_nvidia_gets_vectors_lane_by_lane() {
+        let kernel = r#"kernel k(%x: *global i64x2) {
+          %v: i64x2 = load %x
+          %status: i32 = printf "v %v2ld" %v
+        }"#;
+        let nvidia = Target::opencl_with("cl_nv_device_attribute_query");
+        for (target, format) in
+            [(Target::OPENCL, "v %v2ld"), (nvidia, "v %ld,%ld"), (Target::CUDA, "v %lld,%lld")]
+        {
+            let source = crate::emit(&[kernel.parse().unwrap()], &target).unwrap();
+            assert!(source.contains(&format!("printf(\"{format}\"")), "{source}");
+        }
+    }
 }

@@ -6,7 +6,7 @@ use super::Printer;
 use super::expr::Expr;
 use crate::memory::{group_size, is_handed_over};
 use crate::prelude::{CType, Specialization};
-use crate::pressure::exceeds_registers;
+use crate::pressure::{exceeds_registers, is_better_unbounded};
 
 const LINE_WIDTH: usize = 100;
 
@@ -32,6 +32,9 @@ impl Printer<'_> {
         let head = match (self.prelude.is_cuda(), f.required_group_size) {
             _ if !f.is_kernel => self.plain_head(),
             (false, None) => "kernel void".to_owned(),
+            (false, Some(_)) if is_better_unbounded(f, &self.prelude.target) => {
+                "kernel void".into()
+            }
             (false, Some([x, y, z])) => {
                 format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\nkernel void")
             }
