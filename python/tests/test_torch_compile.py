@@ -131,12 +131,14 @@ def loopback():
 
 
 def test_compiled_autograd_takes_over_an_eager_graph():
-    def gradients(function, n, a):
+    def gradients(function, recording, n, a):
         x, w, _ = inputs(n=n, grad=True)
         loss = function(x, w, a, 1)[0].sum() + function(x, x, a, 2)[1].sum()
+        loss = loss + recording(w, a, 3).sum()
         with torch._dynamo.config.patch(compiled_autograd=function is mix):
             torch.compile(lambda: loss.backward(), backend="aot_eager")()
         return x.grad, w.grad
 
     for n, a in (4, 0.5), (4, 0.7), (5, 0.7):
-        torch.testing.assert_close(gradients(mix, n, a), gradients(reference, n, a))
+        due = gradients(reference, swing_reference, n, a)
+        torch.testing.assert_close(gradients(mix, swings, n, a), due)

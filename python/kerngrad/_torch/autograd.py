@@ -6,10 +6,12 @@ does what PyTorch's own operators do: it records a node for one level, and dispa
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import wraps
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch._compile import _disable_dynamo
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
@@ -33,6 +35,17 @@ class Level(_SingleLevelFunction):
     _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
 
 
+def untraced(backward: Callable[..., T]) -> Callable[..., T]:
+    """Makes compiled autograd run a backward pass as it is, between two graphs."""
+    hidden = _disable_dynamo(backward)
+
+    @wraps(backward)
+    def choose(*args: Any) -> T:
+        return (hidden if torch.compiler.is_compiling() else backward)(*args)
+
+    return choose
+
+
 class KerngradCall(Level):
     """Saves only the operands: a derivative kernel computes again what it needs."""
 
@@ -53,6 +66,7 @@ class KerngradCall(Level):
         return tuple(results)
 
     @staticmethod
+    @untraced
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
         """Gives the cotangents of the inputs and of the seeds."""
         call, given = ctx.call.on(ctx.saved_tensors), present(ctx.results, cotangents)
@@ -85,6 +99,7 @@ class KerngradTapedCall(KerngradCall):
         return KerngradCall.forward(ctx, lambda _: results, call, *tensors)
 
     @staticmethod
+    @untraced
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
         """Reads the tape, unless the gradient will itself be differentiated or transformed."""
         tape = ctx.tape

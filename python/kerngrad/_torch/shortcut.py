@@ -13,7 +13,7 @@ from torch._C._dynamo.guards import TensorGuards
 
 from .._function import Function
 from .._spec import VALUE
-from .autograd import Level, Slot, present, pull_back
+from .autograd import Level, Slot, present, pull_back, untraced
 from .call import Call, pack
 from .direct import is_final, is_plain, is_unwatched
 from .launch import Launch
@@ -70,6 +70,7 @@ class KerngradShortcut(Level):
         return shortcut.outputs(tensors, numbers)
 
     @staticmethod
+    @untraced
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
         """Takes the shortcut again, unless the gradient will be differentiated or transformed."""
         shortcut, numbers = ctx.taken

@@ -23,6 +23,7 @@ NEEDED = (
     "torch._C._profiler._RecordFunctionFast",
     "torch._C._will_engine_execute_node",
     "torch._add_batch_dim",
+    "torch._compile._disable_dynamo",
     "torch._functorch.utils.enable_single_level_autograd_function",
     "torch._remove_batch_dim",
     "torch._unpack_dual",
