@@ -26,5 +26,5 @@ export KERNGRAD_TEST_DEVICES=sycl
 # Intel's compiler recurses once for each block of a kernel, and some here are unrolled for a GPU.
 export RUST_MIN_STACK=268435456
 cargo test --locked --workspace --test suite -- --include-ignored bundles::sycl bundles::queues
-cargo test --locked --package kerngrad-lattice --test suite -- every_device sums::single loops::tensors
+cargo test --locked --package kerngrad-lattice --test suite
 cargo test --locked --workspace --test back -- builtins:: atomics:: translation::
