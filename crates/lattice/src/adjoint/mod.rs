@@ -3,6 +3,7 @@
 mod audit;
 mod force;
 mod gather;
+mod order;
 mod partials;
 mod parts;
 mod request;

@@ -11,7 +11,7 @@ use kerngrad_ir::{Builder, Function, Type, Value};
 
 use super::force::force;
 use super::partials::pullback;
-use super::parts;
+use super::{order, parts};
 use crate::element::Shape;
 use crate::lower::{Input, Inputs, Output, SiteFunction};
 use crate::site::Offset;
@@ -78,7 +78,7 @@ impl Request {
         let whole = adjoint.gathered(&readers, lattice)?;
         // Across ranks, each part would exchange its ghost cells again.
         let may_split = lattice.suits_gpu() && lattice.ranks().count() == 1;
-        Ok(if may_split { parts::for_gpu(whole) } else { vec![whole] })
+        Ok(if may_split { parts::for_gpu(whole) } else { vec![order::by_field(whole)] })
     }
 
     fn prepare(&self, site: &SiteFunction) -> Result<Adjoint<'_>> {
