@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use kerngrad::Queue;
+use kerngrad::{Device, Queue};
 
 use super::geometry::{Geometry, Point, divided, volume};
 use super::{Lattice, WARP, check_axes, grids};
@@ -83,8 +83,18 @@ impl LatticeBuilder {
             None => grids::for_vectors(local, rank_grid, lanes),
         };
         let (open, rank) = ([0, 1, 2, 3].map(|axis| self.open.contains(&axis)), self.ranks.rank());
-        let geometry =
-            Geometry { dimensions, extents, open, rank_grid, simd_grid, lanes, rank, local };
+        let permutes = !is_gpu && has_quick_permutations(&queue.device());
+        let geometry = Geometry {
+            dimensions,
+            extents,
+            open,
+            rank_grid,
+            simd_grid,
+            lanes,
+            permutes,
+            rank,
+            local,
+        };
         Ok(Lattice::assemble(geometry, queue, self.ranks.clone()))
     }
 
@@ -143,4 +153,9 @@ fn alike_on_all_ranks(lattice: Lattice) -> Result<Lattice> {
             )))
         }
     }
+}
+
+/// Narrower vectors than AVX-512's take longer to permute a block than to gather it.
+fn has_quick_permutations(device: &Device) -> bool {
+    device.selector().starts_with("cpu") && device.name().ends_with("avx512")
 }

@@ -23,6 +23,8 @@ pub(crate) struct Geometry {
     pub rank_grid: Point,
     pub simd_grid: Point,
     pub lanes: usize,
+    /// Whether kernels load a neighbouring block whole, and then permute its lanes.
+    pub permutes: bool,
     pub rank: usize,
     /// The size of each rank's box.
     pub local: Point,
@@ -102,6 +104,17 @@ impl Geometry {
             site[axis] = moved.rem_euclid(extent) as usize;
         }
         Some(site)
+    }
+
+    /// Whether the neighbours of each block's sites, at `offset`, are the sites of one block.
+    pub fn keeps_blocks(&self, offset: Offset) -> bool {
+        let meets_boundary = (0..4).any(|axis| offset[axis] != 0 && self.open[axis]);
+        volume(self.simd_grid) == self.lanes && !meets_boundary && !self.crosses_ranks(offset)
+    }
+
+    /// Whether `offset` can lead from one part of the SIMD grid to another.
+    pub fn crosses_parts(&self, offset: Offset) -> bool {
+        (0..4).any(|axis| offset[axis] != 0 && self.simd_grid[axis] > 1)
     }
 
     /// Whether `offset` runs along an axis that ranks divide. All ranks agree on this.

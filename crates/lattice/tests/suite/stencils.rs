@@ -50,8 +50,26 @@ fn neighbours_do_not_depend_on_the_dimensions_or_the_layout() -> Result<()> {
         builder(&[8, 8]).simd_grid([1, 1]),
         builder(&[8, 8]).simd_grid([1, 2]),
         builder(&[12, 5, 1]).open(0),
+        builder(&[4, 6, 2, 8]),
+        builder(&[12, 16]).open(1),
     ];
     all.into_iter().try_for_each(|it| reads_the_right_neighbours(&it.build()?))
+}
+
+#[test]
+fn numbers_of_every_size_cross_the_parts_of_a_full_simd_grid() -> Result<()> {
+    let lattice = builder(&[12, 16]).build()?;
+    let label = |[x, y, ..]: Point| x.rem_euclid(12) + 100 * y.rem_euclid(16);
+    let mut floats = Field::from_fn(&lattice, |x| label(x.map(|it| it as i32)) as f32)?;
+    let mut longs = Field::from_fn(&lattice, |x| -(label(x.map(|it| it as i32)) as i64) << 33)?;
+    let (old_floats, old_longs) = (floats.clone(), longs.clone());
+    each!(lattice, |x| {
+        floats[x] = old_floats[x + [5, -1]];
+        longs[x] = old_longs[x + [-1, 7]];
+    })?;
+    assert_exact(&floats, |[x, y, ..]| label([x + 5, y - 1, 0, 0]) as f32);
+    assert_exact(&longs, |[x, y, ..]| -i64::from(label([x - 1, y + 7, 0, 0])) << 33);
+    Ok(())
 }
 
 #[test]

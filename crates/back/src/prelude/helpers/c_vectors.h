@@ -256,6 +256,23 @@ static @v @v_shuffle(@v x, kg_mask from) {
   return moved;
 }
 
+//@ v_permute type
+// A shuffle whose lanes need not be constants. Left to itself, clang would move each on its own.
+static @v @v_permute(@v x, kg_mask from) {
+#if KG_X86 == 64 && KG_LANES == 16 && $BITS == 64 && defined __clang__
+  @v moved = x;
+  @v_bits wide = KG_CONVERT(@v_bits, from);
+  const kg_doubles* halves = (const kg_doubles*)&x;
+  KG_EACH_PART(x) KG_PART(kg_doubles, moved) =
+    __builtin_ia32_vpermi2varpd512(halves[0], KG_PART(kg_longs, wide), halves[1]);
+  return moved;
+#elif KG_X86 == 64 && KG_LANES == 16 && $BITS == 32 && defined __clang__
+  return (@v)__builtin_ia32_permvarsi512((kg_ints)x, (kg_ints)from);
+#else
+  return @v_shuffle(x, from);
+#endif
+}
+
 //@ v_combine variant type
 static @v @v_combine(@v a, @v b) {
   return $COMBINED_LANES;

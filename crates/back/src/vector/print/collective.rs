@@ -16,7 +16,7 @@ impl Printer<'_> {
                 format!("({}){}", self.type_of(result), self.combine(name, how, args[0]))
             }
             _ if self.varies(result) => {
-                let name = self.helper("v_shuffle", self.held(result));
+                let name = self.helper("v_permute", self.held(result));
                 format!("{name}({}, (kg_mask){})", self.vector(args[0]), self.vector(args[1]))
             }
             _ => {

@@ -3,7 +3,10 @@
 //! A row of a work-group runs one block. Extents and neighbours are arguments, so one compiled
 //! kernel serves lattices of any size.
 
+mod neighbours;
+
 use kerngrad_ir::*;
+use neighbours::Neighbour;
 
 use super::parameters::Fact;
 use super::{Offset, Signature, Slot};
@@ -22,9 +25,9 @@ pub(crate) struct SiteCode {
     block: Value,
     lane: Value,
     pub(super) facts: Vec<(Fact, Value)>,
-    /// The offsets that are read at, and the slot there.
+    /// The offsets that are read at, and the neighbour there.
     pub(super) offsets: Vec<Offset>,
-    slots: Vec<Value>,
+    neighbours: Vec<Neighbour>,
     /// Those offsets for each input.
     pub(super) reach: Vec<Vec<Offset>>,
     parameters: Vec<Value>,
@@ -49,7 +52,7 @@ impl SiteCode {
             lane,
             facts: Vec::new(),
             offsets: Vec::new(),
-            slots: Vec::new(),
+            neighbours: Vec::new(),
             reach: vec![Vec::new(); signature.inputs.len()],
             parameters,
         };
@@ -89,18 +92,15 @@ impl SiteCode {
         component: usize,
     ) -> Value {
         let (buffer, shape) = self.field(field);
-        let pointer = if offset == [0; 4] {
-            self.here(b, buffer, shape, component)
-        } else {
-            let Slot::Input(input) = field else { unreachable!("the trace refuses a race") };
-            if !self.reach[input].contains(&offset) {
-                self.reach[input].push(offset);
-            }
-            let number = self.number_at(b, offset, shape);
-            let first = self.component(b, buffer, shape, component);
-            b.offset(first, number, shape.scalar.bytes())
-        };
-        b.load(pointer, shape.scalar.into())
+        if offset == [0; 4] {
+            let pointer = self.here(b, buffer, shape, component);
+            return b.load(pointer, shape.scalar.into());
+        }
+        let Slot::Input(input) = field else { unreachable!("the trace refuses a race") };
+        if !self.reach[input].contains(&offset) {
+            self.reach[input].push(offset);
+        }
+        self.load_neighbour(b, buffer, shape, offset, component)
     }
 
     pub fn store(&mut self, b: &mut Builder, output: usize, component: usize, value: Value) {
@@ -168,35 +168,6 @@ impl SiteCode {
         let number = times_plus(b, self.block, self.geometry.lanes * shape.components(), self.lane);
         let site = b.offset(buffer, number, shape.scalar.bytes());
         self.component(b, site, shape, component)
-    }
-
-    /// The position of the first component of the neighbour at `offset`.
-    fn number_at(&mut self, b: &mut Builder, offset: Offset, shape: Shape) -> Value {
-        let link = self.offsets.iter().position(|&known| known == offset).unwrap_or_else(|| {
-            let slot = self.look_up(&mut b.at(self.prologue), self.offsets.len());
-            self.offsets.push(offset);
-            self.slots.push(slot);
-            self.slots.len() - 1
-        });
-        let (slot, mask) = (self.slots[link], b.int(Type::I32, self.geometry.lanes as i64 - 1));
-        let lane = b.and(slot, mask);
-        let start = b.sub(slot, lane);
-        times_plus(b, start, shape.components(), lane)
-    }
-
-    fn look_up(&mut self, b: &mut Builder, link: usize) -> Value {
-        let [links, count, patterns] =
-            [Fact::Links, Fact::LinkCount, Fact::Patterns].map(|fact| self.fact(b, fact));
-        let first = b.mul(self.block, count);
-        let own = b.offset(links, first, 8);
-        let [base, pattern] = [0, 1].map(|part| {
-            let index = b.int(Type::I32, 2 * link as i64 + part);
-            entry(b, own, index)
-        });
-        let pattern = b.offset(patterns, pattern, 4);
-        let distance = entry(b, pattern, self.lane);
-        let slot = b.add(base, distance);
-        b.named("neighbour", slot)
     }
 
     fn fact(&mut self, b: &mut Builder, fact: Fact) -> Value {
