@@ -2,6 +2,7 @@
 //!
 //! It is built neighbour by neighbour, which keeps the totals of all fields alive throughout.
 
+use kerngrad_ir::Op;
 use rustc_hash::FxHashMap;
 
 use crate::lower::SiteFunction;
@@ -9,7 +10,9 @@ use crate::lower::SiteFunction;
 /// Each instruction goes with the first field that needs it, so operands still precede their uses.
 pub(super) fn by_field(mut function: SiteFunction) -> SiteFunction {
     let (region, f) = (function.body.body, &mut function.body);
-    if f.walk(region).into_iter().any(|inst| f[inst].op.accesses_memory()) {
+    // The sweeps that comments name will be interleaved.
+    f.retain(region, &mut |f, inst| !matches!(f[inst].op, Op::Comment(_)));
+    if !f.walk(region).into_iter().all(|inst| f[inst].op.is_pure() || f[inst].op.has_regions()) {
         return function;
     }
     let mut first_fields = FxHashMap::default();
