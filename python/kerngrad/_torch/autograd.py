@@ -19,7 +19,7 @@ from torch.autograd.function import _SingleLevelFunction
 from .._forms import Form, gives_cotangents
 from .._function import by_id
 from .call import LIBRARY, RUN, Call
-from .direct import is_final, is_plain
+from .direct import is_final, is_plain, wants_graph
 from .launch import launch
 from .tape import launch_with_tape, may_run_twice
 
@@ -175,7 +175,7 @@ def run(call: Call) -> Sequence[Tensor]:
     node: Any = KerngradCall
     # Only calls from Python can trust this level: a compiled graph enters one without setting it.
     if call.kind == "primal" and forward_ad._current_level < 0:
-        if not (torch.is_grad_enabled() and any(it.requires_grad for it in call.tensors)):
+        if not wants_graph(call.tensors):
             return launch(call)
         node = KerngradCall if may_run_twice() else KerngradTapedCall
     return node.apply(launch, call, *call.tensors)  # type: ignore[no-any-return]

@@ -35,6 +35,11 @@ def is_plain(tensors: Sequence[Tensor]) -> bool:
     return not (keys & OTHER_KEYS or has_torch_function(tensors))
 
 
+def wants_graph(tensors: Sequence[Tensor]) -> bool:
+    """Tells whether autograd would record a call for a backward pass."""
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+
+
 def is_final(cotangents: Sequence[Tensor]) -> bool:
     """Tells whether nothing would see this backward pass, or differentiate it."""
     return not torch.is_grad_enabled() and forward_ad._current_level < 0 and is_plain(cotangents)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import _native
+from .._bound import Indices
 from .._errors import usage
 from .._function import Function, by_id
 from .._operation import Operation
@@ -44,6 +45,17 @@ class Launch:
         with torch._C._profiler._RecordFunctionFast(self.label):
             return results, operation.run_at(self.find_queue(), operands, addresses)
 
+    def outputs(self, operands: list[Any]) -> list[Tensor]:
+        """Queues the function itself."""
+        return self.run(self.bound.operation("primal"), operands)[0]
+
+    def gradients(
+        self, operation: Operation, inputs: list[Any], seeds: list[Tensor], wrt: Indices
+    ) -> dict[int, Tensor]:
+        """Queues a reverse derivative, and gives the cotangents of `wrt`."""
+        results = self.derive(operation, inputs, seeds, [self.described[i] for i in wrt])
+        return dict(zip(wrt, results, strict=True))
+
     def derive(
         self, operation: Operation, inputs: list[Any], seeds: list[Tensor], due: Sequence[Spec]
     ) -> list[Tensor]:
@@ -60,9 +72,9 @@ class Launch:
 def launch(call: Call) -> list[Tensor]:
     """Queues the call."""
     it = Launch(call)
-    operation = it.bound.operation(call.kind, tuple(call.wrt), tuple(call.of))
     if call.kind == "primal":
-        return it.run(operation, it.operands(call))[0]
+        return it.outputs(it.operands(call))
+    operation = it.bound.operation(call.kind, tuple(call.wrt), tuple(call.of))
     due = result_specs(call, it.described, it.bound.outputs)
     return it.derive(operation, it.operands(call), call.seeds, due)
 

@@ -15,7 +15,7 @@ from .._function import Function
 from .._spec import VALUE
 from .autograd import Level, Slot, present, pull_back, untraced
 from .call import Call, pack
-from .direct import is_final, is_plain, is_unwatched
+from .direct import is_final, is_plain, is_unwatched, wants_graph
 from .launch import Launch
 from .tape import taped_by
 
@@ -34,8 +34,7 @@ class Shortcut:
         inputs = self.positions + [i for i in range(len(call.layout)) if i not in self.positions]
         self.order = [inputs.index(index) for index, spec in enumerate(bound.inputs) if spec]
         """Where each operand is, among the tensors and then the numbers."""
-        self.primal = bound.operation("primal")
-        self.is_recorded = torch.is_grad_enabled() and any(t.requires_grad for t in call.tensors)
+        self.is_recorded = wants_graph(call.tensors)
         self.is_taped = self.is_recorded and bool(taped_by(bound, call))
 
     def operands(self, tensors: Sequence[Tensor], numbers: list[Any]) -> list[Any]:
@@ -45,14 +44,12 @@ class Shortcut:
 
     def outputs(self, tensors: Sequence[Tensor], numbers: list[Any]) -> tuple[Tensor, ...]:
         """Queues the function."""
-        return tuple(self.launch.run(self.primal, self.operands(tensors, numbers))[0])
+        return tuple(self.launch.outputs(self.operands(tensors, numbers)))
 
     def gradients(self, operands: list[Any], wrt: tuple[int, ...], cotangents: Slot) -> Slot:
         """Queues its reverse derivative."""
-        launch, seeds = self.launch, list(cotangents.values())
-        operation = launch.bound.operation("vjp", wrt, tuple(cotangents))
-        gradients = launch.derive(operation, operands, seeds, [launch.described[i] for i in wrt])
-        return dict(zip(wrt, gradients, strict=True))
+        operation = self.launch.bound.operation("vjp", wrt, tuple(cotangents))
+        return self.launch.gradients(operation, operands, list(cotangents.values()), wrt)
 
 
 class KerngradShortcut(Level):

@@ -44,8 +44,7 @@ class Tape(NamedTuple):
             for i in self.of
         ]
         reversal = launch.bound.reversal(self.native, self.wrt, self.of)
-        gradients = launch.derive(reversal, [], seeds, [launch.described[i] for i in self.wrt])
-        return dict(zip(self.wrt, gradients, strict=True))
+        return launch.gradients(reversal, [], seeds, self.wrt)
 
 
 def taped_by(bound: Bound, call: Call) -> Indices:
@@ -66,7 +65,7 @@ def launch_with_tape(call: Call) -> tuple[list[Tensor], Tape | None]:
             return results, Tape(launch, operands, native, wrt, of)
         except RefusedError:  # A backward pass may never come, or may not need what is refused.
             REFUSED.setdefault(bound, set()).add(wrt)
-    return launch.run(bound.operation("primal"), operands)[0], None
+    return launch.outputs(operands), None
 
 
 def may_run_twice() -> bool:
